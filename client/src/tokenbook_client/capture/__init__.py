@@ -1,0 +1,1 @@
+"""Turns a call to a provider into an event that holds no message text."""

@@ -1,0 +1,136 @@
+"""One attempt at one call to a provider, from its first byte to its event."""
+
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..delivery.sender import Sender
+from ..labels import name
+from ..safety import never_raises
+from .events import new_request_id, response_id
+from .fingerprint import fingerprint
+from .readers import AwsEvents, Reader, WholeBody, parse
+from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
+from .summary import responses
+
+UNIQUE_ID_LENGTH = 20  # some servers reuse shorter ones
+_REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid", "apim-request-id", "x-goog-request-id")
+_BEDROCK_COUNTS = {
+    "x-amzn-bedrock-input-token-count": "inputTokenCount",
+    "x-amzn-bedrock-output-token-count": "outputTokenCount",
+    "x-amzn-bedrock-cache-read-input-token-count": "cacheReadInputTokenCount",
+    "x-amzn-bedrock-cache-write-input-token-count": "cacheWriteInputTokenCount",
+}
+_STREAMING_URL = re.compile(r":stream\w+$|-stream$")
+_NO_PREFIX_URL = re.compile(r"(embed\w*|:predict|rerank|generations)$", re.IGNORECASE)
+
+
+@dataclass(eq=False)
+class Call:
+    """The app's thread only notes what happens. `event` does the parsing and hashing, on the sender's."""
+
+    sender: Sender
+    hash_key: bytes
+    url: str
+    request: bytes = field(repr=False)
+    labels: Json
+    started_at: float = field(default_factory=time.time)
+    reader: Reader = field(default_factory=WholeBody)
+    headers: Mapping[str, str] = field(default_factory=dict)
+    failed: bool = False
+    read_to_end: bool = False
+
+    def __post_init__(self) -> None:
+        self._began = self._last_heard = time.perf_counter()
+        self._open = True
+        self.sender.expect(self)
+
+    def answered(self, status_code: int, headers: Mapping[str, str], reader: Reader) -> None:
+        self.headers, self.reader = headers, reader
+        self._last_heard = time.perf_counter()
+        self.failed = status_code >= 400
+        if 300 <= status_code < 400:  # the request that follows a redirect is the call
+            self._open = False
+            self.sender.forget(self)
+
+    def feed(self, data: bytes) -> bytes:
+        """Takes bytes from the provider and returns those for the app."""
+        if not self._open:
+            return data
+        self._last_heard = time.perf_counter()
+        shown = self._read(data)
+        if isinstance(self.reader, AwsEvents) and self.reader.failed:  # botocore raises without closing the stream
+            self.end()
+        return data if shown is None else shown
+
+    @never_raises
+    def _read(self, data: bytes | None) -> bytes:
+        return self.reader.drain() if data is None else self.reader.feed(data)
+
+    def complete(self) -> bytes:
+        """The body has ended. Returns the last bytes for the app."""
+        rest = self._read(None) if self._open else b""
+        self.read_to_end = True
+        self.end()
+        return rest or b""
+
+    def unanswered(self, error: BaseException) -> None:
+        # A provider may finish, and bill, a call that the app stopped waiting for: its cost is unknown, not zero.
+        self.failed = isinstance(error, Exception) and "ReadTimeout" not in type(error).__name__
+        self._last_heard = time.perf_counter()
+        self.end()
+
+    @never_raises
+    def end(self) -> None:
+        self._open = False
+        if self.sender.forget(self):
+            self.sender.submit(self.event, len(self.request) + self.reader.held)
+
+    def event(self) -> Json | None:
+        request = parse(self.request)
+        event = self._outcome() | self._asked(request if isinstance(request, dict) else {}) | self.labels
+        if len(response_id(event)) < UNIQUE_ID_LENGTH:
+            event["request_id"] = new_request_id()
+        upstream_id = next(filter(None, map(self.headers.get, _REQUEST_ID_HEADERS)), None)
+        return event | {
+            "url": self.url,
+            "timestamp": self.started_at,
+            "latency_ms": round((self._last_heard - self._began) * 1000),
+            "upstream_request_id": upstream_id and name(upstream_id),
+        }
+
+    def _outcome(self) -> Json:
+        if self.failed:
+            return {"status": "error"}
+        outcome = never_raises(self.reader.result)(self.read_to_end) or {"response": {}, "status": "incomplete"}
+        counts = {count: int(self.headers[key]) for key, count in _BEDROCK_COUNTS.items() if key in self.headers}
+        if counts and "response" in outcome and not holds(outcome, USAGE_BLOCKS):
+            return {"response": outcome["response"] | {BEDROCK_METRICS: counts}, "status": "ok"}
+        return outcome
+
+    def _asked(self, request: Json) -> Json:
+        asked = scrub({key: request.get(key) for key in ("model", "service_tier", "serviceTier")})
+        tier: Any = asked.get("service_tier") or asked.get("serviceTier")
+        tier = self.headers.get("x-amzn-bedrock-service-tier") or (tier["type"] if isinstance(tier, dict) else tier)
+        has_prefix = request and not _NO_PREFIX_URL.search(self.url)
+        return {
+            "model": name(asked["model"]) if asked.get("model") else None,
+            "service_tier": tier,
+            "streamed": request.get("stream") is True or bool(_STREAMING_URL.search(self.url)) or None,
+            "fingerprint": never_raises(fingerprint)(request, self.hash_key) if has_prefix else None,
+        }
+
+
+class Poll(Call):
+    """A look at a stored response. One that ran in the background reports its usage only here.
+
+    The server joins it, by the response's id, to the call that started it.
+    """
+
+    def event(self) -> Json | None:
+        event = self._outcome()
+        if not any(body.get("usage") and (body.get("background") or body.get("agent")) for body in responses(event)):
+            return None
+        return event | self.labels | {"url": self.url.rpartition("/")[0]}

@@ -1,0 +1,175 @@
+"""Readers of a response's bytes as they pass to the app, one for each way of framing them."""
+
+import base64
+import json
+import re
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from .scrub import Json, scrub
+from .summary import Summary
+
+Decode = Callable[[bytes], bytes]
+
+
+def parse(data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+
+
+class Reader:
+    """`decode` undoes the Content-Encoding."""
+
+    held = 0  # bytes of message text that wait in memory for `result`
+
+    def __init__(self, decode: Decode = bytes) -> None:
+        self._decode = decode
+        self._buffer = bytearray()
+        self._summary = Summary()
+
+    @property
+    def failed(self) -> bool:
+        return self._summary.failed
+
+    def feed(self, data: bytes) -> bytes:
+        """Returns the bytes that the app should get."""
+        raise NotImplementedError
+
+    def drain(self) -> bytes:
+        """At the end of the body: the bytes that the app is still owed."""
+        return b""
+
+    def result(self, read_to_end: bool) -> Json:
+        return {"stream": self._summary.chunks, "status": self._summary.status(read_to_end)}
+
+
+class WholeBody(Reader):
+    """Only collects, so that decoding and parsing happen off the caller's thread."""
+
+    def feed(self, data: bytes) -> bytes:
+        self._buffer += data
+        self.held += len(data)
+        return data
+
+    def result(self, read_to_end: bool) -> Json:
+        data = self._decode(bytes(self._buffer)) if self._buffer else b""
+        body = parse(data)
+        if isinstance(body, list):  # Gemini's stream without alt=sse
+            for chunk in body:
+                self._summary.add(chunk)
+            return super().result(read_to_end)
+        if body is None and re.search(rb"^data:", data, re.MULTILINE):  # a relay's stream under another media type
+            events = ServerSentEvents()
+            events.feed(data)
+            events.drain()
+            return events.result(read_to_end)
+        response = scrub(body)
+        whole = read_to_end or body is not None
+        return {"response": response, "status": "error" if "error" in response else "ok" if whole else "incomplete"}
+
+
+class ServerSentEvents(Reader):
+    _END = re.compile(rb"\n\r?\n|\r\r")
+    _DATA = re.compile(rb"(?:^|[\r\n])data: ?([^\r\n]*)")
+    # After the opening chunks, which name the response, most hold only text and are not worth parsing.
+    _OPENING_CHUNKS = 3
+    _TELLING = re.compile(
+        rb'"(?:usage\w*|x_groq|error|response|interaction|\w+[rR]eason|groundingMetadata|amazon-[\w-]+)"\s*:\s*[^n\s]'
+        rb'|"error"'
+    )
+    _seen = 0
+
+    def feed(self, data: bytes) -> bytes:
+        for event in self._split(data):
+            self._read(event)
+        return data
+
+    def drain(self) -> bytes:
+        self._read(self._take(len(self._buffer)))
+        return b""
+
+    def _split(self, data: bytes) -> list[bytes]:
+        start = max(len(self._buffer) - 2, 0)
+        self._buffer += self._decode(data)
+        events = []
+        while end := self._END.search(self._buffer, start):
+            events.append(self._take(end.end()))
+            start = 0
+        return events
+
+    def _take(self, size: int) -> bytes:
+        event = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        return event
+
+    def _read(self, event: bytes) -> Any:
+        """Returns the event's chunk if it was parsed."""
+        if self._seen >= self._OPENING_CHUNKS and b"[DONE]" not in event and not self._TELLING.search(event):
+            return None
+        data = b"\n".join(self._DATA.findall(event)) or event  # Gemini sends errors as bare JSON
+        self._summary.finished |= data.startswith(b"[DONE]")
+        if (chunk := parse(data)) is not None:
+            self._seen += 1
+            self._summary.add(chunk)
+        return chunk
+
+
+class UsageHidden(ServerSentEvents):
+    """A chat stream whose usage we asked for and the app did not. The app gets it decoded, less what we added."""
+
+    _NULL_USAGE = re.compile(rb', ?"usage": ?null')
+
+    def feed(self, data: bytes) -> bytes:
+        return b"".join(map(self._shown, self._split(data)))
+
+    def drain(self) -> bytes:
+        return self._shown(self._take(len(self._buffer)))
+
+    def _shown(self, event: bytes) -> bytes:
+        return b"" if _only_usage(self._read(event)) else self._NULL_USAGE.sub(b"", event)
+
+
+def _only_usage(chunk: Any) -> bool:
+    if not isinstance(chunk, dict) or not chunk.get("usage") or chunk.get("error"):
+        return False
+    return not _says_something(chunk.get("choices"))
+
+
+def _says_something(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(_says_something(item) for key, item in value.items() if key != "index")
+    return any(map(_says_something, value)) if isinstance(value, list) else bool(value)
+
+
+class AwsEvents(Reader):
+    """Bedrock's binary frames: two lengths and a checksum, headers, a JSON payload, another checksum."""
+
+    _EVENT_TYPE = re.compile(rb":event-type\x07\x00(.)(.*)", re.DOTALL)
+
+    def feed(self, data: bytes) -> bytes:
+        self._buffer += self._decode(data)
+        while len(self._buffer) >= 12:
+            size, header_size = struct.unpack_from(">II", self._buffer)
+            if size > len(self._buffer):
+                break
+            frame = bytes(self._buffer[12 : size - 4])
+            del self._buffer[: max(size, 12)]
+            self._summary.add(self._chunk(frame[:header_size], parse(frame[header_size:])))
+        return data
+
+    def _chunk(self, headers: bytes, payload: Any) -> Any:
+        if not (found := self._EVENT_TYPE.search(headers)):
+            return {"error": True}
+        kind = found[2][: ord(found[1])].decode()
+        if kind == "chunk":
+            return parse(base64.b64decode(payload["bytes"]))
+        return {"error": True} if kind.endswith("Exception") else {kind: payload}
+
+
+def reader_for(content_type: str, decode: Decode = bytes) -> Reader:
+    if "text/event-stream" in content_type.lower():
+        return ServerSentEvents(decode)
+    return AwsEvents(decode) if "amazon.eventstream" in content_type else WholeBody(decode)

@@ -1,0 +1,152 @@
+"""Copies from a provider's body only what pricing needs.
+
+Fields are chosen by their whole path. Tool arguments, vectors and metadata are users' content even when they are
+numbers, or sit under a key such as `id` or `usage`.
+"""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any
+
+from ..labels import MAX_NAME
+
+Json = dict[str, Any]
+# A rule is a function that returns what to keep, {key: rule} for an object, or [rule] for a list.
+Rule = Callable[[Any], Any] | dict[str, Any] | list[Any]
+
+BEDROCK_METRICS = "amazon-bedrock-invocationMetrics"
+USAGE_BLOCKS = ("usage", "usageMetadata", "usage_metadata", "billed_units", BEDROCK_METRICS)
+STOP_REASONS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "completionReason", "blockReason")
+TIMES = ("created", "created_at", "createTime", "create_time")
+IDS = ("id", "responseId", "response_id")
+
+_USAGE_ENUMS = re.compile(
+    r"modality|ttl|speed|inference_geo|(cache_|traffic_?)?type|model|service_?tier|reason"
+    r"|server_side_tools_used|search_context_size",
+    re.IGNORECASE,
+)
+_NUMERAL = re.compile(r"-?\d{1,20}(\.\d{1,30})?([eE][-+]?\d{1,3})?")
+_BODY_COUNT = re.compile(r"(?!max)\w*(TokenCount|_token_count|_tokens|eval_count)")
+
+
+def fields(value: Any) -> Mapping[str, Any]:
+    """A dict or an SDK's object, by the names used on the wire. Anything else has no fields."""
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(value, "model_dump"):
+        return dict(value.model_dump(by_alias=True, exclude_none=True, warnings=False))
+    return {} if isinstance(value, Enum) else getattr(value, "__dict__", {})
+
+
+def scrub(body: Any) -> Json:
+    body = fields(body)
+    counts = {key: value for key, value in body.items() if type(value) is int and _BODY_COUNT.fullmatch(str(key))}
+    return counts | (_keep(body, _BODY) or {})
+
+
+def scrub_usage(usage: Any) -> Json | None:
+    """The counts and enumerated values of a usage block."""
+    found = fields(usage)
+    if not found and not isinstance(usage, Mapping):
+        return None
+    kept = {str(key): _usage_value(str(key), value) for key, value in found.items()}
+    return {key: value for key, value in kept.items() if value is not None or found.get(key) is None}
+
+
+def _usage_value(key: str, value: Any) -> Any:
+    if isinstance(value, list):
+        items = (_usage_value(key, item) for item in value if not isinstance(item, int | float))
+        return [item for item in items if item is not None]
+    if isinstance(value, str):
+        return _scalar(value) if _USAGE_ENUMS.fullmatch(key) or _NUMERAL.fullmatch(value) else None
+    return _scalar(value) if isinstance(value, int | float | Decimal) else scrub_usage(value)
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, Enum):
+        return _scalar(value.value)
+    if isinstance(value, str):
+        return value if len(value) <= MAX_NAME else None
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return value if isinstance(value, int) else None
+
+
+def _keep(value: Any, rule: Rule) -> Any:
+    if isinstance(rule, dict):
+        kept = ((key, _keep(item, rule[key])) for key, item in fields(value).items() if key in rule)
+        return {key: item for key, item in kept if item is not None} or None
+    if isinstance(rule, list):
+        return [_keep(item, rule[0]) or {} for item in value] if isinstance(value, list) else None
+    return rule(value)
+
+
+def _scalars(*keys: str) -> dict[str, Rule]:
+    return dict.fromkeys(keys, _scalar)
+
+
+def _error(error: Any) -> Json | None:
+    """Only that there was one: an error's message may quote the prompt or the key."""
+    return {"type": "error"} if error else None
+
+
+def _blanks(queries: Any) -> list[str] | None:
+    return [""] * len(queries) if isinstance(queries, list) else None
+
+
+def _tier(tier: Any) -> Any:
+    return _scalar(tier) or _keep(tier, _scalars("type"))
+
+
+_CANDIDATE: dict[str, Rule] = {
+    **_scalars("index", "finishReason", "finish_reason"),
+    "groundingMetadata": {"webSearchQueries": _blanks},
+    "grounding_metadata": {"web_search_queries": _blanks},
+}
+_RESPONSE: dict[str, Rule] = {
+    **_scalars(*IDS, *TIMES, *STOP_REASONS, "model", "modelVersion", "model_version", "provider", "agent"),
+    **_scalars("type", "event_type", "object", "status", "background", "prompt_cache_retention"),
+    **dict.fromkeys((*USAGE_BLOCKS, "tool_usage", "usage_breakdown"), scrub_usage),
+    **dict.fromkeys(("diagnostics", "prompt_cache_diagnostics", "prompt_cache_options"), scrub_usage),
+    **dict.fromkeys(("service_tier", "serviceTier"), _tier),
+    "error": _error,
+    "choices": [{**_scalars("index", "finish_reason"), "usage": scrub_usage, "error": _error}],
+    "candidates": [_CANDIDATE],
+    "promptFeedback": _scalars("blockReason"),
+    "output": [{**_scalars("type", "status"), "action": _scalars("type")}],
+    "outputs": [_scalars("finish_reason", "stop_reason")],
+    "results": [_scalars("tokenCount", "completionReason")],
+    "predictions": [{"embeddings": {"statistics": scrub_usage}}],
+    "embeddings": lambda found: [kept for kept in _keep(found, [{"statistics": scrub_usage}]) or () if kept] or None,
+    "x_groq": {"id": _scalar, "usage": scrub_usage, "usage_breakdown": scrub_usage},
+    "meta": {"billed_units": scrub_usage, "tokens": scrub_usage},
+    "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type"), "metrics": scrub_usage},
+    "metrics": _scalars("latencyMs"),
+    "response_metadata": _scalars("id", "model", "model_name", "service_tier"),
+}
+# Streams wrap the response in one of these.
+WRAPPERS = ("message", "response", "interaction")
+_BODY: dict[str, Rule] = {
+    **_RESPONSE,
+    **dict.fromkeys(WRAPPERS, _RESPONSE),
+    "delta": {**_scalars(*STOP_REASONS), "usage": scrub_usage},
+    "messageStop": _scalars("stopReason"),
+}
+
+
+def unwrapped(body: Json) -> Json:
+    """The response that a scrubbed chunk wraps, or else the chunk."""
+    return next((body[key] for key in WRAPPERS if key in body), body)
+
+
+def holds(value: Any, keys: tuple[str, ...]) -> bool:
+    """Whether one of `keys` has a value anywhere in a scrubbed body."""
+    if isinstance(value, dict):
+        return any((key in keys and item) or holds(item, keys) for key, item in value.items())
+    return isinstance(value, list) and any(holds(item, keys) for item in value)

@@ -1,0 +1,45 @@
+"""Begins calls: what the hooks and `Tokenbook` share."""
+
+import hashlib
+from collections import OrderedDict
+from urllib.parse import urlsplit
+
+from .. import labels
+from ..delivery.sender import Sender
+from .call import Call, Poll
+from .scrub import Json
+
+MAX_MARKS = 10_000
+
+
+class Tracker:
+    def __init__(self, sender: Sender) -> None:
+        self.sender = sender
+        self._hash_key = hashlib.sha256(b"fingerprint:" + sender.api.key.encode()).digest()
+        self._compacted: OrderedDict[tuple[str | None, str | None], bool] = OrderedDict()
+
+    def mark_compacted(self) -> None:
+        found = labels.current()
+        if "session_id" in found:
+            self._compacted[found["session_id"], found.get("thread")] = True
+        if len(self._compacted) > MAX_MARKS:  # sessions that never called again
+            self._compacted.popitem(last=False)
+
+    def next_labels(self, *innermost: labels.Labels) -> Json:
+        """The labels for a call that starts now, which takes its session's compaction mark."""
+        found = labels.current(*innermost)
+        if self._compacted.pop((found.get("session_id"), found.get("thread")), False):
+            found["compacted"] = True
+        return found
+
+    def begin(self, url: str, request: bytes, provider: str | None) -> Call:
+        return Call(self.sender, self._hash_key, public_url(url), request, self.next_labels() | {"provider": provider})
+
+    def begin_poll(self, url: str, provider: str | None) -> Call:
+        return Poll(self.sender, self._hash_key, public_url(url), b"", {"provider": provider})
+
+
+def public_url(url: str) -> str:
+    """Without the query and the password, where keys travel."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"

@@ -1,0 +1,142 @@
+"""Sends events from a background thread, one for each process."""
+
+import os
+import threading
+import time
+import weakref
+from multiprocessing.util import Finalize
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from ..safety import log, never_raises
+from .api import EventsApi, NotDelivered, backoff
+from .outbox import Draft, Outbox, Stats
+
+INTERVAL = 0.2
+DROP_LOG_INTERVAL = 10.0
+
+
+class OpenCall(Protocol):
+    def end(self) -> None: ...
+
+
+class Sender:
+    def __init__(self, api: EventsApi, capacity: int, exit_timeout: float) -> None:
+        self.api, self.capacity, self.exit_timeout = api, capacity, exit_timeout
+        self._workers: dict[int, _Worker] = {}
+
+    @property
+    def _worker(self) -> "_Worker":
+        """A forked child starts afresh: it has no thread, and the queue and locks it inherited are its parent's."""
+        pid = os.getpid()
+        if pid not in self._workers:
+            worker = _Worker(self)
+            if self._workers.setdefault(pid, worker) is worker:
+                worker.start()
+        return self._workers[pid]
+
+    def expect(self, call: OpenCall) -> None:
+        """Notes a call that must be reported even if it is still open at exit."""
+        self._worker.open_calls[call] = True
+
+    def forget(self, call: OpenCall) -> bool:
+        """True once, and only in the process that began the call."""
+        return self._worker.open_calls.pop(call, False)
+
+    def submit(self, draft: Draft, size: int = 0) -> None:
+        self._worker.outbox.put(draft, size)
+
+    def discard(self, cause: Exception) -> None:
+        """Counts an event that could not be made."""
+        log.error("Tokenbook could not record a call: %s", cause)
+        self._worker.outbox.count_drop("unreadable")
+
+    def flush(self, timeout: float) -> bool:
+        return self._worker.flush(timeout)
+
+    def stats(self) -> Stats:
+        return self._worker.outbox.stats()
+
+
+class _Worker(threading.Thread):
+    def __init__(self, sender: Sender) -> None:
+        super().__init__(name="tokenbook", daemon=True)
+        self.outbox = Outbox(sender.capacity)
+        self.open_calls: dict[OpenCall, bool] = {}
+        self._api, self._exit_timeout = sender.api, sender.exit_timeout
+        self._sender = weakref.ref(sender)
+        self._wake = threading.Event()
+        self._flushes: set[SimpleQueue[bool]] = set()  # where each waiting flush wants its answer
+        self._failures = 0
+        self._backoff_until = self._retry_after_until = 0.0
+        self._drops_logged, self._next_drop_log = 0, 0.0
+
+    def run(self) -> None:
+        while self._sender() is not None or self.outbox.pending:
+            self._wake.wait(INTERVAL)
+            self._wake.clear()
+            self._step()
+        self._at_exit.cancel()
+
+    def start(self) -> None:
+        # Unlike atexit, this also runs when a child of multiprocessing ends, and never in a later fork.
+        self._at_exit = Finalize(None, self._finish, exitpriority=0)
+        super().start()
+
+    @never_raises
+    def _step(self) -> None:
+        flushes = list(self._flushes)
+        self.outbox.prepare()
+        self._log_drops()
+        if time.monotonic() < max(self._retry_after_until, 0 if flushes else self._backoff_until):
+            return
+        try:
+            self._send_all()
+        except NotDelivered as failure:
+            self._back_off(failure)
+            if not failure.refused:  # else waiting will not help
+                return
+        for answer in flushes:
+            answer.put(not self._failures)
+
+    def _send_all(self) -> None:
+        while batch := self.outbox.batch():
+            rejections = self._api.post(batch)
+            self.outbox.settle(len(batch), len(rejections))
+            self._failures = 0
+            if rejections:
+                log.error("Tokenbook rejected %d events. The first: %s", len(rejections), rejections[0])
+
+    def _back_off(self, failure: NotDelivered) -> None:
+        self._failures += 1
+        self._backoff_until = time.monotonic() + backoff(self._failures)
+        self._retry_after_until = time.monotonic() + failure.retry_after
+        if self._failures.bit_count() == 1:  # the 1st, 2nd, 4th, 8th...
+            log.warning("Cannot send to %s (%s). %d events wait.", self._api.url, failure, self.outbox.pending)
+
+    def _log_drops(self, now: bool = False) -> None:
+        drops = self.outbox.stats().dropped.get("queue_full", 0)
+        if drops > self._drops_logged and (now or time.monotonic() >= self._next_drop_log):
+            log.error("Tokenbook's queue is full: %d events dropped so far.", drops)
+            self._drops_logged, self._next_drop_log = drops, time.monotonic() + DROP_LOG_INTERVAL
+
+    def flush(self, timeout: float) -> bool:
+        if not self.outbox.pending:
+            return True
+        answer: SimpleQueue[bool] = SimpleQueue()
+        self._flushes.add(answer)
+        self._wake.set()
+        try:
+            return answer.get(timeout=max(timeout, 0))
+        except Empty:
+            return False
+        finally:
+            self._flushes.discard(answer)
+
+    def _finish(self) -> None:
+        for call in list(self.open_calls):
+            call.end()
+        self.flush(self._exit_timeout)
+        self._log_drops(now=True)
+        if self.outbox.pending:
+            log.error("Exiting with %d events that Tokenbook has not confirmed.", self.outbox.pending)

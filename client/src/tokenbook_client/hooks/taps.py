@@ -1,0 +1,77 @@
+"""Lets a call watch an httpx response's bytes on their way to the app."""
+
+from collections.abc import AsyncIterator, Iterator
+from functools import cache
+from typing import Any
+
+from ..capture.call import Call
+from ..capture.readers import Decode, UsageHidden, reader_for
+from ..safety import never_raises
+
+
+@never_raises
+def tap(response: Any, call: Call, library: Any, hide_usage: bool) -> None:
+    headers = dict(response.headers.items())
+    in_memory = hasattr(response, "_content")  # from a mock or a cache, and decoded already
+    decode = bytes if in_memory else _decoder(library, headers.get("content-encoding"))
+    hide_usage = hide_usage and response.is_success
+    reader = UsageHidden(decode) if hide_usage else reader_for(headers.get("content-type", ""), decode)
+    call.answered(response.status_code, headers, reader)
+    if hide_usage:
+        response.headers.pop("content-encoding", None)
+        response.headers.pop("content-length", None)
+    if in_memory:
+        response._content = call.feed(response.content) + call.complete()
+    else:
+        response.stream = _tap_class(library)(response.stream, call)
+
+
+def _decoder(library: Any, encoding: str | None) -> Decode:
+    """The library's own decoder, which knows every encoding that the client offered."""
+    if not encoding:
+        return bytes
+    decoder = library.Response(200, headers={"content-encoding": encoding}, stream=library.ByteStream(b""))
+    decode = decoder._get_content_decoder().decode
+
+    def decoded(data: bytes) -> bytes:
+        parts = decode(data)
+        return parts if isinstance(parts, bytes) else b"".join(parts)
+
+    return decoded
+
+
+@cache
+def _tap_class(library: Any) -> Any:
+    """Each library accepts only streams that descend from its own classes."""
+    return type("Tap", (_Tap, library.SyncByteStream, library.AsyncByteStream), {})
+
+
+class _Tap:
+    def __init__(self, stream: Any, call: Call) -> None:
+        self._stream = stream
+        self._call = call
+
+    def __iter__(self) -> Iterator[bytes]:
+        for data in self._stream:
+            if shown := self._call.feed(data):
+                yield shown
+        if rest := self._call.complete():
+            yield rest
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for data in self._stream:
+            if shown := self._call.feed(data):
+                yield shown
+        if rest := self._call.complete():
+            yield rest
+
+    def close(self) -> None:
+        self._call.end()
+        self._stream.close()
+
+    async def aclose(self) -> None:
+        self._call.end()
+        await self._stream.aclose()
+
+    def __del__(self) -> None:
+        self._call.end()

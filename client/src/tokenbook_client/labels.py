@@ -1,0 +1,99 @@
+"""Whom a call is for: its session, thread, user and tags, carried by a context variable."""
+
+import hashlib
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+from .safety import never_raises
+
+MAX_NAME = 200
+
+Labels = Mapping[str, Any]
+# Asked at each call, because a web framework may learn the user and the route after our middleware has run.
+Source = Callable[[], Labels | None]
+T = TypeVar("T")
+
+_sources: ContextVar[tuple[Source, ...]] = ContextVar("tokenbook_labels", default=())
+
+
+def current(*innermost: Labels) -> dict[str, Any]:
+    """The labels in force, as event fields. Inner ones win, and tags add up."""
+    labels: dict[str, Any] = {}
+    for found in (*map(_ask, _sources.get()), *innermost):
+        labels = _overlay(labels, found or {})
+    return labels
+
+
+@never_raises
+def _ask(source: Source) -> Labels:
+    return _overlay({}, source() or {})
+
+
+def _overlay(outer: Labels, inner: Labels) -> dict[str, Any]:
+    names = {key: name(inner[key]) for key in ("session_id", "thread", "user") if inner.get(key) not in (None, "")}
+    labels = {**outer, **names}
+    if "thread" not in names and outer.get("session_id") not in (None, labels.get("session_id")):
+        labels.pop("thread", None)  # it was a thread of the outer session
+    if tags := {name(key): name(value) for key, value in (inner.get("tags") or {}).items() if value is not None}:
+        labels["tags"] = {**outer.get("tags", {}), **tags}
+    return labels
+
+
+def name(value: object) -> str:
+    """Text that the server accepts. A label may come from a visitor, who must not get an event rejected."""
+    text = str(value)
+    if len(text) <= MAX_NAME and text.isprintable():
+        return text
+    digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+    return "".join(filter(str.isprintable, text[: MAX_NAME - 17])) + "~" + digest
+
+
+@contextmanager
+def applied(source: Source) -> Iterator[None]:
+    outer = _sources.get()
+    _sources.set((*outer, source))
+    try:
+        yield
+    finally:
+        # Not `reset`, which raises when a generator ends in another context than it began in.
+        _sources.set(tuple(other for other in _sources.get() if other is not source))
+
+
+class Carrier:
+    """Keeps the present labels for a streamed body, which runs step by step after its view has returned."""
+
+    def __init__(self) -> None:
+        self._sources = _sources.get()
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        outer = _sources.get()
+        _sources.set(self._sources)
+        try:
+            yield
+        finally:
+            self._sources = _sources.get()
+            _sources.set(outer)
+
+    def through(self, body: Iterable[T]) -> Iterator[T]:
+        with self.resumed():
+            parts = iter(body)
+        while True:
+            with self.resumed():
+                try:
+                    part = next(parts)
+                except StopIteration:
+                    return
+            yield part
+
+    async def through_async(self, body: AsyncIterable[T]) -> AsyncIterator[T]:
+        parts = aiter(body)
+        while True:
+            with self.resumed():
+                try:
+                    part = await anext(parts)
+                except StopAsyncIteration:
+                    return
+            yield part

@@ -1,0 +1,57 @@
+import json
+from datetime import UTC, datetime
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
+
+from tests.client import sdks, wire
+from tests.client.loopback import Reply
+
+
+def test_an_sdk_object_brings_its_request_id(book, provider, sent):
+    provider.will(Reply(wire.message(), headers={"request-id": "req_7"}))
+    book.record(sdks.claude(provider.url).messages.create(**sdks.ASK_CLAUDE))
+    [event] = sent()
+    assert (event["response"]["usage"], event["upstream_request_id"]) == (wire.CLAUDE_USAGE, "req_7")
+    assert wire.SECRET not in json.dumps(event)
+
+
+@pytest.mark.parametrize("usage", [wire.RESPONSES_USAGE, SimpleNamespace(**wire.RESPONSES_USAGE)])
+def test_bare_usage_gets_an_id_and_a_time(usage, book, sent):
+    book.record(usage, model=wire.GPT)
+    book.record(usage=usage, model=wire.GPT)
+    first, second = sent()
+    assert first["usage"] == second["usage"] == wire.RESPONSES_USAGE
+    assert first["request_id"] != second["request_id"]
+    assert first["timestamp"] <= second["timestamp"]
+
+
+def test_a_responses_own_time_stands(book, sent):
+    book.record(wire.chat() | {"created": 1_700_000_000})
+    assert "timestamp" not in sent()[0]
+
+
+def test_fields_take_python_values(book, sent):
+    when = datetime(2026, 8, 1, 12, tzinfo=UTC)
+    book.record(wire.chat(), timestamp=when, billed_cost=Decimal("0.10"), url="https://relay.example/v1?key=1")
+    [event] = sent()
+    assert datetime.fromisoformat(event["timestamp"]) == when
+    assert (event["billed_cost"], event["url"]) == ("0.10", "https://relay.example/v1")
+
+
+def test_later_changes_to_the_response_are_not_sent(book, sent):
+    response = {"usage": {"input_tokens": 5}}
+    book.record(response)
+    response["usage"]["input_tokens"] = 0
+    assert sent()[0]["response"]["usage"] == {"input_tokens": 5}
+
+
+def test_what_cannot_be_read_is_logged_and_counted_and_costs_no_other_event(book, inbox, caplog):
+    book.record(wire.SECRET)
+    book.record(wire.chat(), latency_ms=float("nan"))
+    book.record(wire.chat())
+    assert book.flush()
+    assert (len(inbox.events), book.stats.dropped) == (1, {"unreadable": 2})
+    assert "not str" in caplog.text
+    assert wire.SECRET not in caplog.text
