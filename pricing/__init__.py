@@ -1,0 +1,1 @@
+"""Token buckets and rates in, cost lines out. Knows no provider payload and no HTTP."""

@@ -1,0 +1,52 @@
+"""A rate card: every rate that applied to a call, and where it came from."""
+
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from hashlib import blake2b
+
+from msgspec import Struct, json
+
+from pricing.money import TICKS_PER_USD
+
+
+def fingerprint(data: bytes) -> int:
+    """A stable, positive number that fits a database's 64-bit integer."""
+    return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1 or 1
+
+
+class Card(Struct, dict=True, kw_only=True):
+    """Never changed once made: requests refer to it by the hash of its content."""
+
+    source: str  # "catalog" or "operator"
+    origin: str  # the catalog's version, or who set the price
+    url: str = ""
+    provider: str  # whose list it is, which for a relay is the model's maker
+    model: str  # the name on that list
+    since: str | None = None  # the date that these rates took effect, when known
+    service_tier: str
+    above: int = 0  # the long-context threshold that the input passed
+    modifiers: list[str] = []  # sentences: what else shaped the rates
+    rates: dict[str, Decimal]  # USD for one token, search and so on
+    assumed: dict[str, str] = {}  # for each rate that no list states, how it was derived
+    search_per_prompt: bool = False  # any number of searches is billed as one
+    automatic: bool = False  # the model caches with no markers and no write charge
+    min_prefix: int = 1024
+    lifetime: int = 300  # seconds, for a write that names none
+
+    @cached_property
+    def text(self) -> str:
+        return json.encode(self, order="deterministic").decode()
+
+    @cached_property
+    def id(self) -> int:
+        return fingerprint(self.text.encode())
+
+    @cached_property
+    def _ticks(self) -> dict[str, tuple[int, int]]:
+        return {item: (Fraction(rate) * TICKS_PER_USD).as_integer_ratio() for item, rate in self.rates.items()}
+
+    def amount(self, item: str, quantity: int) -> int:
+        """Quantity times rate, rounded once, half up."""
+        ticks, per = self._ticks[item]
+        return quantity * ticks if per == 1 else (2 * quantity * ticks + per) // (2 * per)

@@ -1,0 +1,94 @@
+"""Finds a provider or model in genai-prices."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import genai_prices
+from genai_prices import data_snapshot
+from genai_prices.types import ClauseAnd, ClauseEquals, ClauseOr, ClauseRegex, MatchLogic, ModelInfo, Provider
+
+from pricing import names
+from pricing.listing import Listing
+
+# Makers that the catalog's own patterns do not recognise from a model's name.
+_MAKERS = {
+    "openai": r"text-embedding-|ft:|chatgpt-|codex-|computer-use|dall-e|omni-moderation",
+    "aws": r"(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere|deepseek|qwen)\.|arn:aws",
+    "cohere": r"embed-|rerank-",
+    "perplexity": r"sonar",
+}
+
+
+@dataclass(eq=False)
+class Catalog:
+    providers: dict[str, Provider]
+    origin: str
+
+    def provider_at(self, url: str) -> str | None:
+        # Patterns that stop at the host must not match a longer one, such as api.openai.com.example.org.
+        for provider in self.providers.values():
+            found = re.match(provider.api_pattern, url)
+            if found and (found[0].endswith(("/", ".")) or url[found.end() : found.end() + 1] in "/:"):
+                return provider.id
+        return None
+
+    def maker_of(self, model: str) -> str | None:
+        for name in names.spellings(model):
+            for maker, pattern in _MAKERS.items():
+                if re.match(pattern, name):
+                    return maker
+            for provider in self.providers.values():
+                if provider.model_match and provider.model_match.is_match(name):
+                    return provider.id
+        return None
+
+    def find(self, provider: str, model: str) -> Listing | None:
+        """The model on its biller's own list, or else on its maker's."""
+        own = self.providers.get(provider)
+        lists = [provider, *(own.fallback_model_providers or ())] if own else []
+        maker = self.maker_of(model)
+        # OpenRouter passes these makers' prices through, and their own lists have the fuller history.
+        passed_through = provider == "openrouter" and maker in ("openai", "anthropic", "google", "x-ai")
+        for owner in dict.fromkeys([maker, *lists] if passed_through else [*lists, maker]):
+            if owner in self.providers and (found := _find(self.providers[owner], model)):
+                borrowed = own is not None and owner not in lists and provider != "openrouter"
+                return Listing(self.providers[owner], found, self.origin, borrowed)
+        return None
+
+
+@cache
+def bundled() -> Catalog:
+    providers = data_snapshot.get_snapshot().providers
+    return Catalog({provider.id: provider for provider in providers}, f"genai-prices {genai_prices.__version__}")
+
+
+def _find(provider: Provider, model: str) -> ModelInfo | None:
+    for name in names.spellings(model):
+        for spelling in dict.fromkeys([name, re.sub(r"-(20\d\d)(\d\d)(\d\d)$", r"-\1-\2-\3", name)]):
+            for entry in provider.models:
+                if entry.match.is_match(spelling) and _is_named(entry, spelling):
+                    return entry
+    return None
+
+
+def _is_named(entry: ModelInfo, name: str) -> bool:
+    """The catalog matches by prefix and substring, so `gemini-3.8-flash-foo` would get Flash's price."""
+    known = {names.core(entry.id)}
+    for clause in _clauses(entry.match):
+        if isinstance(clause, ClauseEquals | ClauseRegex):
+            whole = isinstance(clause, ClauseEquals) or clause.regex.endswith("$")
+            if whole and clause.is_match(name):
+                return True
+        else:
+            known.update(map(names.core, vars(clause).values()))
+    return names.core(name) in known
+
+
+def _clauses(match: MatchLogic) -> Iterator[MatchLogic]:
+    if isinstance(match, ClauseOr | ClauseAnd):
+        for clause in match.or_ if isinstance(match, ClauseOr) else match.and_:
+            yield from _clauses(clause)
+    else:
+        yield match

@@ -1,0 +1,77 @@
+"""The arithmetic of a receipt."""
+
+from msgspec import Struct, structs
+
+from pricing.book import PriceBook
+from pricing.card import Card
+from pricing.items import ITEMS, UNCACHED
+from pricing.money import MAX_REQUEST_USD, TICKS_PER_USD
+from pricing.usage import Terms, Usage
+
+Line = tuple[str, int, int, int]  # item, quantity, amount in ticks, index of its card
+
+
+class Cost(Struct, gc=False):
+    cards: list[Card]  # the call's own first, then those that sub-calls need
+    lines: list[Line] = []
+    total: int = 0
+    saved: int = 0
+    assumed: bool = False  # a rate that was used is not on any list
+    partial: bool = False  # a fee has no rate, and is left out
+
+
+def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], size: int | None = None) -> Cost | None:
+    """Prices each sub-call alone, or returns `None` if one has no price. `size` overrides the long-context choice."""
+    cost = Cost([])
+    for usage in usages:
+        own = structs.replace(terms, model=usage.model) if usage.model else terms
+        card = book.card(own, timestamp, usage.input // usage.calls if size is None else size)
+        if card is None or not _charge(cost, card, usage):
+            return None
+        if usage.calls > 1 and card is not book.card(own, timestamp, usage.input):
+            cost.assumed = True  # some of the summed calls may have passed the threshold
+    if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
+        return None
+    return cost
+
+
+def _charge(cost: Cost, card: Card, usage: Usage) -> bool:
+    if card not in cost.cards:
+        cost.cards.append(card)
+    index, rates = cost.cards.index(card), card.rates
+    for item, quantity in _quantities(card, usage).items():
+        if not quantity:
+            continue
+        if item not in rates:
+            if ITEMS[item].bucket:
+                return False
+            cost.partial = True
+            continue
+        amount = card.amount(item, quantity)
+        cost.lines.append((item, quantity, amount, index))
+        cost.total += amount
+        if item in card.assumed:
+            cost.assumed = True
+        if plain := UNCACHED.get(item):
+            plain = plain if plain in rates else "uncached_input"
+            cost.saved += card.amount(plain, quantity) - amount if plain in rates else 0
+    return True
+
+
+def _quantities(card: Card, usage: Usage) -> dict[str, int]:
+    """The buckets, with each slice that has a rate of its own taken out of its bucket."""
+    quantities = {
+        "uncached_input": usage.uncached_input or 0,
+        "cache_read": usage.cache_read or 0,
+        "cache_write": usage.cache_write or 0,
+        "output": usage.output or 0,
+    }
+    for item, count in usage.parts.items():
+        if not (bucket := ITEMS[item].bucket):
+            quantities[item] = min(count, 1) if item == "web_search" and card.search_per_prompt else count
+        elif item in card.rates:
+            quantities[item] = min(count, quantities[bucket])
+            quantities[bucket] -= quantities[item]
+    if "request" in card.rates:
+        quantities["request"] = usage.calls
+    return quantities

@@ -1,0 +1,53 @@
+"""Reads gaps.toml: the billing rules that the catalog does not express."""
+
+import re
+from datetime import date
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct, structs, toml
+
+
+class Peak(Struct):
+    factor: Decimal
+    since: date
+    weekdays_only_since: date
+    holidays: list[date]
+
+    def applies(self, day: date) -> bool:
+        resting = day.weekday() >= 5 or day in self.holidays
+        return day >= self.since and not (resting and day >= self.weekdays_only_since)
+
+
+class Gaps(Struct, forbid_unknown_fields=True):
+    source: str = ""
+    providers: list[str] = []
+    models: str = ""
+    tiers: dict[str, Decimal] = {}
+    undiscounted: list[str] = []
+    regions: dict[str, Decimal] = {}
+    vertex_until: date | None = None
+    peak: Peak | None = None
+    ratios: dict[str, tuple[str, Decimal]] = {}
+    rates: dict[str, Decimal] = {}
+    typical: dict[str, Decimal] = {}
+    search_per_prompt: bool = False
+    min_prefix: int | None = None
+    lifetime: int | None = None
+
+
+@cache
+def _rules() -> list[Gaps]:
+    return toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, list[Gaps]])["rule"]
+
+
+def gaps_for(provider: str, model: str) -> Gaps:
+    """Every rule for this model, laid over one another."""
+    merged = Gaps()
+    for rule in _rules():
+        if (not rule.providers or provider in rule.providers) and re.search(rule.models, model.lower()):
+            for name, value in structs.asdict(rule).items():
+                if value:
+                    setattr(merged, name, getattr(merged, name) | value if isinstance(value, dict) else value)
+    return merged

@@ -1,0 +1,35 @@
+from django.db import models
+
+
+class PriceRule(models.Model):
+    """What an operator says about prices. It outranks the catalog."""
+
+    class Kind(models.TextChoices):
+        PRICE = "price"  # `model` costs `rates`
+        ALIAS = "alias"  # `model` is priced as `target`
+        FACTOR = "factor"  # everything from `provider` costs `factor` times as much
+
+    kind = models.TextField(choices=Kind, default=Kind.PRICE)
+    provider = models.TextField(blank=True)  # blank for every provider
+    model = models.TextField(blank=True)  # in lower case
+    since = models.DateField(null=True, blank=True)  # a UTC day
+    rates = models.JSONField(default=dict, blank=True)  # in LiteLLM's format
+    target = models.TextField(blank=True)
+    factor = models.TextField(blank=True)  # as text, since SQLite would keep a decimal as a float
+    author = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class PriceChange(models.Model):
+    """Who changed what. Every process reloads its prices when a row appears here."""
+
+    author = models.TextField()
+    summary = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class RateCard(models.Model):
+    """A `Card` that priced at least one request."""
+
+    id = models.BigIntegerField(primary_key=True)
+    text = models.TextField()

@@ -1,0 +1,28 @@
+"""Money is a whole number of ticks, so that every sum is exact."""
+
+from decimal import ROUND_HALF_UP, Decimal
+
+TICKS_PER_USD = 10**10
+MAX_REQUEST_USD = 1_000_000
+
+
+def to_ticks(usd: Decimal) -> int:
+    return int((usd * TICKS_PER_USD).to_integral_value(ROUND_HALF_UP))
+
+
+def to_usd(ticks: int) -> Decimal:
+    return Decimal(ticks).scaleb(-10)
+
+
+def plain(number: Decimal) -> str:
+    """All the digits, with no exponent and no trailing zeros."""
+    return f"{number.normalize():f}"
+
+
+def usd_text(ticks: int) -> str:
+    return plain(to_usd(ticks))
+
+
+def close(billed: int, computed: int) -> bool:
+    """Whether a charge is within 1% of the computed cost."""
+    return abs(billed - computed) * 100 <= computed

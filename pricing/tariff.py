@@ -1,0 +1,120 @@
+"""Everything that prices one model under one set of terms, across time."""
+
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import cached_property
+
+from pricing import litellm
+from pricing.card import Card
+from pricing.gaps import gaps_for
+from pricing.items import ITEMS
+from pricing.listing import Listing
+from pricing.models import PriceRule
+from pricing.sheet import Sheet, Slot
+from pricing.usage import Terms
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DAY = 86_400_000_000
+
+
+def moment(timestamp: int) -> datetime:
+    """Times travel as microseconds since 1970."""
+    return _EPOCH + timedelta(microseconds=timestamp)
+
+
+def microseconds(when: datetime) -> int:
+    return (when - _EPOCH) // timedelta(microseconds=1)
+
+
+def starts(days: list[date | None]) -> list[int]:
+    return sorted({(day - _EPOCH.date()).days * _DAY for day in days if day})
+
+
+def in_force(rules: list[PriceRule], day: date) -> PriceRule | None:
+    """A rule for one provider outranks a general one; then the later date wins, then the later edit."""
+    active = (rule for rule in rules if rule.since is None or rule.since <= day)
+    return max(active, key=lambda rule: (bool(rule.provider), rule.since or date.min, rule.pk), default=None)
+
+
+@dataclass(eq=False)
+class Tariff:
+    terms: Terms
+    listing: Listing | None
+    prices: list[PriceRule]
+    factors: list[PriceRule]
+    alias: str = ""  # the name that the operator mapped to `terms.model`
+    _bands: dict[tuple[int, bool], tuple[list[int], list[Card]]] = field(default_factory=dict)
+
+    @cached_property
+    def _changes(self) -> list[int]:
+        return starts([*(self.listing.dates if self.listing else ()), *(r.since for r in self.prices + self.factors)])
+
+    def card(self, timestamp: int, size: int) -> Card | None:
+        """The rates at that time for an input of `size` tokens."""
+        listing = self.listing
+        peak = bool(listing and listing.windows and listing.is_peak(moment(timestamp)))
+        period = (bisect_right(self._changes, timestamp), peak)
+        if period not in self._bands:
+            cards = self.cards(moment(timestamp))
+            self._bands[period] = ([card.above for card in cards[1:]], cards)
+        thresholds, cards = self._bands[period]
+        return cards[bisect_left(thresholds, size)] if cards else None
+
+    def cards(self, when: datetime) -> list[Card]:
+        """One for each long-context band, or none if the model has no price."""
+        listing, terms = self.listing, self.terms
+        reference = sheet = listing.sheet(when, terms.region) if listing else Sheet()
+        owner, name = (listing.provider.id, listing.entry.id) if listing else (terms.provider, terms.model)
+        gaps = gaps_for(owner, name)
+        doubt = url = ""
+        if rule := in_force(self.prices, when.date()):
+            sheet = Sheet(litellm.read_rates(rule.rates), since=rule.since.isoformat() if rule.since else None)
+            source, origin = "operator", f"set by {rule.author} on {rule.created_at:%Y-%m-%d}"
+            owner, name = rule.provider, rule.model
+        elif terms.model.lower().endswith(":free"):
+            sheet = Sheet({Slot(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")})
+            source, origin, owner, name = "catalog", "a free variant", terms.provider, terms.model
+        elif listing and sheet.rates:
+            source, origin, url = "catalog", listing.origin, next(iter(listing.provider.pricing_urls or ()), "")
+            if owner != terms.provider:
+                sheet.note(f"Billed by {terms.provider}, and priced at the list price of {listing.provider.name}.")
+            if listing.borrowed:
+                doubt = f"{terms.provider} does not list this model; its maker's rate stands in"
+        else:
+            return []
+        if self.alias:
+            sheet.note(f"The operator prices {self.alias} as {terms.model}.")
+        # An operator's price is what they pay, so a discount or markup applies to list prices only.
+        if source == "catalog" and (factor := in_force(self.factors, when.date())):
+            why = f"The operator's factor of {factor.factor} for {terms.provider} applies."
+            sheet.multiply(Decimal(factor.factor), why, fees=True)
+
+        cards = []
+        for above in sheet.thresholds:
+            found = {item: sheet.resolve(Slot(item, terms.service_tier, above), reference) for item in ITEMS}
+            for item, quoted in gaps.typical.items():
+                found[item] = found[item] or (quoted / ITEMS[item].per, "the list has none; a typical fee stands in")
+            known = {item: pair for item, pair in found.items() if pair}
+            listed = {slot.item for slot in sheet.rates} | {slot.item for slot in reference.rates}
+            cards.append(
+                Card(
+                    source=source,
+                    origin=origin,
+                    url=url,
+                    provider=owner,
+                    model=name,
+                    since=sheet.since,
+                    service_tier=terms.service_tier,
+                    above=above,
+                    modifiers=sheet.notes.get(terms.service_tier, []) + sheet.notes.get("", []),
+                    rates={item: rate.normalize() for item, (rate, _) in known.items()},
+                    assumed={item: how or doubt for item, (_, how) in known.items() if how or doubt},
+                    search_per_prompt=gaps.search_per_prompt,
+                    automatic="cache_read" in listed and "cache_write" not in listed,
+                    min_prefix=gaps.min_prefix or 1024,
+                    lifetime=gaps.lifetime or 300,
+                )
+            )
+        return cards
