@@ -1,0 +1,1 @@
+"""Everything that writes. An event travels one road: source, scrub, normalize, price, record."""

@@ -1,0 +1,1 @@
+"""Provider payloads in, disjoint token buckets out. Pure: provider branching ends here."""

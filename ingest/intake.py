@@ -1,0 +1,38 @@
+"""The door that every source comes through."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+from ingest.event import Event, EventError
+from ingest.ledger.record import record
+from ingest.report import Report, to_report
+from ingest.times import now
+
+Item = TypeVar("Item")
+
+
+class Rejection(NamedTuple):
+    position: int
+    error: str
+
+
+class Outcome(NamedTuple):
+    accepted: int
+    rejected: list[Rejection]
+
+
+def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event]) -> Outcome:
+    """Scrubs each item, and returns once the good ones are durable. `adapt` may raise `EventError`."""
+    reports, rejected, arrived = [], [], now()
+    for position, item in enumerate(items):
+        try:
+            reports.append(to_report(adapt(item), arrived))
+        except EventError as error:
+            rejected.append(Rejection(position, str(error)))
+    if reports:
+        accept(project_id, reports)
+    return Outcome(len(reports), rejected)
+
+
+def accept(project_id: int, reports: list[Report]) -> None:
+    record(project_id, reports)

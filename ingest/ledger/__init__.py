@@ -1,0 +1,1 @@
+"""Records requests, and keeps every figure derived from them in step."""

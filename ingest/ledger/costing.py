@@ -1,0 +1,137 @@
+"""Normalizes and prices a call's reports into an entry."""
+
+from typing import NamedTuple
+
+from msgspec import json, structs
+
+from ingest.formats.normalize import Reading, normalize
+from ingest.ledger import flags
+from ingest.ledger.entry import Entry
+from ingest.ledger.reports import merged, pack, unpack
+from ingest.report import Report
+from pricing import causes
+from pricing.book import PriceBook
+from pricing.card import Card
+from pricing.cost import Cost, price
+from pricing.usage import STANDARD, Terms, Usage
+
+_encode = json.Encoder().encode
+_BILLING_FLAGS = flags.BILLED_DIFFERS | flags.BILLED_AS_UNCACHED
+_PRICING_FLAGS = flags.UNPRICED | flags.NO_USAGE | flags.ASSUMED_RATE | flags.UNPRICED_FEE
+
+
+class Call(NamedTuple):
+    """Everything that a call's price depends on."""
+
+    terms: Terms
+    timestamp: int
+    charged: list[Usage]
+
+
+class Costing:
+    """Makes entries under one price book, and remembers the rate cards that they need stored."""
+
+    def __init__(self, book: PriceBook) -> None:
+        self.book = book
+        self.cards: dict[int, Card] = {}
+
+    def entry(self, project_id: int, reports: list[Report], stored: Entry | None = None) -> Entry:
+        """With `stored`, its price stands unless the new reports change what was priced."""
+        report = merged(reports)
+        reading, call = self.read(report)
+        entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
+        if stored and self.read(merged(unpack(stored)))[1] == call:
+            entry.card, entry.lines, entry.cost, entry.saved = stored.card, stored.lines, stored.cost, stored.saved
+            entry.flags |= stored.flags & _PRICING_FLAGS
+        else:
+            self._price(entry, call)
+        if (billed := report.billed_cost if reading.billed is None else reading.billed) is not None:
+            self.audit(entry, call, billed)
+        return entry
+
+    def read(self, report: Report) -> tuple[Reading, Call]:
+        provider = report.provider or self._infer_provider(report)
+        reading = normalize(report.usage, report.model, provider, report.format)
+        charged = reading.charged
+        if report.refused and charged and not reading.tokens.output:
+            charged = [Usage()]  # a refusal with no output reports tokens, and is not charged
+        elif report.tools and charged:
+            counted = {name for usage in charged for name in usage.parts}
+            fees = {name: count for name, count in report.tools.items() if name not in counted}
+            charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
+        tier = reading.service_tier or report.service_tier or report.asked_tier or STANDARD
+        if report.service_tier == "batch" or (
+            tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic"
+        ):
+            tier = "batch"  # only Anthropic's bodies say so: the others call a batched request `default`
+        terms = Terms(provider, report.model, tier, report.region or reading.region)
+        return reading, Call(terms, report.timestamp, charged)
+
+    def audit(self, entry: Entry, call: Call, billed: int) -> None:
+        """Sets what was billed, and how it compares with the entry's cost."""
+        cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.saved)
+        entry.billed_cost, entry.cause = billed, causes.cause(self.book, *call, cost, billed)
+        entry.flags &= ~_BILLING_FLAGS
+        if entry.cause not in (causes.AGREES, causes.UNPRICED):
+            entry.flags |= _BILLING_FLAGS if entry.cause == causes.AS_UNCACHED else flags.BILLED_DIFFERS
+
+    def _infer_provider(self, report: Report) -> str:
+        if "is_byok" in report.usage:
+            return "openrouter"
+        return self.book.maker_of(report.model) or "unknown"
+
+    def _price(self, entry: Entry, call: Call) -> None:
+        if entry.status == "error" and not any(usage.input or usage.output for usage in call.charged):
+            entry.cost = 0
+        elif not call.charged:
+            entry.flags |= flags.NO_USAGE
+        elif (cost := price(self.book, *call)) is None:
+            entry.flags |= flags.UNPRICED
+        else:
+            cards, lines = cost.cards, cost.lines
+            for card in cards:
+                self.cards[card.id] = card
+            if len(cards) > 1:
+                lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
+            entry.card, entry.lines, entry.cost, entry.saved = (
+                cards[0].id,
+                _encode(lines).decode(),
+                cost.total,
+                cost.saved,
+            )
+            entry.flags |= flags.ASSUMED_RATE * cost.assumed | flags.UNPRICED_FEE * cost.partial
+
+
+def _describe(project_id: int, report: Report, reading: Reading, provider: str, packed: str) -> Entry:
+    tokens = reading.tokens
+    return Entry(
+        id=0,
+        project_id=project_id,
+        call_id=report.call_id,
+        request_id=report.request_id or report.response_id or report.call_id,
+        upstream_request_id=report.upstream_request_id,
+        timestamp=report.timestamp,
+        provider=provider,
+        model=report.model,
+        status=report.status,
+        streamed=report.streamed,
+        latency_ms=report.latency_ms,
+        user=report.user,
+        tags=_encode(report.tags).decode() if report.tags else "",
+        session_id=report.session_id,
+        thread=report.thread,
+        compacted=report.compacted or reading.compacted or report.miss_reason == "context_compacted",
+        fingerprint=_encode(report.fingerprint).decode() if report.fingerprint else "",
+        upstream=report.upstream,
+        miss_reason=report.miss_reason,
+        reports=packed,
+        format=reading.format,
+        uncached_input=tokens.uncached_input,
+        cache_read=tokens.cache_read,
+        cache_write=tokens.cache_write,
+        cache_write_1h=tokens.parts.get("cache_write_1h"),
+        cache_write_12h=tokens.parts.get("cache_write_12h", 0),
+        output=tokens.output,
+        reasoning=tokens.parts.get("reasoning"),
+        flags=flags.INCONSISTENT_USAGE * reading.counts.odd | flags.INCOMPLETE * (report.status == "incomplete"),
+    )

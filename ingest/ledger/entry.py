@@ -1,0 +1,76 @@
+"""A request as the ledger handles it: the columns of `Request`, without the ORM's cost for each row."""
+
+from msgspec import Struct, json
+
+from pricing.book import stored_card
+from pricing.card import Card
+
+
+class Entry(Struct, gc=False):
+    id: int
+    project_id: int
+    call_id: str
+    request_id: str
+    upstream_request_id: str
+    timestamp: int
+    provider: str
+    model: str
+    status: str
+    streamed: bool
+    latency_ms: int | None
+    user: str
+    tags: str
+    session_id: str
+    thread: str
+    compacted: bool
+    fingerprint: str
+    upstream: str
+    miss_reason: str
+    reports: str
+
+    format: str = ""
+    uncached_input: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    cache_write_1h: int | None = None
+    cache_write_12h: int = 0
+    output: int | None = None
+    reasoning: int | None = None
+
+    card: int = 0
+    lines: str = ""
+    cost: int | None = None
+    saved: int = 0
+    billed_cost: int | None = None
+    flags: int = 0
+    cause: str = ""
+
+    spend: int = 0
+    session_pk: int = 0
+    verdict: str = ""
+    exempt_input: int = 0
+    lost: int = 0
+    hour_saving: int = 0
+    lifetime: int = 0
+    series: int = 0
+
+    @property
+    def input(self) -> int:
+        return (self.uncached_input or 0) + (self.cache_read or 0) + (self.cache_write or 0)
+
+    @property
+    def position(self) -> tuple[int, str, str]:
+        """Its place in a thread."""
+        return self.timestamp, self.request_id, self.call_id
+
+    @property
+    def tag_values(self) -> dict[str, str]:
+        return json.decode(self.tags) if self.tags else {}
+
+    def cost_lines(self) -> list[tuple[str, int, int, Card]]:
+        """Item, quantity, amount, and the card that holds its rate."""
+        lines = json.decode(self.lines) if self.lines else []
+        return [(item, quantity, amount, stored_card(card or self.card)) for item, quantity, amount, card in lines]
+
+
+COLUMNS = Entry.__struct_fields__

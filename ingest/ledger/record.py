@@ -1,0 +1,30 @@
+"""Records a batch of reports, exactly once however often it is delivered."""
+
+from collections import defaultdict
+
+from ingest.ledger import store
+from ingest.ledger.costing import Costing
+from ingest.ledger.lanes import Change
+from ingest.ledger.locks import writing
+from ingest.ledger.posting import post
+from ingest.ledger.reports import contributing, unpack
+from ingest.report import Report
+from pricing import book
+
+
+def record(project_id: int, reports: list[Report]) -> None:
+    calls = defaultdict(list)
+    for report in reports:
+        calls[report.call_id].append(report)
+    costing = Costing(book.current())
+    # Most calls are new, so they are priced before the lock is taken, while another batch holds it.
+    fresh = {call_id: costing.entry(project_id, contributing(same)) for call_id, same in calls.items()}
+
+    with writing(project_id) as ledger:
+        changes: list[Change] = []
+        for call_id, stored in store.by_call_id(project_id, calls).items():
+            del fresh[call_id]
+            known = unpack(stored)
+            if known != calls[call_id] and (kept := contributing(known + calls[call_id])) != known:
+                changes.append((stored, costing.entry(project_id, kept, stored)))
+        post(ledger, [*changes, *((None, entry) for entry in fresh.values())], costing.cards)

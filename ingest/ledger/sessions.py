@@ -1,0 +1,70 @@
+"""Keeps each session's row in step with its requests."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from ingest.ledger import sql
+from ingest.ledger.entry import Entry
+from ingest.ledger.measures import MEASURES, Totals, add
+from ingest.ledger.rollups import Groups
+from ingest.ledger.store import TABLE
+from ingest.models import Session
+
+_DERIVED = ("first_seen", "last_seen", "hit_rate", *MEASURES)
+_COLUMNS = ("id", "project_id", "session_id", *_DERIVED)
+_FIND = f"""SELECT s.id, s.session_id, s.first_seen, s.last_seen, {sql.quoted(MEASURES, "s.")}
+    FROM wanted CROSS JOIN {Session._meta.db_table} s WHERE s.project_id = %s AND s.session_id = k0"""
+_SPAN = f"""SELECT k0, min(r.timestamp), max(r.timestamp) FROM wanted CROSS JOIN {TABLE} r
+    WHERE r.session_pk > 0 AND r.session_pk = k0 GROUP BY k0"""
+
+
+class SessionRow(Struct, gc=False):
+    id: int
+    session_id: str
+    first_seen: int
+    last_seen: int
+    totals: Sequence[int] = Totals()
+
+
+class Sessions:
+    """The sessions that some entries belong to. Use it under the project's write lock."""
+
+    def __init__(self, project_id: int, entries: Iterable[Entry]) -> None:
+        """Finds or numbers each entry's session, and sets its `session_pk`."""
+        self.project_id = project_id
+        entries = [entry for entry in entries if entry.session_id]
+        starts = {entry.session_id: entry.timestamp for entry in entries}
+        found = sql.for_each(_FIND, [(name,) for name in starts], [project_id])
+        rows = {row[1]: SessionRow(row[0], row[1], row[2], row[3], row[4:]) for row in found}
+        self.last_seen = {row.id: row.last_seen for row in rows.values()}
+        unseen = [name for name in starts if name not in rows]
+        for pk, name in zip(sql.new_ids(Session, len(unseen)), unseen, strict=True):
+            rows[name] = SessionRow(pk, name, starts[name], starts[name])
+        for entry in entries:
+            row = rows[entry.session_id]
+            entry.session_pk = row.id
+            if entry.timestamp > row.last_seen:
+                row.last_seen = entry.timestamp
+            elif entry.timestamp < row.first_seen:
+                row.first_seen = entry.timestamp
+        self.rows = {row.id: row for row in rows.values()}
+
+    def save(self, changes: Groups, moved: set[int]) -> None:
+        """Call it once the requests are saved. A `moved` session had a request leave it or change its time."""
+        for pk, first, last in sql.for_each(_SPAN, [(pk,) for pk in moved]):
+            self.rows[pk].first_seen, self.rows[pk].last_seen = first, last
+        for pk, parts in changes.items():
+            self.rows[pk].totals = add([self.rows[pk].totals, *parts])
+        save_sessions(self.project_id, [self.rows[pk] for pk in changes])
+
+
+def save_sessions(project_id: int, rows: list[SessionRow]) -> None:
+    """A session with no requests is deleted."""
+    values = [
+        (r.id, project_id, r.session_id, r.first_seen, r.last_seen, Totals._make(r.totals).hit_rate, *r.totals)
+        for r in rows
+        if r.totals[0]
+    ]
+    sql.delete(Session, ("id",), [(row.id,) for row in rows if not row.totals[0]])
+    sql.replace(Session, _COLUMNS, values, _DERIVED)

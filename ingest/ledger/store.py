@@ -1,0 +1,54 @@
+"""Loads and saves entries."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
+
+from django.db.models import QuerySet
+from msgspec.structs import astuple
+
+from ingest.ledger import sql
+from ingest.ledger.entry import COLUMNS, Entry
+from ingest.models import Request
+from pricing.card import Card
+from pricing.models import RateCard
+
+TABLE = Request._meta.db_table
+FIELDS = sql.quoted(COLUMNS, "r.")
+
+
+def entries(requests: QuerySet[Request]) -> list[Entry]:
+    return list(starmap(Entry, requests.values_list(*COLUMNS)))
+
+
+def in_time_order(requests: QuerySet[Request], size: int = 2000) -> Iterator[list[Entry]]:
+    """Oldest first, a page at a time, holding no transaction open. Give it one project's requests."""
+    page = entries(requests.order_by("timestamp", "id")[:size])
+    while page:
+        last = page[-1]
+        timestamp, pk = last.timestamp, last.id
+        yield page
+        # The newer bound comes first, since SQLite seeks by the first of two.
+        rest = Request.objects.filter(timestamp__gte=timestamp).exclude(timestamp=timestamp, id__lte=pk) & requests
+        page = entries(rest.order_by("timestamp", "id")[:size])
+
+
+def by_call_id(project_id: int, call_ids: Iterable[str]) -> dict[str, Entry]:
+    statement = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.project_id = %s AND r.call_id = k0"
+    found = starmap(Entry, sql.for_each(statement, [(call_id,) for call_id in call_ids], [project_id]))
+    return {entry.call_id: entry for entry in found}
+
+
+def add(new: Sequence[Entry]) -> None:
+    sql.insert(Request, COLUMNS, list(map(astuple, new)))
+
+
+def update(pairs: Sequence[tuple[Entry, Entry]]) -> None:
+    """Sets only the columns that some entry changed, which spares the other columns' indexes."""
+    rows = [(astuple(old), astuple(new)) for old, new in pairs]
+    changed = [column for n, column in enumerate(COLUMNS) if any(old[n] != new[n] for old, new in rows)] if rows else []
+    if changed:
+        sql.replace(Request, COLUMNS, [new for _, new in rows], changed)
+
+
+def save_cards(cards: dict[int, Card]) -> None:
+    sql.insert(RateCard, ("id", "text"), [(card_id, cards[card_id].text) for card_id in sorted(cards)], "DO NOTHING")

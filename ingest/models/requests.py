@@ -1,0 +1,89 @@
+"""Requests are the truth. Times are microseconds since 1970, and money is ticks of 1e-10 USD."""
+
+from django.db import models
+from django.db.models import F, Q
+
+from ingest.models.projects import Project
+
+
+def project_field() -> "models.ForeignKey[Project]":
+    """With no constraint or index of its own: each would cost every insert, and projects are never deleted."""
+    return models.ForeignKey(Project, models.DO_NOTHING, related_name="+", db_constraint=False, db_index=False)
+
+
+class Request(models.Model):
+    """Written only by the ledger, as an `Entry`."""
+
+    project = project_field()
+    call_id = models.TextField()
+    request_id = models.TextField()
+    upstream_request_id = models.TextField()
+    timestamp = models.BigIntegerField()
+    provider = models.TextField()
+    model = models.TextField()
+    status = models.TextField()
+    streamed = models.BooleanField()
+    latency_ms = models.BigIntegerField(null=True)
+    user = models.TextField()
+    tags = models.TextField()  # JSON, or empty
+    session_id = models.TextField()
+    thread = models.TextField()
+    compacted = models.BooleanField()
+    fingerprint = models.TextField()  # JSON, or empty
+    upstream = models.TextField()
+    miss_reason = models.TextField()
+    reports = models.TextField()  # JSON; see `ingest.ledger.reports`
+
+    format = models.TextField()
+    uncached_input = models.BigIntegerField(null=True)
+    cache_read = models.BigIntegerField(null=True)
+    cache_write = models.BigIntegerField(null=True)
+    cache_write_1h = models.BigIntegerField(null=True)
+    cache_write_12h = models.BigIntegerField()
+    output = models.BigIntegerField(null=True)
+    reasoning = models.BigIntegerField(null=True)
+
+    card = models.BigIntegerField()  # a RateCard's id, or 0
+    lines = models.TextField()  # JSON: [item, quantity, amount, its card's id or 0 for `card`]
+    cost = models.BigIntegerField(null=True)
+    saved = models.BigIntegerField()
+    billed_cost = models.BigIntegerField(null=True)
+    flags = models.IntegerField()  # see `ingest.ledger.flags`
+    cause = models.TextField()  # see `pricing.causes`; empty with no bill
+
+    spend = models.BigIntegerField()
+    session_pk = models.BigIntegerField()  # 0 with no session
+    verdict = models.TextField()
+    exempt_input = models.BigIntegerField()
+    lost = models.BigIntegerField()
+    hour_saving = models.BigIntegerField()  # what one-hour writes would have saved on this turn; may be negative
+    lifetime = models.IntegerField()  # seconds, of the lane's latest write up to here; 0 before any
+    series = models.BigIntegerField()  # the hash of what `Day` groups by, so one index serves all those filters
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "call_id"], name="one_call_one_row")]
+        indexes = [
+            models.Index(fields=["project", "timestamp"], name="request_time"),
+            models.Index(fields=["series", "timestamp"], name="request_series"),
+            models.Index(
+                fields=["session_pk", "thread", "model", "timestamp"],
+                condition=Q(session_pk__gt=0),
+                name="request_lane",
+            ),
+            models.Index(fields=["session_pk", "timestamp"], condition=Q(compacted=True), name="request_compaction"),
+            models.Index(fields=["project", "request_id"], condition=~Q(request_id=F("call_id")), name="request_alias"),
+            models.Index(
+                fields=["project", "upstream_request_id"],
+                condition=Q(upstream_request_id__gt=""),
+                name="request_upstream",
+            ),
+        ]
+
+
+class Label(models.Model):
+    """Finds a user's or a tag's requests in time order. `label` is a hash; see `ingest.ledger.rollups`."""
+
+    pk = models.CompositePrimaryKey("label", "timestamp", "request_pk")
+    label = models.BigIntegerField()
+    timestamp = models.BigIntegerField()
+    request_pk = models.BigIntegerField()

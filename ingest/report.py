@@ -1,0 +1,176 @@
+"""The scrubbing stage: an event becomes a report, which holds no message text and is safe to store."""
+
+import re
+from hashlib import sha256
+from itertools import count
+from os import urandom
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from ingest.event import MAX_NAME, STATUSES, Event, EventError
+from ingest.formats import families, streams
+from ingest.formats.bodies import USAGE_KEYS, Body, read_body
+from ingest.formats.endpoints import Endpoint, read_url
+from ingest.formats.scrub import scrub
+from ingest.formats.tiers import tier_named
+from ingest.times import parse_time
+from pricing.money import MAX_REQUEST_USD, to_ticks
+from pricing.names import provider_id
+
+UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
+_NO_ENDPOINT = Endpoint()
+_sequence = count()
+
+
+class Report(Struct, omit_defaults=True, gc=False):
+    """One source's account of one call. An empty field is one that it did not give."""
+
+    call_id: str = ""  # what identifies the call within a project
+    timestamp: int = 0
+    undated: bool = False  # the timestamp is only when the report arrived
+    request_id: str = ""  # the sender's own
+    response_id: str = ""
+    upstream_request_id: str = ""
+    provider: str = ""
+    model: str = ""
+    region: str = ""
+    service_tier: str = ""  # as the body reports it
+    asked_tier: str = ""
+    usage: dict[str, Any] = {}
+    format: str = ""
+    tools: dict[str, int] = {}
+    refused: bool = False
+    status: str = "ok"
+    streamed: bool = False
+    billed_cost: int | None = None
+    latency_ms: int | None = None
+    session_id: str = ""
+    thread: str = ""
+    compacted: bool = False
+    fingerprint: dict[str, str] = {}
+    upstream: str = ""
+    miss_reason: str = ""
+    user: str = ""
+    tags: dict[str, str] = {}
+
+
+def to_report(event: Event, arrived: int) -> Report:
+    """Raises `EventError` for an event that cannot be kept."""
+    status = (event.status or "").lower()
+    if status and status not in STATUSES:
+        raise EventError(f"status: must be one of {', '.join(STATUSES)}")
+    body = _body(event, status)
+    endpoint = read_url(event.url) if event.url else _NO_ENDPOINT
+    provider = _name(event.provider, "provider")
+    timestamp = _timestamp(event, body)
+    request_id, response_id = _name(event.request_id, "request_id"), _identifier(body.id)
+    return Report(
+        call_id=_call_id(request_id, response_id, body, timestamp, arrived),
+        timestamp=timestamp or arrived,
+        undated=not timestamp,
+        request_id=request_id,
+        response_id=response_id,
+        upstream_request_id=_name(event.upstream_request_id, "upstream_request_id"),
+        provider=provider_id(provider) or endpoint.provider,
+        model=_model(_identifier(body.model), _name(event.model, "model") or _identifier(endpoint.model)),
+        region=endpoint.region or ("vertex" if "vertex" in provider else ""),
+        service_tier=body.service_tier,
+        asked_tier=tier_named(event.service_tier) if event.service_tier else "",
+        usage=body.usage,
+        format=_format(event.format) if event.format else "",
+        tools=body.tools,
+        refused=body.refused,
+        status=status or ("error" if body.failed else "incomplete" if body.unfinished else "ok"),
+        streamed=bool(event.stream if event.streamed is None else event.streamed),
+        billed_cost=None if event.billed_cost is None else _billed_cost(event),
+        latency_ms=None if event.latency_ms is None else round(event.latency_ms),
+        session_id=_name(event.session_id, "session_id"),
+        thread=_name(event.thread, "thread"),
+        compacted=bool(event.compacted),
+        fingerprint=_labels(event.fingerprint, "fingerprint") if event.fingerprint else {},
+        upstream=_identifier(body.upstream) or _name(event.upstream, "upstream"),
+        miss_reason=body.miss_reason,
+        user=_text(event.user, "user"),
+        tags=_labels(event.tags, "tags") if event.tags else {},
+    )
+
+
+def _body(event: Event, status: str) -> Body:
+    usage, response, stream = event.usage, event.response, event.stream
+    if usage is UNSET and response is UNSET and stream is UNSET and status in ("", "ok"):
+        raise EventError("usage: the event needs `usage`, `response` or `stream`, or a `status` that says it failed")
+    if usage and not USAGE_KEYS.isdisjoint(usage):  # a whole response, sent as `usage`
+        usage, response = None, response or usage
+    if not (response or stream):
+        return Body(scrub(usage) if usage else {})
+    chunks = [response] if isinstance(response, dict) else [*streams.chunks(response or [])]
+    body = read_body([*streams.chunks(stream), *chunks] if stream else chunks)
+    if usage:
+        body.usage, body.unfinished = scrub(usage), False
+    return body
+
+
+def _timestamp(event: Event, body: Body) -> int | None:
+    if event.timestamp is None or event.timestamp == "":
+        return parse_time(body.created) if body.created else None
+    if timestamp := parse_time(event.timestamp):
+        return timestamp
+    raise EventError("timestamp: must be RFC 3339 or Unix time, between the years 2000 and 2099")
+
+
+def _call_id(request_id: str, response_id: str, body: Body, timestamp: int | None, arrived: int) -> str:
+    if len(response_id) >= UNIQUE_ID_LENGTH:
+        return response_id
+    if request_id:
+        return request_id
+    if response_id:
+        return f"{response_id}@{parse_time(body.created) or timestamp or arrived}"
+    # These sort in order of arrival, which orders the turns of a batch that has no times.
+    return f"tb_{arrived:013x}{next(_sequence) % 16**8:08x}{urandom(4).hex()}"
+
+
+def _model(reported: str, asked: str) -> str:
+    """The body's model, unless a Bedrock id names the same one along with its region, which changes the price."""
+    return asked if not reported or (f".{reported}" in asked and "." not in reported.partition("-")[0]) else reported
+
+
+def _format(name: str) -> str:
+    if family := families.BY_NAME.get(name.lower().replace("-", "_").replace(".", "_")):
+        return family.name
+    raise EventError(f"format: must be one of {', '.join(sorted({family.name for family in families.FAMILIES}))}")
+
+
+def _billed_cost(event: Event) -> int:
+    usd = event.billed_cost
+    if usd is None or not usd.is_finite() or not 0 <= usd <= MAX_REQUEST_USD:
+        raise EventError(f"billed_cost: must be from 0 to {MAX_REQUEST_USD:,} USD")
+    return to_ticks(usd)
+
+
+def _text(value: object, field: str) -> str:
+    text = value if type(value) is str else "" if value is None else str(value).lower()
+    if "\0" in text or len(text) > MAX_NAME:
+        raise EventError(f"{field}: must be at most {MAX_NAME} characters, none of them NUL")
+    return text
+
+
+def _name(value: str | int | None, field: str) -> str:
+    if value is None:
+        return ""
+    name = _text(value, field)
+    if not name.isprintable() and _CONTROL(name):
+        raise EventError(f"{field}: must not hold control characters")
+    return name
+
+
+def _labels(labels: dict[str, Any], field: str) -> dict[str, str]:
+    return {_text(name, field): _text(value, field) for name, value in sorted(labels.items()) if value is not None}
+
+
+def _identifier(value: object) -> str:
+    """An id or name from a body, which is never a reason to reject the event."""
+    if not isinstance(value, str) or not value.isprintable():
+        return ""
+    return value if len(value) <= MAX_NAME else f"{value[:100]}~{sha256(value.encode()).hexdigest()[:32]}"

@@ -1,0 +1,1 @@
+"""Each way in, as a thin adapter to `Event`."""
