@@ -1,0 +1,1 @@
+"""Everything that reads: one query layer under the pages, the API, exports and alerts."""

@@ -1,0 +1,116 @@
+"""A real Tokenbook, in its own processes, on a free loopback port."""
+
+import contextlib
+import os
+import re
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+MANAGE = (sys.executable, str(Path(__file__).parent.parent / "manage.py"))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    """Embedded, unless `env` gives DATABASE_URL and REDIS_URL. It keeps its port across restarts."""
+
+    def __init__(self, folder, command=MANAGE, **env):
+        self.folder, self.command, self.port = Path(folder), command, free_port()
+        self.data, self.log = self.folder / "data", self.folder / "server.log"
+        self.url = f"http://127.0.0.1:{self.port}"
+        ours = ("DJANGO_", "TOKENBOOK_", "DATABASE_URL", "REDIS_URL")
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+        self.env |= {"TOKENBOOK_DATA_DIR": str(self.data)} | env
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.processes = []
+
+    def __enter__(self):
+        try:
+            self.start()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self.http.close()
+
+    def start(self):
+        web = self.spawn("serve", "--port", self.port)
+
+        def is_up():
+            assert web.poll() is None, self.log.read_text()
+            with contextlib.suppress(httpx.TransportError):
+                return self.http.get("/healthz").is_success
+
+        wait_for(is_up)
+        if self.env.get("REDIS_URL"):
+            self.spawn("worker")
+
+    def spawn(self, *args):
+        with self.log.open("ab") as log:
+            process = subprocess.Popen(
+                [*self.command, *map(str, args)],
+                env=self.env,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.processes.append(process)
+        return process
+
+    def kill(self, *processes):
+        """kill -9, of the given processes or of all."""
+        for process in processes or list(self.processes):
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            self.processes.remove(process)
+
+    def manage(self, *args, check=True):
+        done = subprocess.run(
+            [*self.command, *map(str, args)], env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=600
+        )
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done.stdout.strip() if check else done
+
+    @property
+    def password(self):
+        """Of `admin`, as the first run printed it."""
+        return re.search(r"admin / (\S+)", self.log.read_text())[1]
+
+    def keys(self, project):
+        """A new ingest key and a new read key."""
+        return self.manage("create_key", project), self.manage("create_key", project, "--scope", "read")
+
+    def post(self, key, events):
+        return self.http.post("/api/v1/events", json=events, headers={"Authorization": f"Bearer {key}"})
+
+    def get(self, key, path, **query):
+        """From the read API, once everything accepted is recorded."""
+        self.settle()
+        reply = self.http.get(f"/api/v1/{path}", params=query, headers={"Authorization": f"Bearer {key}"})
+        return reply.raise_for_status().json()
+
+    def settle(self):
+        wait_for(lambda: self.http.get("/healthz").json()["pending"] == 0)

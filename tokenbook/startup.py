@@ -1,0 +1,42 @@
+"""What must be true of the database before anything runs."""
+
+import fcntl
+import secrets
+from typing import NamedTuple
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from ingest.models import Key, Project
+
+
+class FirstRun(NamedTuple):
+    password: str
+    key: str
+
+
+def migrate() -> None:
+    """Processes that start together take turns."""
+    executor = MigrationExecutor(connection)
+    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return
+    with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if connection.vendor == "postgresql":
+            connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tokenbook migrate'))")
+        call_command("migrate", verbosity=0, skip_checks=True)
+        connection.close()  # which frees the advisory lock
+
+
+@transaction.atomic
+def first_run() -> FirstRun | None:
+    """Creates the first user, project and key, if there is no user yet."""
+    if User.objects.exists():
+        return None
+    password = secrets.token_urlsafe(15)
+    User.objects.create_superuser("admin", password=password)
+    project, _ = Project.objects.get_or_create(name="default")
+    return FirstRun(password, Key.issue(project, Key.Scope.INGEST, "First key"))
