@@ -69,6 +69,11 @@ def test_a_session_may_end_in_another_context_than_it_began_in(book, sent):
     assert list(map(labels, sent())) == [{"session_id": "chat"}, {}]
 
 
+def test_too_many_tags_do_not_cost_the_event(book, sent):
+    book.record(wire.chat(), tags=dict.fromkeys(range(60), "x"))
+    assert len(sent()[0]["tags"]) == 50
+
+
 def test_unfit_labels_are_shortened_and_stay_distinct(book, sent):
     for session in ("x" * 500 + "a", "x" * 500 + "b", "nul\0", "nul\ud800"):
         book.record(wire.chat(), session_id=session)

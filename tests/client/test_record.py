@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from types import SimpleNamespace
 
@@ -27,13 +27,19 @@ def test_bare_usage_gets_an_id_and_a_time(usage, book, sent):
     assert first["timestamp"] <= second["timestamp"]
 
 
+def test_a_langchain_message_is_known_by_the_providers_id_and_model(book, sent):
+    metadata = {"id": "chatcmpl-1", "model_name": wire.GPT}
+    book.record({"id": "lc_run-1", "response_metadata": metadata, "usage_metadata": {"input_tokens": 5}})
+    assert sent()[0]["response"] == {"id": "chatcmpl-1", "model": wire.GPT, "usage_metadata": {"input_tokens": 5}}
+
+
 def test_a_responses_own_time_stands(book, sent):
     book.record(wire.chat() | {"created": 1_700_000_000})
     assert "timestamp" not in sent()[0]
 
 
 def test_fields_take_python_values(book, sent):
-    when = datetime(2026, 8, 1, 12, tzinfo=UTC)
+    when = datetime.fromisoformat("2026-08-01T12:00:00+02:00")
     book.record(wire.chat(), timestamp=when, billed_cost=Decimal("0.10"), url="https://relay.example/v1?key=1")
     [event] = sent()
     assert datetime.fromisoformat(event["timestamp"]) == when

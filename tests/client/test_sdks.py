@@ -2,6 +2,7 @@ import json
 import threading
 import time
 
+import httpx
 import httpx2
 import openai
 import pytest
@@ -123,12 +124,18 @@ def test_a_mock_transport_in_a_with_block_is_tracked(book, sent):
     assert sent()[0]["response"]["usage"] == wire.CLAUDE_USAGE
 
 
-def test_google_stays_tracked_where_it_would_prefer_aiohttp(book, provider, sent, monkeypatch):
+@pytest.mark.parametrize("one_pool", [False, True], ids=["current", "before version 3"])
+def test_google_stays_tracked_where_it_would_prefer_aiohttp(one_pool, book, provider, sent, monkeypatch):
     client = sdks.gemini(provider.url)
+    if one_pool:
+        client._api_client._async_httpx_client = httpx.AsyncClient(**sdks.NO_TLS)
     monkeypatch.setattr("google.genai._api_client.has_aiohttp", True)
     assert client._api_client._use_aiohttp()
     book.track(client)
-    assert not client._api_client._use_aiohttp()
+    for _ in range(2):
+        provider.will(wire.gemini())
+        WAYS["async google generate"].run(client)
+    assert len(sent()) == 2
 
 
 def test_google_is_tracked_in_every_event_loop_however_often_it_is_handed_over(book, provider, sent):

@@ -167,6 +167,21 @@ def test_an_error_inside_a_stream_is_an_error(book, provider, sent):
     assert wire.SECRET not in json.dumps(event)
 
 
+def test_a_stream_that_ends_in_usage_with_no_stop_reason_is_whole(gpt, provider, sent):
+    chunks = wire.chat_chunks()
+    provider.will(wire.sse([*chunks[:-2], chunks[-1]]))
+    list(gpt.chat.completions.create(**ASK_GPT, stream=True))
+    assert [event["status"] for event in sent()] == ["ok"]
+
+
+def test_lines_of_json_are_a_stream_too(book, provider, sent):
+    lines = [{"message": {"content": wire.SECRET}}] * 5 + [{"done_reason": "stop", "eval_count": 5}]
+    body = [json.dumps(line).encode() + b"\n" for line in lines]
+    provider.will(Reply(body, headers={"Content-Type": "application/x-ndjson"}))
+    book.track(httpx2.Client()).post(f"{provider.url}/api/chat", json=ASK_GPT)
+    assert [(event["status"], event["stream"]) for event in sent()] == [("ok", lines[-1:])]
+
+
 def test_a_stream_sent_as_plain_text_is_still_read(book, provider, sent):
     provider.will(wire.sse(wire.message_chunks(), **{"Content-Type": "text/plain"}))
     list(book.track(sdks.claude(provider.url)).messages.create(**ASK_CLAUDE, stream=True))
@@ -205,4 +220,4 @@ def test_a_long_stream_takes_constant_memory():
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < 50_000
-    assert [chunk["usageMetadata"] for chunk in reader.result(True)["stream"]] == [{"candidatesTokenCount": 1000}]
+    assert [chunk["usageMetadata"]["candidatesTokenCount"] for chunk in reader.result(True)["stream"]] == [1, 1000]

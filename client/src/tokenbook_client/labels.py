@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 from .safety import never_raises
 
 MAX_NAME = 200
+MAX_TAGS = 50
 
 Labels = Mapping[str, Any]
 # Asked at each call, because a web framework may learn the user and the route after our middleware has run.
@@ -37,7 +39,7 @@ def _overlay(outer: Labels, inner: Labels) -> dict[str, Any]:
     if "thread" not in names and outer.get("session_id") not in (None, labels.get("session_id")):
         labels.pop("thread", None)  # it was a thread of the outer session
     if tags := {name(key): name(value) for key, value in (inner.get("tags") or {}).items() if value is not None}:
-        labels["tags"] = {**outer.get("tags", {}), **tags}
+        labels["tags"] = dict(islice({**outer.get("tags", {}), **tags}.items(), MAX_TAGS))
     return labels
 
 

@@ -1,5 +1,6 @@
 """Finishing an event, and making one from a response handed over by the app."""
 
+import re
 import time
 import uuid
 from typing import Any
@@ -7,9 +8,7 @@ from typing import Any
 from .scrub import IDS, TIMES, USAGE_BLOCKS, Json, fields, scrub, scrub_usage
 from .summary import Summary, responses
 
-_INPUT_COUNTS = (
-    "prompt_tokens", "input_tokens", "inputTokens", "promptTokenCount", "prompt_token_count", "total_input_tokens",
-)  # fmt: skip
+_INPUT_COUNT = re.compile(r"(?!max).*(input|prompt)_?token(s|_?count)", re.IGNORECASE)
 
 
 def response_id(event: Json) -> str:
@@ -41,6 +40,9 @@ def _payload(response: Any) -> Json:
     body = fields(response)
     if not body and response is not None and not isinstance(response, dict):
         raise TypeError(f"record() takes a response, its usage or a list of its chunks, not {type(response).__name__}")
-    if any(key in body for key in _INPUT_COUNTS) and not any(key in body for key in USAGE_BLOCKS):
-        return {"usage": scrub_usage(body)}
-    return {"response": scrub(body)}
+    counts_input = any(_INPUT_COUNT.fullmatch(key) for key in body) or type(body.get("input")) is int
+    if counts_input and not any(key in body for key in USAGE_BLOCKS):
+        return {"usage": scrub_usage(body), "model": scrub(body).get("model")}
+    origin = fields(body.get("response_metadata"))  # where LangChain keeps what the provider said
+    said = {"id": origin.get("id"), "model": origin.get("model_name"), "service_tier": origin.get("service_tier")}
+    return {"response": scrub(body) | scrub(said)}

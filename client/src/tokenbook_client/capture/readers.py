@@ -117,6 +117,10 @@ class ServerSentEvents(Reader):
         return chunk
 
 
+class JsonLines(ServerSentEvents):
+    _END = re.compile(rb"\n")
+
+
 class UsageHidden(ServerSentEvents):
     """A chat stream whose usage we asked for and the app did not. The app gets it decoded, less what we added."""
 
@@ -172,4 +176,6 @@ class AwsEvents(Reader):
 def reader_for(content_type: str, decode: Decode = bytes) -> Reader:
     if "text/event-stream" in content_type.lower():
         return ServerSentEvents(decode)
+    if "ndjson" in content_type:
+        return JsonLines(decode)
     return AwsEvents(decode) if "amazon.eventstream" in content_type else WholeBody(decode)

@@ -19,8 +19,10 @@ Json = dict[str, Any]
 Rule = Callable[[Any], Any] | dict[str, Any] | list[Any]
 
 BEDROCK_METRICS = "amazon-bedrock-invocationMetrics"
-USAGE_BLOCKS = ("usage", "usageMetadata", "usage_metadata", "billed_units", BEDROCK_METRICS)
-STOP_REASONS = ("stop_reason", "stopReason", "finish_reason", "finishReason", "completionReason", "blockReason")
+USAGE_BLOCKS = ("usage", "usageMetadata", "usage_metadata", "usage_info", "billed_units", BEDROCK_METRICS)
+STOP_REASONS = (
+    "stop_reason", "stopReason", "finish_reason", "finishReason", "completionReason", "blockReason", "done_reason",
+)  # fmt: skip
 TIMES = ("created", "created_at", "createTime", "create_time")
 IDS = ("id", "responseId", "response_id")
 
@@ -29,6 +31,7 @@ _USAGE_ENUMS = re.compile(
     r"|server_side_tools_used|search_context_size",
     re.IGNORECASE,
 )
+_AMOUNTS = re.compile(r"token|count|cost|cache|request|unit|second|total", re.IGNORECASE)
 _NUMERAL = re.compile(r"-?\d{1,20}(\.\d{1,30})?([eE][-+]?\d{1,3})?")
 _BODY_COUNT = re.compile(r"(?!max)\w*(TokenCount|_token_count|_tokens|eval_count)")
 
@@ -62,7 +65,8 @@ def _usage_value(key: str, value: Any) -> Any:
         items = (_usage_value(key, item) for item in value if not isinstance(item, int | float))
         return [item for item in items if item is not None]
     if isinstance(value, str):
-        return _scalar(value) if _USAGE_ENUMS.fullmatch(key) or _NUMERAL.fullmatch(value) else None
+        is_amount = _AMOUNTS.search(key) and _NUMERAL.fullmatch(value)
+        return _scalar(value) if is_amount or _USAGE_ENUMS.fullmatch(key) else None
     return _scalar(value) if isinstance(value, int | float | Decimal) else scrub_usage(value)
 
 
@@ -111,9 +115,9 @@ _CANDIDATE: dict[str, Rule] = {
 }
 _RESPONSE: dict[str, Rule] = {
     **_scalars(*IDS, *TIMES, *STOP_REASONS, "model", "modelVersion", "model_version", "provider", "agent"),
-    **_scalars("type", "event_type", "object", "status", "background", "prompt_cache_retention"),
+    **_scalars("type", "event_type", "object", "status", "background"),
     **dict.fromkeys((*USAGE_BLOCKS, "tool_usage", "usage_breakdown"), scrub_usage),
-    **dict.fromkeys(("diagnostics", "prompt_cache_diagnostics", "prompt_cache_options"), scrub_usage),
+    **dict.fromkeys(("diagnostics", "prompt_cache_diagnostics"), scrub_usage),
     **dict.fromkeys(("service_tier", "serviceTier"), _tier),
     "error": _error,
     "choices": [{**_scalars("index", "finish_reason"), "usage": scrub_usage, "error": _error}],
@@ -125,24 +129,23 @@ _RESPONSE: dict[str, Rule] = {
     "predictions": [{"embeddings": {"statistics": scrub_usage}}],
     "embeddings": lambda found: [kept for kept in _keep(found, [{"statistics": scrub_usage}]) or () if kept] or None,
     "x_groq": {"id": _scalar, "usage": scrub_usage, "usage_breakdown": scrub_usage},
-    "meta": {"billed_units": scrub_usage, "tokens": scrub_usage},
-    "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type"), "metrics": scrub_usage},
-    "metrics": _scalars("latencyMs"),
-    "response_metadata": _scalars("id", "model", "model_name", "service_tier"),
+    "meta": dict.fromkeys(("billed_units", "billedUnits", "tokens"), scrub_usage),
+    "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type")},
 }
-# Streams wrap the response in one of these.
-WRAPPERS = ("message", "response", "interaction")
+# Streamed events and the lines of a batch's results wrap the response in one or two of these.
+WRAPPERS = ("message", "response", "interaction", "result", "body")
 _BODY: dict[str, Rule] = {
     **_RESPONSE,
-    **dict.fromkeys(WRAPPERS, _RESPONSE),
+    **dict.fromkeys(WRAPPERS, _RESPONSE | dict.fromkeys(WRAPPERS, _RESPONSE)),
+    "custom_id": lambda _: "",  # its presence tells that a batch's price applies
     "delta": {**_scalars(*STOP_REASONS), "usage": scrub_usage},
     "messageStop": _scalars("stopReason"),
 }
 
 
 def unwrapped(body: Json) -> Json:
-    """The response that a scrubbed chunk wraps, or else the chunk."""
-    return next((body[key] for key in WRAPPERS if key in body), body)
+    """The response that a scrubbed body wraps, or else the body."""
+    return next((unwrapped(body[key]) for key in WRAPPERS if key in body), body)
 
 
 def holds(value: Any, keys: tuple[str, ...]) -> bool:

@@ -10,7 +10,7 @@ _LAST_EVENTS = ("response.completed", "response.incomplete", "interaction.comple
 
 
 class Summary:
-    """Keeps the latest chunk of each shape. Streamed counts are cumulative, so the earlier ones add nothing."""
+    """Keeps the first chunk and the latest of each shape. Counts are cumulative, so the rest add nothing."""
 
     def __init__(self) -> None:
         self._chunks: dict[Hashable, Json] = {}
@@ -29,9 +29,9 @@ class Summary:
         self.failed |= kind in ("error", "response.failed") or holds(chunk, ("error",))
         self._stopped |= holds(chunk, STOP_REASONS) and kind != "message_start"
         self.finished |= kind in _LAST_EVENTS or BEDROCK_METRICS in chunk
-        self.finished |= self._stopped and holds(chunk, USAGE_BLOCKS)
+        self.finished |= holds(chunk, USAGE_BLOCKS) and (self._stopped or _is_usage_report(chunk))
 
-        shape = (kind, _shape(chunk))
+        shape = (kind, _shape(chunk)) if self._chunks else "first"  # it says when the response began
         self._chunks.pop(shape, None)
         self._chunks[shape] = chunk
         if len(self._chunks) > MAX_CHUNKS:
@@ -43,10 +43,16 @@ class Summary:
         return "ok" if self.finished or (self._stopped and read_to_end) else "incomplete"
 
 
+def _is_usage_report(chunk: Json) -> bool:
+    """The closing chunk of a chat or Converse stream, which some providers send without a stop reason."""
+    is_chat = "usage" in chunk and "type" not in chunk and "event_type" not in chunk
+    return "metadata" in chunk or (is_chat and ("cost" in chunk["usage"] or not chunk.get("choices")))
+
+
 def _shape(value: Any) -> Hashable:
     if isinstance(value, dict):
         return tuple((key, _shape(item)) for key, item in value.items())
-    return tuple(map(_shape, value)) if isinstance(value, list) else bool(value)
+    return tuple(map(_shape, value)) if isinstance(value, list) else (value is None, bool(value))
 
 
 def responses(event: Json) -> list[Json]:

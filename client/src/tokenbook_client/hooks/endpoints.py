@@ -14,7 +14,7 @@ _MODEL_CALL = re.compile(
 # Other APIs have such paths too, so the body has to name a model.
 _MODEL_CALL_IF_NAMED = re.compile(
     r"/(completions|responses|responses/compact|messages|embeddings|interactions|decisions"
-    r"|images/generations|chat|embed|rerank)/?$"
+    r"|images/generations|chat|api/generate|embed|rerank)/?$"
 )
 _STORED_RESPONSE = re.compile(r"/(responses/resp_|v1\w*/(.+/)?interactions/)[^/]+$")
 _ALWAYS_SEND_USAGE = ("openrouter.ai", "api.mistral.ai", "api.groq.com")
