@@ -3,8 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeVar
 
+from django.conf import settings
+
+from ingest import inbox
 from ingest.event import Event, EventError
-from ingest.ledger.record import record
+from ingest.recording import record_or_set_aside
 from ingest.report import Report, to_report
 from ingest.times import now
 
@@ -35,4 +38,8 @@ def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event])
 
 
 def accept(project_id: int, reports: list[Report]) -> None:
-    record(project_id, reports)
+    """With Redis a worker records the reports later; without it they are recorded here."""
+    if settings.REDIS_URL:
+        inbox.add(project_id, reports)
+    else:
+        record_or_set_aside(project_id, reports)

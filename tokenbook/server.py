@@ -1,17 +1,17 @@
 """The web server: gunicorn, with the application loaded once and shared by its workers."""
 
-import gc
 import os
 import socket
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.core.wsgi import get_wsgi_application
-from django.db import connections
 from django.urls import get_resolver
+from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
-from pricing import catalog
+from tokenbook import background, startup
 
 
 class Server(BaseApplication):
@@ -29,6 +29,8 @@ class Server(BaseApplication):
             "control_socket_disable": True,
             "loglevel": "warning",
         }
+        if not settings.REDIS_URL:
+            self.options["post_worker_init"] = lambda worker: background.start()
         super().__init__()
 
     def load_config(self) -> None:
@@ -38,10 +40,9 @@ class Server(BaseApplication):
     def load(self) -> Any:
         application = get_wsgi_application()
         get_resolver().reverse_dict  # noqa: B018 (imports every view before the workers fork)
-        catalog.bundled()
-        connections.close_all()
-        gc.freeze()
-        gc.set_threshold(50_000)
+        if settings.REDIS_URL:
+            import_string(settings.CELERY_APP)
+        startup.prepare_to_fork()
         # The database driver gives up the interpreter for every row, and would wait 5 ms to get it back.
         sys.setswitchinterval(0.0005)
         return application

@@ -10,6 +10,8 @@ env = environ.Env()
 DATA_DIR = data_dir.private_dir(env.str("TOKENBOOK_DATA_DIR", ""))
 SECRET_KEY = env.str("TOKENBOOK_SECRET_KEY", "") or data_dir.secret_key(DATA_DIR)
 REDIS_URL = env.str("REDIS_URL", "")
+CELERY_APP = "tokenbook.celery.app"
+MAX_BACKLOG = env.int("TOKENBOOK_MAX_BACKLOG", 1_000_000)
 DEBUG = False
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 

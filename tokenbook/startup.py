@@ -1,16 +1,18 @@
 """What must be true of the database before anything runs."""
 
 import fcntl
+import gc
 import secrets
 from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from ingest.models import Key, Project
+from pricing import catalog
 
 
 class FirstRun(NamedTuple):
@@ -29,6 +31,14 @@ def migrate() -> None:
             connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tokenbook migrate'))")
         call_command("migrate", verbosity=0, skip_checks=True)
         connection.close()  # which frees the advisory lock
+
+
+def prepare_to_fork() -> None:
+    """Children share the price catalog's memory, and no database connection."""
+    catalog.bundled()
+    connections.close_all()
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @transaction.atomic

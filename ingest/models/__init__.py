@@ -1,5 +1,19 @@
 from ingest.models.projects import Key, Project
 from ingest.models.requests import Label, Request
 from ingest.models.rollups import Day, Hour, Session, Share
+from ingest.models.work import Batch, Job, LastRun, SetAside
 
-__all__ = ["Day", "Hour", "Key", "Label", "Project", "Request", "Session", "Share"]
+__all__ = [
+    "Batch",
+    "Day",
+    "Hour",
+    "Job",
+    "Key",
+    "Label",
+    "LastRun",
+    "Project",
+    "Request",
+    "Session",
+    "SetAside",
+    "Share",
+]

@@ -1,0 +1,88 @@
+"""The table in which acknowledged reports wait for a worker."""
+
+import time
+from functools import lru_cache
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import Min, Sum
+from msgspec import json
+
+from ingest.exclusive import exclusive
+from ingest.ledger import sql
+from ingest.models import Batch
+from ingest.recording import record_or_set_aside
+from ingest.report import Report
+from ingest.times import now
+from ingest.wakeups import wake
+
+MERGED_EVENTS = 5000  # waiting batches are recorded together, up to about this many events
+TURN = 5  # seconds that a worker gives one project before it lets others have a turn
+_TABLE = Batch._meta.db_table
+_ADD = f"INSERT INTO {_TABLE} (project_id, arrived, events, reports) VALUES (%s, %s, %s, %s) RETURNING id"
+_ANY_OLDER = f"SELECT id FROM {_TABLE} WHERE project_id = %s AND id < %s ORDER BY id DESC LIMIT 1"
+_decode = json.Decoder(list[Report]).decode
+
+
+class Full(Exception):
+    """The backlog is past its limit."""
+
+
+class Backlog(NamedTuple):
+    events: int
+    seconds: float  # that the oldest has waited
+
+
+def add(project_id: int, reports: list[Report]) -> None:
+    if _waiting(int(time.monotonic())) >= settings.MAX_BACKLOG:
+        raise Full(f"{settings.MAX_BACKLOG:,} events or more are waiting for a worker (TOKENBOOK_MAX_BACKLOG).")
+    ((pk,),) = sql.query(_ADD, [project_id, now(), len(reports), json.encode(reports)])
+    # Whoever records an older batch looks for more afterwards, so only the first in line needs a wake-up.
+    if not sql.query(_ANY_OLDER, [project_id, pk]):
+        wake("drain", project_id)
+
+
+def backlog() -> Backlog:
+    found = Batch.objects.aggregate(events=Sum("events", default=0), oldest=Min("arrived"))
+    return Backlog(found["events"], max(now() - found["oldest"], 0) / 1e6 if found["oldest"] else 0)
+
+
+@lru_cache(1)
+def _waiting(second: int) -> int:
+    return backlog().events
+
+
+def drain(project_id: int) -> None:
+    """Records a project's batches, oldest first.
+
+    A batch is deleted only once it is recorded. After a crash in between it is recorded again, which changes nothing.
+    """
+    deadline = time.monotonic() + TURN
+    with exclusive(f"inbox-{project_id}") as held:
+        if not held:
+            return
+        while time.monotonic() < deadline and (ids := _next_batches(project_id)):
+            batches = Batch.objects.filter(pk__in=ids)
+            bodies = batches.order_by("id").values_list("reports", flat=True)
+            record_or_set_aside(project_id, [report for body in bodies for report in _decode(body)])
+            batches.delete()
+    if Batch.objects.filter(project_id=project_id).exists():
+        wake("drain", project_id)
+
+
+def _next_batches(project_id: int) -> list[int]:
+    ids, size = [], 0
+    for pk, events in Batch.objects.filter(project_id=project_id).order_by("id").values_list("id", "events")[:1000]:
+        ids.append(pk)
+        if (size := size + events) >= MERGED_EVENTS:
+            break
+    return ids
+
+
+def sweep() -> None:
+    """Finds batches whose wake-up was lost, or whose worker died."""
+    for project_id in Batch.objects.values_list("project_id", flat=True).distinct():
+        if settings.REDIS_URL:
+            wake("drain", project_id)
+        else:
+            drain(project_id)

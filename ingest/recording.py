@@ -1,0 +1,66 @@
+"""Records every report that can be recorded, and sets the others aside."""
+
+import logging
+from hashlib import sha256
+
+from django.db import DatabaseError
+from msgspec import json
+
+from ingest import storage
+from ingest.ledger.record import record
+from ingest.models import SetAside
+from ingest.report import Report
+
+log = logging.getLogger(__name__)
+
+
+def record_or_set_aside(project_id: int, reports: list[Report]) -> None:
+    """Halves a failing batch until the bad report is alone. Raises only when storage is unavailable."""
+    try:
+        return record(project_id, reports)
+    except Exception as error:
+        if storage.is_unavailable(error):
+            raise
+        if len(reports) == 1:
+            return _set_aside(project_id, reports[0], error)
+    middle = len(reports) // 2
+    record_or_set_aside(project_id, reports[:middle])
+    return record_or_set_aside(project_id, reports[middle:])
+
+
+def retry(ids: list[int] | None = None) -> dict[str, int]:
+    """Tries the given set-aside reports again, or all. One that fails again stays, with its new error."""
+    waiting = SetAside.objects.all() if ids is None else SetAside.objects.filter(pk__in=ids)
+    recorded = failed = 0
+    for pk in list(waiting.order_by("id").values_list("pk", flat=True)):
+        kept = SetAside.objects.get(pk=pk)
+        try:
+            record(kept.project_id, [json.decode(kept.report, type=Report)])
+        except Exception as error:
+            if storage.is_unavailable(error):
+                raise
+            failed += SetAside.objects.filter(pk=pk).update(error=_cause(error))
+        else:
+            recorded += kept.delete()[0]
+    return {"recorded": recorded, "still set aside": failed}
+
+
+def _set_aside(project_id: int, report: Report, error: Exception) -> None:
+    text = json.encode(report)
+    kept = SetAside(
+        project_id=project_id,
+        call_id=report.call_id,
+        digest=sha256(text).hexdigest(),
+        report=text.decode(),
+        error=_cause(error),
+    )
+    SetAside.objects.bulk_create([kept], ignore_conflicts=True)
+    traceback = None if isinstance(error, DatabaseError) else error
+    log.error("Set aside call %r of project %s: %s", report.call_id, project_id, kept.error, exc_info=traceback)
+
+
+def _cause(error: Exception) -> str:
+    first_line = str(error).partition("\n")[0].replace("\0", "")[:300]
+    if "_is_exact" in first_line:
+        return "It would take a total past 400 million USD, the most that is summed exactly."
+    return f"{type(error).__name__}: {first_line}"
