@@ -1,6 +1,7 @@
 """The table in which acknowledged reports wait for a worker."""
 
 import time
+import zlib
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -36,7 +37,8 @@ class Backlog(NamedTuple):
 def add(project_id: int, reports: list[Report]) -> None:
     if _waiting(int(time.monotonic())) >= settings.MAX_BACKLOG:
         raise Full(f"{settings.MAX_BACKLOG:,} events or more are waiting for a worker (TOKENBOOK_MAX_BACKLOG).")
-    ((pk,),) = sql.query(_ADD, [project_id, now(), len(reports), json.encode(reports)])
+    body = zlib.compress(json.encode(reports), 1)  # far cheaper than leaving it to PostgreSQL
+    ((pk,),) = sql.query(_ADD, [project_id, now(), len(reports), body])
     # Whoever records an older batch looks for more afterwards, so only the first in line needs a wake-up.
     if not sql.query(_ANY_OLDER, [project_id, pk]):
         wake("drain", project_id)
@@ -64,7 +66,7 @@ def drain(project_id: int) -> None:
         while time.monotonic() < deadline and (ids := _next_batches(project_id)):
             batches = Batch.objects.filter(pk__in=ids)
             bodies = batches.order_by("id").values_list("reports", flat=True)
-            record_or_set_aside(project_id, [report for body in bodies for report in _decode(body)])
+            record_or_set_aside(project_id, [report for body in bodies for report in _decode(zlib.decompress(body))])
             batches.delete()
     if Batch.objects.filter(project_id=project_id).exists():
         wake("drain", project_id)

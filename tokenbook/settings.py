@@ -35,6 +35,12 @@ if "sqlite" in database["ENGINE"]:
             PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000;
             PRAGMA wal_autocheckpoint=20000; PRAGMA journal_size_limit=100000000""",
     }
+else:
+    # JIT would spend longer compiling a batch's statements than running them.
+    session = "-c jit=off -c synchronous_commit=on -c random_page_cost=1.1"
+    given = database.get("OPTIONS", {})
+    database["OPTIONS"] = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000, **given}
+    database["OPTIONS"]["options"] = f"{session} {given.get('options', '')}"
 DATABASES = {"default": database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -14,7 +14,7 @@ from ingest.models import Session
 _DERIVED = ("first_seen", "last_seen", "hit_rate", *MEASURES)
 _COLUMNS = ("id", "project_id", "session_id", *_DERIVED)
 _FIND = f"""SELECT s.id, s.session_id, s.first_seen, s.last_seen, {sql.quoted(MEASURES, "s.")}
-    FROM wanted CROSS JOIN {Session._meta.db_table} s WHERE s.project_id = %s AND s.session_id = k0"""
+    FROM wanted CROSS JOIN {Session._meta.db_table} s WHERE s.project_id = (SELECT %s) AND s.session_id = k0"""
 _SPAN = f"""SELECT k0, min(r.timestamp), max(r.timestamp) FROM wanted CROSS JOIN {TABLE} r
     WHERE r.session_pk > 0 AND r.session_pk = k0 GROUP BY k0"""
 

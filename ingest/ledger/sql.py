@@ -62,19 +62,23 @@ def delete(model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) ->
 def for_each(statement: str, keys: Sequence[Row], params: Row = ()) -> Iterator[Any]:
     """Runs a query that reads the table `wanted`, whose rows are `keys` and whose columns are k0, k1 and so on.
 
-    Write it as `wanted CROSS JOIN`, which keeps SQLite from choosing another order.
+    Write it as `wanted CROSS JOIN`, which keeps SQLite from choosing another order. PostgreSQL runs it once for each
+    key, so it is an index lookup whatever the statistics say. Give a project as `(SELECT %s)`: PostgreSQL would take
+    one that is newer than its statistics for empty, and read all its rows through any index.
     """
     for start in range(0, len(keys), _LOOKUP_SIZE):
         chunk = keys[start : start + _LOOKUP_SIZE]
         width = len(chunk[0])
+        names = ", ".join(f"k{n}" for n in range(width))
         if connection.vendor == "sqlite":
             source = "VALUES " + ",".join([f"({','.join(['%s'] * width)})"] * len(chunk))
             values = [value for key in chunk for value in key]
+            yield from query(f"WITH wanted ({names}) AS ({source}) {statement}", [*values, *params])
         else:
             source = _from_json(tuple("bigint" if isinstance(value, int) else "text" for value in chunk[0]))
-            values = [_as_json(chunk)]
-        names = ", ".join(f"k{n}" for n in range(width))
-        yield from query(f"WITH wanted ({names}) AS ({source}) {statement}", [*values, *params])
+            each = f"WITH wanted ({names}) AS (SELECT keys.*) {statement} OFFSET 0"
+            whole = f"SELECT found.* FROM ({source} OFFSET 0) keys, LATERAL ({each}) found"
+            yield from query(whole, [_as_json(chunk), *params])
 
 
 def new_ids(model: type[Model], count: int) -> Sequence[int]:

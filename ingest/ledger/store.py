@@ -33,7 +33,7 @@ def in_time_order(requests: QuerySet[Request], size: int = 2000) -> Iterator[lis
 
 
 def by_call_id(project_id: int, call_ids: Iterable[str]) -> dict[str, Entry]:
-    statement = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.project_id = %s AND r.call_id = k0"
+    statement = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.project_id = (SELECT %s) AND call_id = k0"
     found = starmap(Entry, sql.for_each(statement, [(call_id,) for call_id in call_ids], [project_id]))
     return {entry.call_id: entry for entry in found}
 

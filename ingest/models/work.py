@@ -12,7 +12,7 @@ class Batch(models.Model):
     project = project_field()
     arrived = models.BigIntegerField()  # microseconds since 1970
     events = models.IntegerField()
-    reports = models.BinaryField()  # JSON
+    reports = models.BinaryField()  # compressed JSON
 
     class Meta:
         indexes = [models.Index(fields=["project", "id"], name="batch_order")]
