@@ -44,8 +44,8 @@ def add(project_id: int, reports: list[Report]) -> None:
         wake("drain", project_id)
 
 
-def backlog() -> Backlog:
-    found = Batch.objects.aggregate(events=Sum("events", default=0), oldest=Min("arrived"))
+def backlog(**filters: int) -> Backlog:
+    found = Batch.objects.filter(**filters).aggregate(events=Sum("events", default=0), oldest=Min("arrived"))
     return Backlog(found["events"], max(now() - found["oldest"], 0) / 1e6 if found["oldest"] else 0)
 
 

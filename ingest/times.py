@@ -12,6 +12,10 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+def days_ago(days: int) -> int:
+    return max(now() - days * 86_400 * 10**6, 0)
+
+
 def parse_time(value: object) -> int | None:
     """Microseconds since 1970, from RFC 3339 or Unix time in any unit. `None` if it is neither, or implausible."""
     if isinstance(value, str):

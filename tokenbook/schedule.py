@@ -19,6 +19,7 @@ MINUTE, HOUR, DAY = 60, 3600, 86_400
 # Each function runs at the first start, then this many seconds after it last began, in one process at a time.
 SCHEDULE: list[tuple[Callable[[], object], int]] = [
     (housekeeping.clear_expired_sign_ins, DAY),
+    (housekeeping.prune_old_requests, HOUR),
 ]
 
 

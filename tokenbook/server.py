@@ -2,6 +2,7 @@
 
 import os
 import socket
+import struct
 import sys
 from typing import Any
 
@@ -13,10 +14,14 @@ from gunicorn.app.base import BaseApplication
 
 from tokenbook import background, startup
 
+PATIENCE = 20  # seconds
+
 
 class Server(BaseApplication):
     def __init__(self, listener: socket.socket, workers: int) -> None:
-        self.options = {
+        # Connections inherit this, so a sender that stalls in mid-request gives its thread back.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", PATIENCE, 0))
+        self.options: dict[str, Any] = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": "gthread",
@@ -27,7 +32,7 @@ class Server(BaseApplication):
             "limit_request_line": 8190,
             "preload_app": True,
             "control_socket_disable": True,
-            "loglevel": "warning",
+            "loglevel": "error",  # its warnings quote malformed requests, which may hold a key or message text
         }
         if not settings.REDIS_URL:
             self.options["post_worker_init"] = lambda worker: background.start()

@@ -1,47 +1,36 @@
-from zoneinfo import ZoneInfo
+from datetime import timedelta
 
-import environ
-from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
-from tokenbook import data_dir
-
-env = environ.Env()
+from tokenbook import data_dir, environment
+from tokenbook.environment import env
 
 DATA_DIR = data_dir.private_dir(env.str("TOKENBOOK_DATA_DIR", ""))
 SECRET_KEY = env.str("TOKENBOOK_SECRET_KEY", "") or data_dir.secret_key(DATA_DIR)
-REDIS_URL = env.str("REDIS_URL", "")
-CELERY_APP = "tokenbook.celery.app"
-MAX_BACKLOG = env.int("TOKENBOOK_MAX_BACKLOG", 1_000_000)
 DEBUG = False
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-
-TIME_ZONE = env.str("TOKENBOOK_TIME_ZONE", "") or "UTC"
-try:
-    ZoneInfo(TIME_ZONE)
-except (KeyError, ValueError, OSError):
-    raise ImproperlyConfigured(f"TOKENBOOK_TIME_ZONE must be a name such as Europe/Paris, not {TIME_ZONE!r}") from None
+TIME_ZONE = environment.time_zone()
 USE_I18N = False
 
-if url := env.str("DATABASE_URL", ""):
-    database = env.db_url_config(url)
+REDIS_URL = environment.redis_url()
+CELERY_APP = "tokenbook.celery.app"
+MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least=1)
+RETENTION_DAYS = environment.whole_number("TOKENBOOK_RETENTION_DAYS", 0)  # 0 keeps everything
+METRICS_KEY = env.str("TOKENBOOK_METRICS_KEY", "").strip()
+
+BASE_URL = environment.base_url()  # the address that people open, with no final slash; may be empty
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+if BASE_URL:
+    ALLOWED_HOSTS.append(split_domain_port(BASE_URL.partition("://")[2])[0])
+    CSRF_TRUSTED_ORIGINS = [BASE_URL]
+if _behind_tls := BASE_URL.startswith("https:"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 180 * 86_400
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
 else:
-    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": DATA_DIR / "tokenbook.sqlite3"}
-if "sqlite" in database["ENGINE"]:
-    database["OPTIONS"] = {
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 20,
-        # FULL makes each commit durable. Rare checkpoints copy a busy page once for many batches.
-        "init_command": """
-            PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000;
-            PRAGMA wal_autocheckpoint=20000; PRAGMA journal_size_limit=100000000""",
-    }
-else:
-    # JIT would spend longer compiling a batch's statements than running them.
-    session = "-c jit=off -c synchronous_commit=on -c random_page_cost=1.1"
-    given = database.get("OPTIONS", {})
-    database["OPTIONS"] = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000, **given}
-    database["OPTIONS"]["options"] = f"{session} {given.get('options', '')}"
-DATABASES = {"default": database | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
+    SECURE_CROSS_ORIGIN_OPENER_POLICY = None  # browsers only complain of it over plain HTTP
+PROXIES = environment.whole_number("TOKENBOOK_PROXIES", int(_behind_tls))
+
+DATABASES = {"default": environment.database(DATA_DIR)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
@@ -50,6 +39,7 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "pricing",
@@ -58,14 +48,15 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "tokenbook.static.StaticFiles",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "tokenbook.security.Guard",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "tokenbook.urls"
 APPEND_SLASH = False
@@ -86,10 +77,29 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [data_dir.ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+STORAGES = {
+    "default": {"BACKEND": "django.core.files.storage.InMemoryStorage"},
+    "staticfiles": {"BACKEND": "tokenbook.static.VersionedStorage"},
+}
 
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "login"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+# A lock holds for one name at one address, so a stranger cannot lock a user out from elsewhere.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_COOLOFF_MESSAGE = "Too many failed sign-ins. Try again in 15 minutes."
+AXES_CLIENT_IP_CALLABLE = "tokenbook.security.client_address"
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = AXES_ENABLE_ADMIN = False
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -117,5 +127,6 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    # Failed sign-ins are left out, since people type passwords where their name belongs.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "axes": {"level": "ERROR"}},
 }

@@ -2,7 +2,6 @@
 
 import fcntl
 import gc
-import secrets
 from typing import NamedTuple
 
 from django.conf import settings
@@ -11,6 +10,8 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
+from dashboard import accounts
+from ingest.exclusive import exclusive
 from ingest.models import Key, Project
 from pricing import catalog
 
@@ -41,12 +42,12 @@ def prepare_to_fork() -> None:
     gc.set_threshold(50_000)
 
 
-@transaction.atomic
 def first_run() -> FirstRun | None:
-    """Creates the first user, project and key, if there is no user yet."""
-    if User.objects.exists():
-        return None
-    password = secrets.token_urlsafe(15)
-    User.objects.create_superuser("admin", password=password)
-    project, _ = Project.objects.get_or_create(name="default")
-    return FirstRun(password, Key.issue(project, Key.Scope.INGEST, "First key"))
+    """Creates the first user, project and key, if there is no user yet and no other host is doing so."""
+    with exclusive("first-run") as held:
+        if not held or User.objects.exists():
+            return None
+        with transaction.atomic():
+            password = accounts.reset_password(User(username="admin", is_staff=True, is_superuser=True))
+            project, _ = Project.objects.get_or_create(name="default")
+            return FirstRun(password, Key.issue(project, Key.Scope.INGEST, "First key"))

@@ -19,6 +19,7 @@ class Ledger(NamedTuple):
     id: int
     time_zone: str
     subscription: bool
+    pruned: bool = False
 
 
 def ledger_of(project_id: int, lock: str = "") -> Ledger:

@@ -27,4 +27,7 @@ def record(project_id: int, reports: list[Report]) -> None:
             known = unpack(stored)
             if known != calls[call_id] and (kept := contributing(known + calls[call_id])) != known:
                 changes.append((stored, costing.entry(project_id, kept, stored)))
+        if ledger.pruned:
+            for call_id in store.pruned(project_id, fresh):
+                del fresh[call_id]
         post(ledger, [*changes, *((None, entry) for entry in fresh.values())], costing.cards)

@@ -8,7 +8,7 @@ from msgspec.structs import astuple
 
 from ingest.ledger import sql
 from ingest.ledger.entry import COLUMNS, Entry
-from ingest.models import Request
+from ingest.models import Request, Tombstone
 from pricing.card import Card
 from pricing.models import RateCard
 
@@ -36,6 +36,12 @@ def by_call_id(project_id: int, call_ids: Iterable[str]) -> dict[str, Entry]:
     statement = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.project_id = (SELECT %s) AND call_id = k0"
     found = starmap(Entry, sql.for_each(statement, [(call_id,) for call_id in call_ids], [project_id]))
     return {entry.call_id: entry for entry in found}
+
+
+def pruned(project_id: int, call_ids: Iterable[str]) -> list[str]:
+    table = Tombstone._meta.db_table
+    statement = f"SELECT k0 FROM wanted CROSS JOIN {table} t WHERE t.project_id = (SELECT %s) AND t.call_id = k0"
+    return [call_id for (call_id,) in sql.for_each(statement, [(call_id,) for call_id in call_ids], [project_id])]
 
 
 def add(new: Sequence[Entry]) -> None:

@@ -1,5 +1,5 @@
 from ingest.models.projects import Key, Project
-from ingest.models.requests import Label, Request
+from ingest.models.requests import Label, Request, Tombstone
 from ingest.models.rollups import Day, Hour, Session, Share
 from ingest.models.work import Batch, Job, LastRun, SetAside
 
@@ -16,4 +16,5 @@ __all__ = [
     "Session",
     "SetAside",
     "Share",
+    "Tombstone",
 ]

@@ -87,3 +87,11 @@ class Label(models.Model):
     label = models.BigIntegerField()
     timestamp = models.BigIntegerField()
     request_pk = models.BigIntegerField()
+
+
+class Tombstone(models.Model):
+    """A call whose request was pruned, so that a replay of it is not counted again."""
+
+    pk = models.CompositePrimaryKey("project_id", "call_id")
+    project_id = models.BigIntegerField()
+    call_id = models.TextField()

@@ -1,4 +1,5 @@
 import socket
+from ipaddress import ip_address
 from typing import Any
 
 from django.conf import settings
@@ -35,6 +36,8 @@ class Command(BaseCommand):
         parser.add_argument("--workers", type=int, default=default_workers(), help="web processes")
 
     def handle(self, *args: Any, host: str, port: int, workers: int, **options: Any) -> None:
+        if workers < 1:
+            raise CommandError("--workers must be at least 1.")
         try:
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -44,8 +47,11 @@ class Command(BaseCommand):
             self.stdout.write(f"Summing the days of {project} in {settings.TIME_ZONE}...")
             adopt_time_zone(project.pk, settings.TIME_ZONE)
 
+        if not settings.BASE_URL:
+            # On a network, people arrive by names that only TOKENBOOK_BASE_URL could tell.
+            settings.ALLOWED_HOSTS.append(host if ip_address(listener.getsockname()[0]).is_loopback else "*")
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        address = f"http://{shown}:{listener.getsockname()[1]}"
+        address = settings.BASE_URL or f"http://{shown}:{listener.getsockname()[1]}"
         self.stdout.write(f"Tokenbook is running at {address}")
         if first := startup.first_run():
             self.stdout.write(WELCOME.format(address=address, **first._asdict()))

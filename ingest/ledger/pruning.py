@@ -1,0 +1,58 @@
+"""Deletes old requests. Their days and months keep their figures, and their calls can never be counted again."""
+
+from collections.abc import Iterator
+
+from ingest.ledger import sql, store
+from ingest.ledger.entry import Entry
+from ingest.ledger.locks import Ledger, writing
+from ingest.ledger.posting import LABEL_COLUMNS
+from ingest.ledger.rollups import Sums
+from ingest.models import Label, Project, Request, Session, Tombstone
+
+_PAGE = 2000  # about as many requests as one transaction deletes, so that ingest goes on
+
+
+def prune(project_id: int, before: int) -> int:
+    """Returns how many requests went. A session goes whole or not at all, since its turns explain each other."""
+    return sum(_alone(project_id, before)) + sum(_in_sessions(project_id, before))
+
+
+def _alone(project_id: int, before: int) -> Iterator[int]:
+    old = Request.objects.filter(project_id=project_id, session_pk=0, timestamp__lt=before).order_by("timestamp")
+    since = 0
+    while True:
+        with writing(project_id) as ledger:
+            if not (entries := store.entries(old.filter(timestamp__gte=since)[:_PAGE])):
+                return
+            _delete(ledger, entries)
+        since = entries[-1].timestamp
+        yield len(entries)
+
+
+def _in_sessions(project_id: int, before: int) -> Iterator[int]:
+    old = Session.objects.filter(project_id=project_id, last_seen__lt=before).order_by("last_seen")
+    while True:
+        with writing(project_id) as ledger:
+            sessions, size = [], 0
+            for pk, requests in old.values_list("pk", "requests")[:_PAGE]:
+                sessions.append(pk)
+                if (size := size + requests) >= _PAGE:
+                    break
+            if not sessions:
+                return
+            entries = store.entries(Request.objects.filter(session_pk__gt=0, session_pk__in=sessions))
+            _delete(ledger, entries)
+            sql.delete(Session, ("id",), [(pk,) for pk in sessions])
+        yield len(entries)
+
+
+def _delete(ledger: Ledger, entries: list[Entry]) -> None:
+    live, fixed = Sums(ledger), Sums(ledger)
+    sql.delete(Label, LABEL_COLUMNS, live.count(entries, -1))
+    fixed.count(entries)
+    live.save()
+    fixed.save(pruned=True)
+    sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
+    sql.insert(Tombstone, ("project_id", "call_id"), [(ledger.id, entry.call_id) for entry in entries])
+    if not ledger.pruned:
+        Project.objects.filter(pk=ledger.id).update(pruned=True)

@@ -1,0 +1,70 @@
+"""Reads settings from environment variables, and says which one is wrong."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+env = environ.Env()
+# FULL makes each commit durable. Rare checkpoints copy a busy page once for many batches.
+_SQLITE = """PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA temp_store=MEMORY; PRAGMA cache_size=-16000;
+    PRAGMA wal_autocheckpoint=20000; PRAGMA journal_size_limit=100000000"""
+# JIT would spend longer compiling a batch's statements than running them. Keepalives free a dead host's locks.
+_POSTGRESQL = (
+    "-c jit=off -c synchronous_commit=on -c random_page_cost=1.1"
+    " -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
+)
+
+
+def whole_number(name: str, default: int, least: int = 0) -> int:
+    text = env.str(name, "").strip() or str(default)
+    if not text.isdecimal() or int(text) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number from {least} up, not {text!r}")
+    return int(text)
+
+
+def time_zone() -> str:
+    name = env.str("TOKENBOOK_TIME_ZONE", "") or "UTC"
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ImproperlyConfigured(f"TOKENBOOK_TIME_ZONE must be a name such as Europe/Paris, not {name!r}") from None
+
+
+def base_url() -> str:
+    """As a browser writes it in an Origin header, or empty."""
+    if not (url := env.str("TOKENBOOK_BASE_URL", "").strip().rstrip("/").lower()):
+        return ""
+    try:
+        parts = urlsplit(url)
+        usual_port = {"http": 80, "https": 443}[parts.scheme]
+        if parts.hostname and parts.port != 0 and not parts.username and url == f"{parts.scheme}://{parts.netloc}":
+            return url.removesuffix(f":{usual_port}")
+    except (KeyError, ValueError):
+        pass
+    raise ImproperlyConfigured("TOKENBOOK_BASE_URL must be an address with no path, such as https://tokens.example.com")
+
+
+def redis_url() -> str:
+    url = env.str("REDIS_URL", "")
+    if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+        raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or redis+socket://")
+    return url
+
+
+def database(data_dir: Path) -> dict[str, Any]:
+    url = env.str("DATABASE_URL", "")
+    if url.startswith(("postgres://", "postgresql://")):
+        config = env.db_url_config(url)
+        options = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000} | config.get("OPTIONS", {})
+        options["options"] = f"{_POSTGRESQL} {options.get('options', '')}"
+    elif not url or url.startswith("sqlite://"):
+        name = env.db_url_config(url)["NAME"] if url else data_dir / "tokenbook.sqlite3"
+        config = {"ENGINE": "django.db.backends.sqlite3", "NAME": name}
+        options = {"transaction_mode": "IMMEDIATE", "timeout": 20, "init_command": _SQLITE}
+    else:
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres:// or sqlite://")
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}

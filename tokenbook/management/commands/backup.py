@@ -1,0 +1,23 @@
+import sqlite3
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+
+from tokenbook.backups import BackupError, back_up
+
+
+class Command(BaseCommand):
+    help = "Writes a consistent copy of the SQLite store to a new file. The server can keep running."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        try:
+            back_up(file)
+        except BackupError as error:
+            raise CommandError(error) from None
+        except (OSError, sqlite3.Error) as error:
+            raise CommandError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
+        self.stdout.write(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")

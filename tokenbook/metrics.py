@@ -1,0 +1,82 @@
+"""Prometheus metrics. They are read from the database, so every web process gives the same."""
+
+from collections.abc import Iterator
+from secrets import compare_digest
+
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.db import OperationalError
+from django.db.models import Count, QuerySet, Sum
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_GET
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from ingest import inbox
+from ingest.models import Day, Key, Project, SetAside
+from pricing.money import to_usd
+
+_BUCKETS = ("uncached_input", "cache_read", "cache_write", "output")
+_COUNTS = {"requests": "Requests recorded", "unpriced_requests": "Requests whose cost is unknown"}
+_MONEY = {
+    "spend": "Billed cost where it is known, else cost",
+    "cost": "Cost at list or operator prices",
+    "saved": "Saved by the prompt cache",
+    "lost": "Lost to prompt cache misses",
+}
+_SERIES = ["project", "provider", "model"]
+
+
+class Figures(Collector):
+    """All are gauges, since a repricing or a late report can lower a total."""
+
+    def __init__(self, projects: QuerySet[Project]) -> None:
+        self.names = dict(projects.values_list("pk", "name"))
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._work()
+        yield from self._totals()
+
+    def _work(self) -> Iterator[Metric]:
+        events = GaugeMetricFamily("tokenbook_backlog_events", "Accepted, not yet recorded", labels=["project"])
+        age = GaugeMetricFamily("tokenbook_backlog_age_seconds", "The wait of the oldest", labels=["project"])
+        aside = GaugeMetricFamily("tokenbook_set_aside_events", "Could not be recorded", labels=["project"])
+        stuck = dict(SetAside.objects.values_list("project_id").annotate(Count("id")))
+        for pk, name in self.names.items():
+            backlog = inbox.backlog(project_id=pk)
+            events.add_metric([name], backlog.events)
+            age.add_metric([name], backlog.seconds)
+            aside.add_metric([name], stuck.get(pk, 0))
+        yield from (events, age, aside)
+
+    def _totals(self) -> Iterator[Metric]:
+        gauges = {name: GaugeMetricFamily(f"tokenbook_{name}", text, labels=_SERIES) for name, text in _COUNTS.items()}
+        for name, text in _MONEY.items():
+            gauges[name] = GaugeMetricFamily(f"tokenbook_{name}_usd", text, labels=_SERIES)
+        tokens = GaugeMetricFamily("tokenbook_tokens", "Tokens, in disjoint buckets", labels=[*_SERIES, "bucket"])
+        days = Day.objects.filter(project_id__in=self.names).values("project_id", "provider", "model")
+        for row in days.annotate(**{f"sum_{name}": Sum(name) for name in (*gauges, *_BUCKETS)}):
+            labels = [self.names[row["project_id"]], row["provider"], row["model"]]
+            for name, gauge in gauges.items():
+                gauge.add_metric(labels, float(to_usd(row[f"sum_{name}"])) if name in _MONEY else row[f"sum_{name}"])
+            for bucket in _BUCKETS:
+                tokens.add_metric([*labels, bucket], row[f"sum_{bucket}"])
+        yield from (*gauges.values(), tokens)
+
+
+@login_not_required
+@require_GET
+def metrics(request: HttpRequest) -> HttpResponse:
+    """A read key sees its project, and TOKENBOOK_METRICS_KEY sees them all."""
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    digest, projects = Key.digest_of(secret.strip() if scheme.lower() == "bearer" else ""), Project.objects.all()
+    try:
+        if not (settings.METRICS_KEY and compare_digest(digest, Key.digest_of(settings.METRICS_KEY))):
+            projects = projects.filter(keys__digest=digest, keys__scope=Key.Scope.READ, keys__revoked_at=None)
+            if not projects.exists():
+                text = "This needs a read key, or TOKENBOOK_METRICS_KEY.\n"
+                return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+        return HttpResponse(generate_latest(Figures(projects)), CONTENT_TYPE_PLAIN_0_0_4)
+    except OperationalError:
+        return HttpResponse("The database is unavailable.\n", "text/plain", 503)
