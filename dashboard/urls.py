@@ -1,3 +1,21 @@
-from django.urls import URLPattern, URLResolver
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+from django.views.generic import TemplateView
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from dashboard.pages import cache, logs, months, overview, request, sessions
+
+urlpatterns = [
+    path("", overview.overview_page, name="overview"),
+    path("demo", overview.start_demo, name="demo"),
+    path("logs", logs.logs_page, name="logs"),
+    path("requests/<int:pk>", request.request_page, name="request"),
+    path("sessions", sessions.sessions_page, name="sessions"),
+    path("sessions/<int:pk>", sessions.session_page, name="session"),
+    path("cache", cache.cache_page, name="cache"),
+    path("months", months.months_page, name="months"),
+    path("prices/add", TemplateView.as_view(template_name="error.html"), name="add-price"),
+    path("login", LoginView.as_view(), name="login"),
+    path("logout", LogoutView.as_view(), name="logout"),
+    path("api/docs", TemplateView.as_view(template_name="api_docs.html"), name="api-docs"),
+    path("api/v1/", include("dashboard.api.urls")),
+]

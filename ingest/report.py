@@ -166,7 +166,7 @@ def _name(value: str | int | None, field: str) -> str:
 
 
 def _labels(labels: dict[str, Any], field: str) -> dict[str, str]:
-    return {_text(name, field): _text(value, field) for name, value in sorted(labels.items()) if value is not None}
+    return {_text(name, field): _text(value, field) for name, value in sorted(labels.items()) if value not in (None, "")}
 
 
 def _identifier(value: object) -> str:

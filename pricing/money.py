@@ -20,7 +20,8 @@ def plain(number: Decimal) -> str:
 
 
 def usd_text(ticks: int) -> str:
-    return plain(to_usd(ticks))
+    whole, fraction = divmod(abs(ticks), TICKS_PER_USD)
+    return f"{'-' * (ticks < 0)}{whole}.{fraction:010}".rstrip("0").rstrip(".")
 
 
 def close(billed: int, computed: int) -> bool:

@@ -7,6 +7,7 @@ from tokenbook.environment import env
 
 DATA_DIR = data_dir.private_dir(env.str("TOKENBOOK_DATA_DIR", ""))
 SECRET_KEY = env.str("TOKENBOOK_SECRET_KEY", "") or data_dir.secret_key(DATA_DIR)
+COMMAND = ".venv/bin/python manage.py" if data_dir.IN_CHECKOUT else "tokenbook"  # as pages quote it
 DEBUG = False
 TIME_ZONE = environment.time_zone()
 USE_I18N = False
@@ -66,6 +67,7 @@ TEMPLATES = [
         "DIRS": [data_dir.ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["django.templatetags.static", "dashboard.templatetags.tokenbook"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -8,3 +8,7 @@ urlpatterns = [
     path("metrics", metrics.metrics, name="metrics"),
     path("", include("dashboard.urls")),
 ]
+
+handler400 = "dashboard.pages.errors.bad_request"
+handler403 = "dashboard.pages.errors.forbidden"
+handler404 = "dashboard.pages.errors.not_found"

@@ -29,6 +29,7 @@ class Reading(Struct, gc=False):
     service_tier: str = ""
     region: str = ""
     compacted: bool = False
+    summed: str = ""  # the list of sub-calls that `tokens` is the sum of
 
 
 def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format: str = "") -> Reading:
@@ -51,6 +52,7 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
     for name in SUB_CALLS:
         if isinstance(entries := usage.get(name), list) and entries:
             _use_sub_calls(reading, [entry for entry in entries if isinstance(entry, dict)], family, model, provider)
+            reading.summed = name * (reading.tokens is not tokens)
     reading.service_tier = reported_tier(usage) or ("priority" if "priority" in values else "flex" * ("flex" in values))
     if usage.get("inference_geo") == "us":
         reading.region = "us"

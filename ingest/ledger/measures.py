@@ -36,6 +36,10 @@ class Totals(NamedTuple):
         return self.input + self.output
 
     @property
+    def estimated(self) -> int:
+        return self.spend - self.billed
+
+    @property
     def hit_rate(self) -> float | None:
         judged = self.reported_input - self.exempt_input
         return self.cache_read / judged if judged and self.warm_turns else None

@@ -60,7 +60,7 @@ def labels_of(entry: Entry) -> Sequence[tuple[str, str]]:
 
 @lru_cache(4096)
 def _tag_labels(tags: str) -> tuple[tuple[str, str], ...]:
-    return tuple((f"tag:{name}", value) for name, value in json.decode(tags).items() if value)
+    return tuple((f"tag:{name}", value) for name, value in json.decode(tags).items())
 
 
 @lru_cache(16_384)

@@ -1,0 +1,71 @@
+"""What the read routes share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import forms
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from msgspec import json
+from rest_framework.exceptions import ParseError
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from dashboard.access import visible_projects
+from ingest.api.base import AnyAccept
+from ingest.api.keys import Grant
+from ingest.api.schema import ERROR, schema_of
+from ingest.models import Key
+
+_PROJECT = OpenApiParameter("project", description="One project's name. By default, every project that you can see.")
+
+
+class CanRead(BasePermission):
+    message = "This needs a read key."
+
+    def has_permission(self, request: Request, view: APIView) -> bool:
+        if isinstance(request.auth, Grant):
+            return request.auth.scope == Key.Scope.READ
+        return request.user.is_authenticated
+
+
+class ReadView(APIView):
+    permission_classes = [CanRead]
+    content_negotiation_class = AnyAccept
+
+    def handle_exception(self, exc: Exception) -> Response:
+        return super().handle_exception(ParseError(str(exc)) if isinstance(exc, BadRequest) else exc)
+
+    @property
+    def project_names(self) -> dict[int, str]:
+        return {project.pk: project.name for project in visible_projects(self.request)}
+
+    def next_url(self, **changes: object) -> str:
+        query = self.request.GET.copy()
+        for name, value in changes.items():
+            query[name] = str(value)
+        return self.request.build_absolute_uri(f"?{query.urlencode()}")
+
+
+def reply(body: object) -> HttpResponse:
+    return HttpResponse(json.encode(body), "application/json")
+
+
+def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "application/json") -> Callable[..., Any]:
+    """Describes a route from the form that reads its query and the type that it answers with."""
+    parameters = [
+        OpenApiParameter(
+            key,
+            int if isinstance(field, forms.IntegerField) else str,
+            description=str(field.help_text),
+            enum=[value for value, _ in getattr(field, "choices", ()) if value] or None,
+        )
+        for form in query
+        for key, field in form.base_fields.items()
+    ]
+    errors = dict.fromkeys((400, 401, 403, 404), ERROR)
+    responses = {(200, media): schema_of(answer), **errors}
+    return extend_schema(operation_id=name, tags=["Read"], parameters=[_PROJECT, *parameters], responses=responses)

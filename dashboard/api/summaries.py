@@ -1,0 +1,120 @@
+"""The Months, Overview and Cache pages, as JSON."""
+
+from datetime import date
+
+from django.http import HttpResponse
+from msgspec import Struct
+from rest_framework.request import Request
+
+from dashboard.access import chosen_ids
+from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.shapes import Group, Totals, money
+from dashboard.filters import Grouping, PeriodForm, statement_of
+from dashboard.queries import cache, overview
+from pricing.money import usd_text
+
+
+class Month(Struct):
+    totals: Totals
+    groups: list[Group]
+
+
+class MonthView(ReadView):
+    @documented("get_month", Month, Grouping)
+    def get(self, request: Request, month: str) -> HttpResponse:
+        """A month's statement. The group whose key is null holds requests with no such user or tag."""
+        statement = statement_of(request, month)
+        return reply(Month(Totals.of(statement.totals), [Group.of(sums, key) for key, sums in statement.groups]))
+
+
+class Concern(Struct):
+    kind: str
+    title: str
+    provider: str
+    model: str
+    requests: int
+    money: str | None
+    filters: dict[str, str]
+
+
+class Spend(Struct):
+    day: date
+    model: str
+    spend: str
+
+
+class Overview(Struct):
+    since: date
+    until: date
+    totals: Totals
+    previous: Totals
+    days: list[Group]
+    spend_by_model: list[Spend]
+    month_to_date: str
+    month_projected: str
+    needs_attention: list[Concern]
+
+
+class OverviewView(ReadView):
+    @documented("get_overview", Overview, PeriodForm)
+    def get(self, request: Request) -> HttpResponse:
+        """A period against the one before, this month's projection, and what needs attention."""
+        found = overview.overview(chosen_ids(request), PeriodForm(request.GET).period())
+        return reply(
+            Overview(
+                since=found.period.first,
+                until=found.period.last,
+                totals=Totals.of(found.totals),
+                previous=Totals.of(found.previous),
+                days=[Group.of(totals, day.isoformat()) for day, totals in sorted(found.days.items())],
+                spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(found.spend.items())],
+                month_to_date=usd_text(found.month_to_date),
+                month_projected=usd_text(found.projected),
+                needs_attention=[Concern(**c._asdict() | {"money": money(c.money)}) for c in found.concerns],
+            )
+        )
+
+
+class Diagnosis(Struct):
+    problem: str
+    title: str
+    fix: str
+    verdict: str
+    share: float
+    lost: str
+
+
+class ModelCache(Totals):
+    provider: str
+    model: str
+    verdicts: list[Group]
+    streamed: Totals | None
+    not_streamed: Totals | None
+    diagnoses: list[Diagnosis]
+    one_hour_saving: str
+
+
+class Caches(Struct):
+    results: list[ModelCache]
+
+
+def _shape(model: cache.ModelCache) -> ModelCache:
+    streaming = {streamed: Totals.of(totals) for streamed, totals in model.by_streaming.items()}
+    return ModelCache.of(
+        model.totals,
+        model.provider,
+        model.model,
+        [Group.of(totals, verdict) for verdict, totals in model.verdicts.items()],
+        streaming.get(True),
+        streaming.get(False),
+        [Diagnosis(p.name, p.title, p.fix, p.verdict, share, usd_text(t.lost)) for p, t, share in model.diagnoses],
+        usd_text(model.totals.hour_saving),
+    )
+
+
+class CacheView(ReadView):
+    @documented("get_cache", Caches, PeriodForm)
+    def get(self, request: Request) -> HttpResponse:
+        """Verdicts and diagnoses by provider and model. A negative `one_hour_saving` is a cost."""
+        models = cache.by_model(chosen_ids(request), PeriodForm(request.GET).period())
+        return reply(Caches([_shape(model) for model in models]))

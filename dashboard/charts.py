@@ -1,0 +1,98 @@
+"""Plotly figures, as plain dicts. A colour is the name of a CSS variable, which charts.js looks up."""
+
+from collections import Counter
+from html import escape
+from typing import Any
+
+from dashboard import words
+from dashboard.queries.overview import Overview
+from dashboard.queries.sessions import Turn
+from pricing.money import TICKS_PER_USD
+
+Figure = dict[str, Any]
+_MODELS_SHOWN = 6
+_DAYS = {"type": "date", "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
+
+
+def daily_spend(overview: Overview) -> Figure:
+    by_model: Counter[str] = Counter()
+    for (_, model), ticks in overview.spend.items():
+        by_model[model] += ticks
+    top = [model for model, ticks in by_model.most_common(_MODELS_SHOWN) if ticks]
+    series: list[Counter[Any]] = [Counter() for _ in range(len(top) + 1)]
+    for (day, model), ticks in overview.spend.items():
+        series[top.index(model) if model in top else -1][day] += ticks
+    days = overview.period.days
+    # Plotly reads tags in a name as markup.
+    names = [escape(model if len(model) <= 40 else f"{model[:39]}…", quote=False) or "(none)" for model in top]
+    traces = [
+        {
+            "type": "bar",
+            "name": name,
+            "x": days,
+            "y": [spend[day] / TICKS_PER_USD for day in days],
+            "marker": {"color": f"--series-{n + 1}" if n < len(top) else "--series-other"},
+            "hovertemplate": "$%{y:,.4~f}",
+        }
+        for n, (name, spend) in enumerate(zip([*names, "Other models"], series, strict=True))
+        if spend.total()
+    ]
+    return {"data": traces, "layout": {"xaxis": _DAYS, "yaxis": {"tickprefix": "$", "tickformat": ",~f"}}}
+
+
+def hit_rates(overview: Overview) -> Figure:
+    days = overview.period.days
+    traces = [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "name": name,
+            "x": days,
+            "y": [getattr(overview.days[day], field) if day in overview.days else None for day in days],
+            "line": {"color": colour, "width": 2, "dash": dash},
+            "marker": {"size": 4},
+        }
+        for name, field, colour, dash in (
+            ("Cold starts exempt", "hit_rate", "--cache_read", "solid"),
+            ("Raw", "raw_hit_rate", "--series-other", "dot"),
+        )
+    ]
+    rates = {"range": [0, 1.03], "tickformat": ".0%", "hoverformat": ".1%"}
+    return {"data": traces, "layout": {"xaxis": _DAYS, "yaxis": rates}}
+
+
+def turns(shown: list[Turn]) -> Figure:
+    numbers = [turn.number for turn in shown]
+    traces: list[dict[str, Any]] = [
+        {
+            "type": "bar",
+            "name": words.BUCKETS[bucket],
+            "x": numbers,
+            "y": [getattr(turn.entry, bucket) for turn in shown],
+            "marker": {"color": f"--{bucket}"},
+        }
+        for bucket in ("cache_read", "cache_write", "uncached_input")
+    ]
+    headroom = max((turn.entry.input for turn in shown), default=0) * 0.05
+    for name, symbol, colour, lift, marked in (
+        ("Cold start", "circle-open", "--text", 1, [t for t in shown if t.entry.verdict == "cold_start"]),
+        ("Compaction", "diamond", "--accent", 2, [t for t in shown if t.entry.compacted]),
+        ("Money lost", "triangle-down", "--bad", 1, [t for t in shown if t.entry.lost]),
+    ):
+        if marked:
+            traces.append(
+                {
+                    "type": "scatter",
+                    "mode": "markers",
+                    "name": name,
+                    "x": [turn.number for turn in marked],
+                    "y": [turn.entry.input + headroom * lift for turn in marked],
+                    "marker": {"symbol": symbol, "color": colour, "size": 9},
+                    "hoverinfo": "name",
+                }
+            )
+    across = {"title": {"text": "Call"}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
+    return {
+        "data": traces,
+        "layout": {"xaxis": across, "yaxis": {"title": {"text": "Input tokens"}, "hoverformat": ","}},
+    }

@@ -1,0 +1,38 @@
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard import words
+from dashboard.access import chosen_ids
+from dashboard.filters import PeriodForm
+from dashboard.pages.paging import page_of
+from dashboard.queries import cache
+
+
+def cache_page(request: HttpRequest) -> HttpResponse:
+    period = PeriodForm(request.GET).period()
+    models = cache.by_model(chosen_ids(request), period)
+    page = page_of(request, models, 12)
+    context = {
+        "period": period,
+        "page": page,
+        "sections": [_section(model, period.query) for model in page],
+        "verdicts": words.VERDICTS,
+    }
+    return render(request, "cache.html", context)
+
+
+def _section(model: cache.ModelCache, dates: dict[str, str]) -> dict[str, Any]:
+    found = {name: model.verdicts[name] for name in words.VERDICTS if name in model.verdicts}
+    return {
+        "model": model,
+        "query": dates | {"provider": model.provider, "model": model.model},
+        "bar": {f"verdict {words.VERDICTS[name].tone} {name}": totals.requests for name, totals in found.items()},
+        "verdicts": [(name, totals, totals.requests / model.turns) for name, totals in found.items()],
+        "streaming": [
+            (label, value, totals)
+            for label, value, streamed in (("Streamed", "true", True), ("Not streamed", "false", False))
+            if (totals := model.by_streaming.get(streamed))
+        ],
+    }

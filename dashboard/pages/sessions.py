@@ -1,0 +1,40 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from dashboard import charts, words
+from dashboard.access import chosen_ids, visible_ids
+from dashboard.filters import SessionOrder
+from dashboard.pages.paging import page_of
+from dashboard.queries import sessions
+from dashboard.queries.totals import totals_of
+from ingest.models import Session
+
+SORTS = {"recent": "Most recent", "spend": "Highest spend", "lost": "Most lost", "hit_rate": "Lowest hit rate"}
+
+
+def sessions_page(request: HttpRequest) -> HttpResponse:
+    projects, order = chosen_ids(request), SessionOrder(request.GET).checked()
+    if name := request.GET.get("q", "").strip():
+        page = sessions.SessionPage([row] if (row := sessions.session_named(projects, name)) else [], None)
+    else:
+        page = sessions.sessions(projects, order["sort"], 50, order["after"])
+    rows = [(row, totals_of(row)) for row in page.sessions]
+    return render(request, "sessions.html", {"rows": rows, "next": page.next, "sort": order["sort"], "sorts": SORTS})
+
+
+def session_page(request: HttpRequest, pk: int) -> HttpResponse:
+    session = get_object_or_404(Session.objects.select_related("project"), pk=pk, project_id__in=visible_ids(request))
+    timeline = sessions.Timeline(session.pk)
+    page = page_of(request, timeline, 100)
+    turns = list(page)
+    context = {
+        "session": session,
+        "totals": totals_of(session),
+        "query": {"project": session.project.name, "session_id": session.session_id},
+        "span": session.last_seen - session.first_seen,
+        "page": page,
+        "lanes": len({(turn.entry.thread, turn.entry.model) for turn in turns}) > 1,
+        "costliest": [(turn, words.VERDICTS[turn.entry.verdict]) for turn in timeline.costliest(3)],
+        "chart": charts.turns(turns),
+    }
+    return render(request, "session.html", context)

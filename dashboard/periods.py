@@ -1,0 +1,70 @@
+"""Days and months, in the server's time zone."""
+
+import calendar
+import re
+from datetime import date, datetime, time, timedelta
+from typing import NamedTuple, Self
+
+from django.utils import timezone
+
+from pricing.tariff import microseconds, moment
+
+DAY = timedelta(days=1)
+
+
+def local(timestamp: int) -> datetime:
+    return moment(timestamp).astimezone(timezone.get_default_timezone())
+
+
+def midnight(day: date) -> int:
+    return microseconds(datetime.combine(day, time(), timezone.get_default_timezone()))
+
+
+class Period(NamedTuple):
+    """Whole days, both ends included."""
+
+    first: date
+    last: date
+
+    @classmethod
+    def month(cls, day: date) -> Self:
+        return cls(day.replace(day=1), day.replace(day=calendar.monthrange(day.year, day.month)[1]))
+
+    @classmethod
+    def this_month(cls) -> Self:
+        return cls.month(timezone.localdate())
+
+    @classmethod
+    def month_named(cls, name: str) -> Self:
+        """Raises `ValueError` unless the name is YYYY-MM."""
+        if not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", name):
+            raise ValueError("A month is written YYYY-MM.")
+        return cls.month(date.fromisoformat(f"{name}-01"))
+
+    @classmethod
+    def ending(cls, last: date, days: int) -> Self:
+        return cls(last - DAY * (days - 1), last)
+
+    @property
+    def is_month(self) -> bool:
+        return self == self.month(self.first)
+
+    @property
+    def days(self) -> list[date]:
+        return [self.first + DAY * n for n in range((self.last - self.first).days + 1)]
+
+    @property
+    def previous(self) -> "Period":
+        return self.month(self.first - DAY) if self.is_month else self.ending(self.first - DAY, len(self.days))
+
+    @property
+    def query(self) -> dict[str, str]:
+        """The same days, as Logs filters."""
+        if self.is_month:
+            return {"month": f"{self.first:%Y-%m}"}
+        return {"since": self.first.isoformat(), "until": self.last.isoformat()}
+
+    def __str__(self) -> str:
+        if self.is_month:
+            return f"{self.first:%B %Y}"
+        return f"{self.first.day} {self.first:%b} – {self.last.day} {self.last:%b %Y}"

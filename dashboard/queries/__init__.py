@@ -1,0 +1,1 @@
+"""Questions about the ledger, answered from rollups and indexes. Knows no HTTP."""

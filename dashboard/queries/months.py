@@ -1,0 +1,74 @@
+"""A month's statement."""
+
+from datetime import date
+from typing import NamedTuple
+
+from django.db.models import Max, Min
+from django.utils import timezone
+
+from dashboard.periods import DAY, Period, midnight
+from dashboard.queries.totals import combined, days_in, difference, grouped, total
+from ingest.ledger.locks import snapshot
+from ingest.ledger.measures import Totals
+from ingest.models import Day, Project, Share
+from ingest.times import now
+
+GROUPINGS = ("project", "provider", "model", "user", "day")
+
+
+class Statement(NamedTuple):
+    month: Period
+    group_by: str
+    totals: Totals
+    groups: list[tuple[str | None, Totals]]  # `None` holds the requests with no such user or tag
+
+
+def statement(projects: tuple[int, ...], month: Period, group_by: str) -> Statement:
+    with snapshot():
+        days = days_in(projects, month)
+        if group_by == "user" or group_by.startswith("tag:"):
+            shares = Share.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
+            groups, totals = grouped(shares, "value"), total(days)
+            if (rest := difference(totals, combined(groups.values()))).requests:
+                groups[None] = rest
+        else:
+            groups = grouped(days, group_by)
+            totals = combined(groups.values())
+    if group_by == "project":
+        names = dict(Project.objects.filter(pk__in=groups).values_list("pk", "name"))
+        groups = {names[pk]: sums for pk, sums in groups.items()}
+    if group_by == "day":
+        return Statement(month, group_by, totals, [(day.isoformat(), groups[day]) for day in sorted(groups)])
+    return Statement(month, group_by, totals, sorted(groups.items(), key=lambda row: (-row[1].spend, row[0] or "")))
+
+
+def tag_names(projects: tuple[int, ...], limit: int = 30) -> list[str]:
+    """Steps through the index from name to name, since a tag may have any number of values."""
+    names: set[str] = set()
+    for project in projects[:limit]:
+        dimensions = Share.objects.filter(project_id=project).order_by("dimension").values_list("dimension", flat=True)
+        name: str | None = ""
+        while len(names) < limit and (name := dimensions.filter(dimension__gt=name).first()):
+            if name.startswith("tag:"):
+                names.add(name.removeprefix("tag:"))
+    return sorted(names)
+
+
+def active_days(projects: tuple[int, ...]) -> Period | None:
+    """From the first day with a request to the last."""
+    days = [Day.objects.filter(project_id=project) for project in projects]
+    ends = [day for rows in days for end in (Min, Max) if (day := rows.aggregate(end=end("day"))["end"])]
+    return Period(min(ends), max(ends)) if ends else None
+
+
+def projection(spent: int, recent_spend: int, recent_since: date) -> int:
+    """This month's spend at its end, if the rest of it goes at the pace since that day began."""
+    left, elapsed = midnight(Period.this_month().last + DAY) - now(), now() - midnight(recent_since)
+    return spent + recent_spend * left // max(elapsed, 86_400 * 10**6)  # one busy hour is no pace
+
+
+def names_in_use(projects: tuple[int, ...]) -> dict[str, list[str]]:
+    """The providers and models of the last two weeks, for a filter to suggest."""
+    recent = days_in(projects, Period.ending(timezone.localdate(), 14))
+    pairs = list(recent.values_list("provider", "model").distinct()[:200])
+    return {"providers": sorted({provider for provider, _ in pairs}), "models": sorted({model for _, model in pairs})}

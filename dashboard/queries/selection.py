@@ -1,0 +1,54 @@
+"""A set of requests, as the Logs filters describe it, and the rollup rows that cover it."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from dashboard.periods import local, midnight
+from ingest.models import Day, Share
+
+
+@dataclass(frozen=True)
+class Selection:
+    projects: tuple[int, ...]
+    since: int | None = None
+    until: int | None = None  # not included
+    series: dict[str, Any] = field(default_factory=dict)  # values of `Day`'s fields: provider, model, verdict...
+    flags: int = 0  # any of these bits
+    labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
+    without: str = ""  # a dimension, `user` or `tag:NAME`, that the requests lack
+    session_id: str = ""
+    any_id: str = ""
+    pks: tuple[int, ...] = ()
+
+    @property
+    def by_series(self) -> bool:
+        return bool(self.series or self.flags)
+
+    @property
+    def by_id(self) -> bool:
+        return bool(self.session_id or self.any_id or self.pks)
+
+    @property
+    def whole_days(self) -> bool:
+        return all(bound == midnight(local(bound).date()) for bound in (self.since, self.until) if bound)
+
+    @property
+    def whole_months(self) -> bool:
+        return self.whole_days and all(local(bound).day == 1 for bound in (self.since, self.until) if bound)
+
+    def _dates(self) -> tuple[date, date]:
+        return local(self.since).date() if self.since else date.min, (
+            local(self.until - 1).date() if self.until else date.max
+        )
+
+    def days(self) -> QuerySet[Day]:
+        rows = Day.objects.filter(project_id__in=self.projects, day__range=self._dates(), **self.series)
+        return rows.alias(found=F("flags").bitand(self.flags)).filter(found__gt=0) if self.flags else rows
+
+    def shares(self, dimension: str) -> QuerySet[Share]:
+        first, last = self._dates()
+        months = (first.replace(day=1), last)
+        return Share.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=months)

@@ -1,0 +1,133 @@
+"""Why a request cost what it did. The request page, the API and the support snippet all read it."""
+
+from decimal import Decimal
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from dashboard import words
+from ingest.formats.normalize import normalize
+from ingest.formats.tiers import reported_tier
+from ingest.ledger import flags
+from ingest.ledger.entry import Entry
+from ingest.ledger.reports import merged, unpack
+from ingest.report import Report
+from pricing.book import stored_card
+from pricing.card import Card
+from pricing.items import ITEMS, MILLION, Item
+from pricing.money import usd_text
+
+_ORDER = {name: position for position, name in enumerate(ITEMS)}
+
+
+class Line(NamedTuple):
+    item: str
+    quantity: int
+    amount: int
+    card: Card
+
+    @property
+    def kind(self) -> Item:
+        return ITEMS[self.item]
+
+    @property
+    def rate(self) -> Decimal:
+        return self.card.rates[self.item]
+
+    @property
+    def quoted_rate(self) -> tuple[Decimal, str]:
+        """As price lists write it."""
+        per = self.kind.per
+        return self.rate * per, {MILLION: "M", 1000: "1,000", 3600: "hour"}[per]
+
+    @property
+    def assumed(self) -> str:
+        return self.card.assumed.get(self.item, "")
+
+
+class Origin(NamedTuple):
+    """Where a bucket's count came from."""
+
+    bucket: str
+    label: str
+    count: int | None
+    how: str
+
+
+class Receipt:
+    def __init__(self, entry: Entry) -> None:
+        self.entry = entry
+        self.card = stored_card(entry.card) if entry.card else None
+        self.flags = flags.names(entry.flags)
+
+    @cached_property
+    def report(self) -> Report:
+        return merged(unpack(self.entry))
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        return self.report.usage
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        """A call's own lines in receipt order, or with sub-calls each one's in turn."""
+        lines = [Line(*line) for line in self.entry.cost_lines()]
+        single = len({line.item for line in lines}) == len(lines)
+        return sorted(lines, key=lambda line: _ORDER[line.item]) if single else lines
+
+    @property
+    def cards(self) -> list[Card]:
+        return list({card.id: card for card in (self.card, *(line.card for line in self.lines)) if card}.values())
+
+    @property
+    def overcharge(self) -> int | None:
+        entry = self.entry
+        return None if entry.cost is None or entry.billed_cost is None else entry.billed_cost - entry.cost
+
+    @cached_property
+    def places(self) -> int:
+        """The decimals that the most exact amount needs, so that a column of them lines up."""
+        amounts = (self.entry.billed_cost or 0, *(line.amount for line in self.lines))
+        return max(2, *(len(usd_text(amount).partition(".")[2]) for amount in amounts))
+
+    @property
+    def tier_was_only_asked(self) -> bool:
+        return bool(self.report.asked_tier) and not (self.report.service_tier or reported_tier(self.usage))
+
+    def amounts(self) -> dict[str, int]:
+        """By bucket, with every fee under `fee`."""
+        amounts = dict.fromkeys([*words.BUCKETS, "fee"], 0)
+        for line in self.lines:
+            amounts[line.kind.bucket or "fee"] += line.amount
+        return amounts
+
+    def origins(self) -> list[Origin]:
+        entry = self.entry
+        reading = normalize(self.usage, entry.model, entry.provider, self.report.format)
+        values, paths = reading.counts.values, {role: path for role, (_, path) in reading.counts.sources.items()}
+
+        def explain(count: int | None, role: str, *others: tuple[int, str]) -> str:
+            """The role's field, with whichever of the other fields make up the count."""
+            if count is None:
+                return "not in the usage"
+            if reading.summed:
+                return f"summed over {reading.summed}"
+            present = [(sign, other) for sign, other in others if values.get(other)]
+            for size in range(len(present) + 1):
+                for terms in combinations(present, size):
+                    if count == values.get(role, 0) + sum(sign * values[other] for sign, other in terms):
+                        text = "".join(f" {'+' if sign > 0 else '−'} {paths[other]}" for sign, other in terms)
+                        return (paths.get(role, "") + text).removeprefix(" + ") or "absent, which here means 0"
+            if entry.flags & flags.INCONSISTENT_USAGE or "total" not in paths:
+                return f"{paths.get(role, 'the other counts')}, repaired"
+            return f"what {paths['total']} leaves over"
+
+        splits = [(1, role) for role in values if role.startswith("cache_write_")]
+        cached = [(1, "extra_input"), (-1, "cache_read"), (-1, "cache_write"), *((-1, role) for _, role in splits)]
+        how = {
+            "uncached_input": explain(entry.uncached_input, "input", *cached),
+            "cache_read": explain(entry.cache_read, "cache_read"),
+            "cache_write": explain(entry.cache_write, "cache_write", *splits),
+            "output": explain(entry.output, "output", (1, "reasoning")),
+        }
+        return [Origin(bucket, label, getattr(entry, bucket), how[bucket]) for bucket, label in words.BUCKETS.items()]

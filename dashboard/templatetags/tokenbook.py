@@ -1,0 +1,135 @@
+"""Filters and tags that every template has."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import cache
+from typing import Any
+from urllib.parse import urlencode
+
+from django import template
+from django.conf import settings
+from django.template import RequestContext
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+from msgspec import json
+
+from dashboard import formatting, words
+from dashboard.access import visible_projects
+from dashboard.filters import tag_query
+from dashboard.periods import local
+from ingest.ledger import flags
+from ingest.ledger.measures import Totals
+
+register = template.Library()
+_path = cache(reverse)  # reversing is the slow part of a long table
+for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
+    register.filter(function)
+register.filter(visible_projects)
+register.simple_tag(tag_query)
+
+
+@register.filter
+def rate(usd: Decimal) -> str:
+    return formatting.exact_dollars(usd)
+
+
+@register.filter
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@register.filter
+def magnitude(value: int) -> int:
+    return abs(value)
+
+
+@register.filter
+def when(timestamp: int, form: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return local(timestamp).strftime(form)
+
+
+@register.filter
+def pretty_json(value: object) -> str:
+    return json.format(json.encode(value), indent=2).decode()
+
+
+@register.filter
+def tokens(count: int | None) -> str:
+    """A count that was not reported looks unlike zero."""
+    return SafeString('<span class="unknown">n/r</span>') if count is None else f"{count:,}"
+
+
+@register.filter
+def cost_of(entry: Any) -> str:
+    if entry.cost is None:
+        return format_html(
+            '<span class="unknown">{}</span>', "no usage" if entry.flags & flags.NO_USAGE else "unpriced"
+        )
+    return formatting.usd(entry.cost, 4)
+
+
+@register.filter
+def sum_of(totals: Any, field: str) -> str:
+    """A sum of money, unless every request in it is unpriced."""
+    amount = getattr(totals, field)
+    if not amount and totals.requests and totals.requests == totals.unpriced_requests:
+        return SafeString('<span class="unknown">unpriced</span>')
+    return formatting.usd(amount)
+
+
+def _badge(word: words.Word) -> str:
+    return format_html('<span class="badge {}">{}</span>', word.tone, word.label)
+
+
+_VERDICT_BADGES = {name: _badge(word) for name, word in words.VERDICTS.items()}
+
+
+@register.filter
+def verdict_badge(verdict: str) -> str:
+    return _VERDICT_BADGES.get(verdict, "")
+
+
+@register.filter
+def flag_badges(bits: int) -> str:
+    return format_html_join(" ", "{}", ((_badge(words.FLAGS[name]),) for name in flags.names(bits))) if bits else ""
+
+
+@register.simple_tag(takes_context=True)
+def link(context: RequestContext, name: str, *queries: Mapping[str, Any], **more: Any) -> str:
+    """The URL of a page, in the chosen project, with these query values."""
+    values = {"project": context.request.GET.get("project")}
+    for query in (*queries, more):
+        values |= query or {}
+    query_string = urlencode({key: value for key, value in values.items() if value not in (None, "")}, doseq=True)
+    return f"{_path(name)}?{query_string}" if query_string else _path(name)
+
+
+@register.simple_tag
+def bar(parts: Mapping[str, int]) -> str:
+    """A stacked bar of each part's share. Its keys are CSS classes."""
+    whole, start, rects = sum(parts.values()), 0.0, []
+    for name, size in parts.items():
+        if size > 0:
+            rects.append((name, f"{start:.3f}", f"{size * 100 / whole:.3f}"))
+            start += size * 100 / whole
+    drawn = format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', rects)
+    return format_html('<svg class="bar" aria-hidden="true">{}</svg>', drawn)
+
+
+@register.filter
+def starts_with(text: str, start: str) -> bool:
+    return text.startswith(start)
+
+
+@register.simple_tag
+def command(arguments: str) -> str:
+    """As it is typed for this installation."""
+    return f"{settings.COMMAND} {arguments}"
+
+
+@register.filter
+def statement_figures(t: Totals) -> list[str]:
+    """In the order of parts/statement_head.html."""
+    counts = (t.requests, t.uncached_input, t.cache_read, t.cache_write, t.input, t.output, t.total)
+    return [*map(formatting.number, counts), formatting.percent(t.hit_rate), sum_of(t, "spend")]

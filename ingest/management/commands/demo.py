@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.base import BaseCommand
+from rich.console import Console
+from rich.progress import Progress
+
+from ingest.sources import demo
+
+
+class Command(BaseCommand):
+    help = "Fills a project named demo with two months of generated traffic. Safe to repeat."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with Progress(console=Console(stderr=True)) as bar:
+            days = bar.add_task("Generating days", total=demo.DAYS)
+            count = demo.fill(lambda done, _: bar.update(days, completed=done))
+        self.stdout.write(f"The project {demo.PROJECT} holds {count:,} generated requests. Open the Overview.")

@@ -1,0 +1,2 @@
+const root = document.getElementById("api");
+SwaggerUIBundle({ domNode: root, url: root.dataset.schema, validatorUrl: null });
