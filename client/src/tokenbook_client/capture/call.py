@@ -84,8 +84,8 @@ class Call:
 
     @never_raises
     def end(self) -> None:
-        self._open = False
-        if self.sender.forget(self):
+        was_open, self._open = self._open, False
+        if was_open and self.sender.forget(self):
             self.sender.submit(self.event, len(self.request) + self.reader.held)
 
     def event(self) -> Json | None:

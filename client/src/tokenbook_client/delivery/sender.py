@@ -43,9 +43,11 @@ class Sender:
         """True once, and only in the process that began the call."""
         return self._worker.open_calls.pop(call, False)
 
+    @never_raises
     def submit(self, draft: Draft, size: int = 0) -> None:
         self._worker.outbox.put(draft, size)
 
+    @never_raises
     def discard(self, cause: Exception) -> None:
         """Counts an event that could not be made."""
         log.error("Tokenbook could not record a call: %s", cause)
