@@ -26,7 +26,7 @@ HEAD = {"id": "chatcmpl-0123456789abcdefghijklmn", "created": 1_800_000_000, "mo
 USAGE = {"prompt_tokens": 1000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 896}}
 MESSAGE = {"role": "assistant", "content": "word " * 100}
 WHOLE = [json.dumps(HEAD | {"choices": [{"message": MESSAGE, "finish_reason": "stop"}], "usage": USAGE}).encode()]
-CHUNKS = [
+CHUNKS: list[dict[str, Any]] = [
     *[{"choices": [{"delta": {"content": "word "}, "finish_reason": None}], "usage": None}] * 100,
     {"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": None},
     {"choices": [], "usage": USAGE},
