@@ -1,4 +1,4 @@
-"""Passwords that the product makes up."""
+"""Passwords that someone other than their user sets."""
 
 import secrets
 
@@ -6,9 +6,9 @@ from axes.utils import reset
 from django.contrib.auth.models import User
 
 
-def reset_password(user: User) -> str:
-    """Returns the new password, which cannot be shown again. It ends the user's sessions and any sign-in lock."""
-    password = secrets.token_urlsafe(15)
+def reset_password(user: User, password: str = "") -> str:
+    """Ends the user's sessions and any sign-in lock. Returns the password, which is random unless one is given."""
+    password = password or secrets.token_urlsafe(15)
     user.set_password(password)
     user.save()
     reset(username=user.username)

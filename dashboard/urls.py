@@ -14,6 +14,7 @@ urlpatterns = [
     path("cache", cache.cache_page, name="cache"),
     path("months", months.months_page, name="months"),
     path("prices/add", TemplateView.as_view(template_name="error.html"), name="add-price"),
+    path("", include("dashboard.pages.settings.urls")),
     path("login", LoginView.as_view(), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("api/docs", TemplateView.as_view(template_name="api_docs.html"), name="api-docs"),

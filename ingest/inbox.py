@@ -2,17 +2,18 @@
 
 import time
 import zlib
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from django.conf import settings
 from django.db.models import Min, Sum
-from msgspec import json
+from msgspec import DecodeError, Raw, json
 
 from ingest.exclusive import exclusive
 from ingest.ledger import sql
 from ingest.models import Batch
-from ingest.recording import record_or_set_aside
+from ingest.recording import record_or_set_aside, set_aside
 from ingest.report import Report
 from ingest.times import now
 from ingest.wakeups import wake
@@ -22,7 +23,7 @@ TURN = 5  # seconds that a worker gives one project before it lets others have a
 _TABLE = Batch._meta.db_table
 _ADD = f"INSERT INTO {_TABLE} (project_id, arrived, events, reports) VALUES (%s, %s, %s, %s) RETURNING id"
 _ANY_OLDER = f"SELECT id FROM {_TABLE} WHERE project_id = %s AND id < %s ORDER BY id DESC LIMIT 1"
-_decode = json.Decoder(list[Report]).decode
+_split, _decode = json.Decoder(list[Raw]).decode, json.Decoder(Report).decode
 
 
 class Full(Exception):
@@ -66,7 +67,7 @@ def drain(project_id: int) -> None:
         while time.monotonic() < deadline and (ids := _next_batches(project_id)):
             batches = Batch.objects.filter(pk__in=ids)
             bodies = batches.order_by("id").values_list("reports", flat=True)
-            record_or_set_aside(project_id, [report for body in bodies for report in _decode(zlib.decompress(body))])
+            record_or_set_aside(project_id, [report for body in bodies for report in _reports(project_id, body)])
             batches.delete()
     if Batch.objects.filter(project_id=project_id).exists():
         wake("drain", project_id)
@@ -79,6 +80,15 @@ def _next_batches(project_id: int) -> list[int]:
         if (size := size + events) >= MERGED_EVENTS:
             break
     return ids
+
+
+def _reports(project_id: int, body: bytes) -> Iterator[Report]:
+    """During an upgrade, a newer web process may write a report that this worker cannot read."""
+    for text in _split(zlib.decompress(body)):
+        try:
+            yield _decode(text)
+        except DecodeError as error:
+            set_aside(project_id, "", bytes(text), error)
 
 
 def sweep() -> None:

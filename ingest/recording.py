@@ -22,7 +22,7 @@ def record_or_set_aside(project_id: int, reports: list[Report]) -> None:
         if storage.is_unavailable(error):
             raise
         if len(reports) == 1:
-            return _set_aside(project_id, reports[0], error)
+            return set_aside(project_id, reports[0].call_id, json.encode(reports[0]), error)
     middle = len(reports) // 2
     record_or_set_aside(project_id, reports[:middle])
     return record_or_set_aside(project_id, reports[middle:])
@@ -45,18 +45,17 @@ def retry(ids: list[int] | None = None) -> dict[str, int]:
     return {"recorded": recorded, "still set aside": failed}
 
 
-def _set_aside(project_id: int, report: Report, error: Exception) -> None:
-    text = json.encode(report)
+def set_aside(project_id: int, call_id: str, text: bytes, error: Exception) -> None:
     kept = SetAside(
         project_id=project_id,
-        call_id=report.call_id,
+        call_id=call_id,
         digest=sha256(text).hexdigest(),
         report=text.decode(),
         error=_cause(error),
     )
     SetAside.objects.bulk_create([kept], ignore_conflicts=True)
     traceback = None if isinstance(error, DatabaseError) else error
-    log.error("Set aside call %r of project %s: %s", report.call_id, project_id, kept.error, exc_info=traceback)
+    log.error("Set aside call %r of project %s: %s", call_id, project_id, kept.error, exc_info=traceback)
 
 
 def _cause(error: Exception) -> str:

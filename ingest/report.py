@@ -6,7 +6,7 @@ from itertools import count
 from os import urandom
 from typing import Any
 
-from msgspec import UNSET, Struct
+from msgspec import UNSET, Struct, json
 
 from ingest.event import MAX_NAME, STATUSES, Event, EventError
 from ingest.formats import families, streams
@@ -18,6 +18,7 @@ from ingest.times import parse_time
 from pricing.money import MAX_REQUEST_USD, to_ticks
 from pricing.names import provider_id
 
+MAX_USAGE = 1024 * 1024
 UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
 _NO_ENDPOINT = Endpoint()
@@ -62,6 +63,8 @@ def to_report(event: Event, arrived: int) -> Report:
     if status and status not in STATUSES:
         raise EventError(f"status: must be one of {', '.join(STATUSES)}")
     body = _body(event, status)
+    if len(json.encode(body.usage)) > MAX_USAGE:
+        raise EventError("usage: must be at most 1 MB, not counting text")
     endpoint = read_url(event.url) if event.url else _NO_ENDPOINT
     provider = _name(event.provider, "provider")
     timestamp = _timestamp(event, body)
@@ -166,7 +169,9 @@ def _name(value: str | int | None, field: str) -> str:
 
 
 def _labels(labels: dict[str, Any], field: str) -> dict[str, str]:
-    return {_text(name, field): _text(value, field) for name, value in sorted(labels.items()) if value not in (None, "")}
+    return {
+        _text(name, field): _text(value, field) for name, value in sorted(labels.items()) if value not in (None, "")
+    }
 
 
 def _identifier(value: object) -> str:

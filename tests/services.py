@@ -115,8 +115,8 @@ class Redis(Service):
     def command(self):
         return [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
 
-    def url(self):
-        return f"redis://127.0.0.1:{self.port}/0"
+    def url(self, database=0):
+        return f"redis://127.0.0.1:{self.port}/{database}"
 
     def client(self):
         return redis.Redis("127.0.0.1", self.port, retry=None)

@@ -13,7 +13,7 @@ from ingest.api.keys import Grant, HasIngestKey, KeyAuthentication
 from ingest.sources.json_events import TooLarge, Unreadable
 
 MAX_BODY = 20 * 1024 * 1024
-_TOO_LARGE = "A body holds at most 20 MB, after decompression."
+MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text
 
 
 class AnyAccept(BaseContentNegotiation):
@@ -51,5 +51,7 @@ def read_body(request: Request) -> bytes:
         except (OSError, EOFError, zlib.error):
             raise Unreadable("The body is not gzip, although its Content-Encoding says so.") from None
     if len(body) > MAX_BODY:
-        raise TooLarge(_TOO_LARGE)
+        raise TooLarge("A body holds at most 20 MB, after decompression.")
+    if len(body) > MAX_CONTAINERS and body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
+        raise TooLarge(f"A body holds at most {MAX_CONTAINERS:,} objects and arrays.")
     return body

@@ -2,6 +2,7 @@ import secrets
 from hashlib import sha256
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 
 from ingest.event import MAX_NAME
@@ -29,6 +30,10 @@ class Project(models.Model):
     def save(self, *args: object, **options: object) -> None:
         self.time_zone = self.time_zone or ledger_time_zone()
         super().save(*args, **options)  # type: ignore[arg-type]
+
+    def clean(self) -> None:
+        if not self.name.isprintable():
+            raise ValidationError({"name": "Use only printable characters."})
 
 
 class Key(models.Model):

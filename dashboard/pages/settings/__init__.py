@@ -1,0 +1,1 @@
+"""Projects, keys, users and the state of the system."""

@@ -1,0 +1,51 @@
+from django.conf import settings
+from django.contrib import messages
+from django.db import connection
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.access import staff_only
+from dashboard.pages.paging import page_of
+from ingest import inbox, jobs, recording
+from ingest.models import Job, SetAside
+
+_STALLED = 60  # seconds
+
+
+@staff_only
+def system_page(request: HttpRequest) -> HttpResponse:
+    backlog = inbox.backlog()
+    context = {
+        "backlog": backlog,
+        "waited": round(backlog.seconds * 10**6),
+        "stalled": backlog.seconds > _STALLED,
+        "limit": settings.MAX_BACKLOG,
+        "workers": bool(settings.REDIS_URL),
+        "database": connection.display_name,
+        "retention": settings.RETENTION_DAYS,
+        "page": page_of(request, SetAside.objects.select_related("project").order_by("-id"), 20),
+        "jobs": Job.objects.select_related("user").defer("arguments", "result").order_by("-id")[:20],
+    }
+    return render(request, "settings/system.html", context)
+
+
+@staff_only
+@require_POST
+def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    if pk is None:
+        jobs.start(recording.retry, "Retry the set-aside events", request.user)
+        messages.success(request, "The retry has started. Events that fail again stay in the list.")
+    elif recording.retry([get_object_or_404(SetAside, pk=pk).pk])["recorded"]:
+        messages.success(request, "The event is recorded.")
+    else:
+        messages.error(request, "The event still cannot be recorded.")
+    return redirect("settings-system")
+
+
+@staff_only
+@require_POST
+def discard(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(SetAside, pk=pk).delete()
+    messages.success(request, "The event is discarded.")
+    return redirect("settings-system")

@@ -1,0 +1,172 @@
+"""After each fault, everything acknowledged is there exactly once, and `verify` is clean."""
+
+import resource
+from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
+from pathlib import Path
+
+from tests.deployment import BATCH, EVENT_COST, Deployment, Sender, batch
+from tests.events import RATES
+from tests.server import wait_for
+from tests.services import Postgres
+
+
+def pending(server):
+    return server.http.get("/healthz").json()["pending"]
+
+
+def test_killing_everything_under_load_loses_nothing(production, sender):
+    with sender.under_load():
+        production.kill()
+        production.start()
+        sender.wait_for_more()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_killing_the_embedded_server_under_load_loses_nothing(embedded):
+    sender = Sender(embedded)
+    with sender.under_load():
+        embedded.kill()
+        embedded.start()
+        sender.wait_for_more()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_batch_is_not_acknowledged_before_it_is_in_the_inbox(production, sender):
+    with ThreadPoolExecutor(1) as pool, production.holding("LOCK ingest_batch IN SHARE MODE") as reached:
+        answer = pool.submit(sender.send, 0)
+        reached()
+        production.kill()
+    assert answer.result() is None
+    production.start()
+    assert sender.send(0) == 202
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_worker_killed_in_mid_batch_leaves_it_for_the_next(production, sender):
+    with production.holding("LOCK ingest_day IN SHARE MODE") as reached:  # written after the requests
+        sender.send()
+        reached()
+        production.kill(*production.running("worker"))
+    assert (pending(production), sender.select("id", "request")) == (BATCH, [])
+    production.spawn("worker")
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_worker_killed_after_recording_a_batch_does_not_count_it_twice(production, sender):
+    production.kill(*production.running("worker"))
+    sender.send()
+    with production.holding("SELECT id FROM ingest_batch FOR UPDATE") as reached:
+        worker = production.spawn("worker")
+        deleting = reached()
+        production.kill(worker)
+        production.query(f"SELECT pg_terminate_backend({deleting}, 5000)")
+    assert (pending(production), len(sender.select("id", "request"))) == (BATCH, BATCH)
+    production.spawn("worker")
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_events_are_accepted_while_redis_is_down_and_recorded_when_it_returns(production, redis, sender):
+    with sender.under_load():
+        redis.stop()
+        sender.wait_for_more()
+    assert pending(production) and sender.statuses == {202}
+    redis.start()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_flushing_redis_loses_nothing(production, redis, sender):
+    production.kill(*production.running("worker"))
+    sender.send()
+    redis.client().flushall()
+    production.spawn("worker")
+    with sender.under_load():
+        wait_for(lambda: sender.select("id", "day"))
+        redis.client().flushall()
+        sender.wait_for_more()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_task_delivered_twice_counts_once_and_holds_no_event(production, redis, sender):
+    production.kill(*production.running("worker"))
+    broker = redis.client()
+    broker.delete("tokenbook")
+
+    def wakeup():
+        production.query("DELETE FROM ingest_batch")
+        sender.send(0)
+        return broker.lindex("tokenbook", 0)
+
+    message = wait_for(wakeup)  # a web process that saw Redis fail pauses its wake-ups
+    assert b"test-model" not in message and len(message) < 1500
+    broker.lpush("tokenbook", *[message] * 5)
+    production.spawn("worker")
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_postgresql_crash_is_answered_with_503_and_needs_no_restart(production, postgres, sender):
+    with sender.under_load():
+        postgres.stop()
+        refused = production.post(sender.key, batch(0))
+        health = production.http.get("/healthz")
+        postgres.start()
+        sender.wait_for_more()
+    assert (refused.status_code, refused.headers["Retry-After"], health.status_code) == (503, "5", 503)
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_two_hosts_working_on_the_same_sessions_agree_with_one(production, sender, tmp_path):
+    urls = {name: production.env[name] for name in ("DATABASE_URL", "REDIS_URL")}
+    with Deployment(tmp_path, **urls) as other, ThreadPoolExecutor(6) as pool:
+        wait_for(lambda: "worker is running" in other.log.read_text())
+        numbers = [number * 7 % 40 for number in range(80)]  # out of order, and each twice
+        assert set(pool.map(sender.send, numbers, [production.url, other.url, other.url] * 80)) == {202}
+        production.settle()
+    sender.assert_nothing_is_lost_or_doubled()
+    alone = Sender(production)
+    for number in range(40):
+        alone.send(number)
+    production.settle()
+    figures = "session_id, requests, cost, saved, lost, exempt_input, first_seen, last_seen"
+    assert sorted(sender.select(figures, "session")) == sorted(alone.select(figures, "session"))
+
+
+def test_repricing_during_ingest_leaves_every_request_at_the_new_price(production, sender):
+    with sender.under_load(threads=1):
+        production.set_prices({name: str(Decimal(rate) * 2) for name, rate in RATES.items()})
+        production.manage("reprice")
+        sender.wait_for_more()
+    production.set_prices()
+    sender.assert_nothing_is_lost_or_doubled(cost=2 * EVENT_COST)
+
+
+def test_a_full_disk_under_postgresql_delays_events_and_sets_none_aside(redis, tmp_path):
+    with (
+        Postgres() as postgres,
+        Deployment(tmp_path, DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url(1)) as server,
+    ):
+        server.set_prices()
+        sender = Sender(server)
+        postgres.stop()
+        postgres.start(largest_file=1_100_000)
+        with sender.under_load():
+            wait_for(lambda: "drain will be tried again: could not extend file" in server.log.read_text())
+        assert pending(server)
+        postgres.stop()
+        postgres.start()
+        sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_full_disk_under_sqlite_is_answered_with_503_until_there_is_room(embedded):
+    def limit_files(size):
+        (server,) = embedded.processes
+        for pid in Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split():
+            resource.prlimit(int(pid), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    sender = Sender(embedded)
+    with sender.under_load():
+        limit_files((embedded.data / "tokenbook.sqlite3-wal").stat().st_size + 100_000)
+        wait_for(lambda: 503 in sender.statuses)
+        limit_files(resource.RLIM_INFINITY)
+        sender.wait_for_more()
+    sender.assert_nothing_is_lost_or_doubled()

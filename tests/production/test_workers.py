@@ -1,0 +1,95 @@
+import json
+import os
+
+from tests.deployment import BATCH, Deployment, Sender, batch
+from tests.server import wait_for
+
+SECRET = "the patient said something private"
+
+
+def start_job(server, function, **arguments):
+    script = f"import {function.rpartition('.')[0]}; from ingest import jobs; "
+    return server.manage(
+        "shell", "-v0", "-c", script + f"print(jobs.start({function}, 'Test', None, **{arguments}).pk)"
+    )
+
+
+def check_a_job_outlives_its_process(server):
+    """The job waits for a line from a named pipe."""
+    os.mkfifo(pipe := server.folder / "pipe")
+    pk = start_job(server, "subprocess.getoutput", cmd=f"head -1 {pipe}")
+
+    def job():
+        return server.query(f"SELECT state, attempts, CAST(result AS text) FROM ingest_job WHERE id = {pk}")[0]
+
+    wait_for(lambda: job()[:2] == ("running", 1))
+    sender = Sender(server)
+    sender.send()
+    server.settle()  # a long job holds up no event
+    server.kill()
+    server.start()
+    wait_for(lambda: job()[:2] == ("running", 2))
+    pipe.write_text("finished\n")
+    wait_for(lambda: job() == ("done", 2, '"finished"'))
+
+
+def test_a_job_on_a_worker_is_run_again_after_a_kill(production):
+    check_a_job_outlives_its_process(production)
+
+
+def test_a_job_inside_serve_is_run_again_after_a_kill(embedded):
+    check_a_job_outlives_its_process(embedded)
+
+
+def test_the_schedule_runs_in_both_modes(production, embedded):
+    for server in (production, embedded):
+        wait_for(lambda s=server: s.query("SELECT name FROM ingest_lastrun WHERE name LIKE '%prune_old_requests'"))
+
+
+def test_a_bad_event_is_set_aside_and_blocks_nothing(production, sender):
+    production.query("ALTER TABLE ingest_request ADD CONSTRAINT refuses CHECK (request_id <> 'r61') NOT VALID")
+    for _ in range(3):
+        sender.send()
+    production.settle()
+    production.query("ALTER TABLE ingest_request DROP CONSTRAINT refuses")
+    ((call, error),) = sender.select("call_id, error", "setaside")
+    assert (call, "refuses" in error, len(sender.select("id", "request"))) == ("r61", True, 3 * BATCH - 1)
+    start_job(production, "ingest.recording.retry")
+    wait_for(lambda: not sender.select("id", "setaside"))
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_backlog_past_its_limit_is_answered_with_503_until_a_worker_catches_up(postgres, redis, tmp_path):
+    urls = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(1)}
+    with Deployment(tmp_path, TOKENBOOK_MAX_BACKLOG="100", **urls) as server:
+        server.kill(*server.running("worker"))
+        server.set_prices()
+        sender = Sender(server)
+        wait_for(lambda: sender.send() == 503)
+        refused = server.post(sender.key, batch(0))
+        assert "TOKENBOOK_MAX_BACKLOG" in refused.json()["detail"] and refused.headers["Retry-After"]
+        assert server.http.get("/healthz").json() == {"pending": len(sender.acknowledged) * BATCH}
+        server.spawn("worker")
+        wait_for(lambda: sender.send() == 202)
+        sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_no_message_text_or_key_reaches_a_log_or_a_file(production, postgres, sender):
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    good = {"response": {"id": "a", "model": "m", "content": [{"type": "text", "text": SECRET}], "usage": usage}}
+    headers = {"Authorization": f"Bearer {sender.key}"}
+    assert production.post(sender.key, [good, {"timestamp": SECRET} | good]).json()["accepted"] == 1
+    production.http.post("/api/v1/events", content=json.dumps(good)[:-5], headers=headers)
+    production.http.get(f"/api/v1/{SECRET}", headers=headers)
+    production.settle()
+    postgres.run("CHECKPOINT")
+    for file in [*production.folder.rglob("*"), *postgres.folder.rglob("*")]:
+        content = file.read_bytes() if file.is_file() else b""
+        assert SECRET.encode() not in content and sender.key.encode() not in content, file
+
+
+def test_connections_commit_synchronously_and_compile_nothing(production, postgres):
+    name = production.env["DATABASE_URL"].rpartition("/")[2]
+    postgres.run(f"ALTER DATABASE {name} SET synchronous_commit = off")
+    script = "from ingest.ledger.sql import query; print(query('SHOW synchronous_commit'), query('SHOW jit'))"
+    assert production.manage("shell", "-v0", "-c", script) == "[('on',)] [('off',)]"
