@@ -1,3 +1,4 @@
+from ingest.models.claims import Claim
 from ingest.models.projects import Key, Project
 from ingest.models.requests import Label, Request, Tombstone
 from ingest.models.rollups import Day, Hour, Session, Share
@@ -5,6 +6,7 @@ from ingest.models.work import Batch, Job, LastRun, SetAside
 
 __all__ = [
     "Batch",
+    "Claim",
     "Day",
     "Hour",
     "Job",

@@ -1,0 +1,52 @@
+from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
+from msgspec import Raw, Struct, json
+from rest_framework.request import Request
+
+from ingest.api.base import IngestView, read_body
+from ingest.api.events import ANSWERS, Answer, Rejected
+from ingest.api.schema import ERROR, schema_of
+from ingest.event import EventError, Name
+from ingest.sources import json_events, sightings
+from ingest.sources.agents.log import Reader
+from ingest.sources.json_fields import parse
+
+_OBJECT = {"type": "object"}
+
+
+class Part(Struct):
+    lines: Raw
+    name: Name = ""
+    user: Name = ""
+    state: Reader | None = None
+
+
+class AgentLogsView(IngestView):
+    @extend_schema(
+        operation_id="send_agent_log",
+        tags=["Ingest"],
+        request={
+            "application/json": {
+                "type": "object",
+                "required": ["lines"],
+                "properties": {
+                    "lines": {"type": "array", "items": _OBJECT},
+                    "name": schema_of(Name),
+                    "user": schema_of(Name),
+                    "state": {"type": ["object", "null"]},
+                },
+            }
+        },
+        responses=ANSWERS | {202: {"allOf": [schema_of(Answer), {"properties": {"state": _OBJECT}}]}, 400: ERROR},
+    )
+    def post(self, request: Request) -> HttpResponse:
+        """Takes some lines of a Claude Code or Codex log. Send the answer's `state` with the same file's next lines."""
+        try:
+            part = parse(read_body(request), Part)
+        except EventError as error:
+            raise json_events.Unreadable(f"The body is not part of a log: {error}.") from None
+        reader, lines = part.state or Reader(), json_events.split(bytes(part.lines))
+        outcome = sightings.take(self.project_id, lines, lambda line: reader.read(line, part.name, part.user))
+        rejected = [Rejected(*rejection) for rejection in outcome.rejected]
+        body = {"accepted": outcome.accepted, "rejected": rejected, "state": reader}
+        return HttpResponse(json.encode(body), "application/json", 202)

@@ -1,0 +1,131 @@
+"""Counts a call once when its reports share no id: a span and the span around it, or a log line and its replay.
+
+An original claims a key, and so does a report that may be a copy. The copy stands until a better claim to that key
+is known, and is withdrawn if it came first. So the order of arrival does not matter.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from msgspec import structs
+
+from ingest.ledger import sql, store
+from ingest.ledger.entry import Entry
+from ingest.ledger.locks import Ledger, writing
+from ingest.ledger.posting import LABEL_COLUMNS, post
+from ingest.ledger.rollups import Sums
+from ingest.models import Claim, Label, Request
+from ingest.recording import record_or_set_aside
+from ingest.report import Report
+from pricing.card import fingerprint
+
+MAX_NESTING = 8
+
+
+class Claimant(NamedTuple):
+    report: Report
+    original: str  # the key under which other reports may copy this one
+    copy: str  # the key under which this one may copy another
+
+
+class Stake(NamedTuple):
+    """A row of `Claim`, less its key. The least is the best."""
+
+    uncounted: int
+    copied_at: int
+    call_id: str
+
+    def yields_to(self, best: "Stake") -> bool:
+        return bool(self.copied_at) and (not best.copied_at or best.call_id != self.call_id)
+
+
+_COLUMNS = ("key", *Stake._fields)
+_FIND = f'SELECT {sql.quoted(_COLUMNS, "c.")} FROM wanted CROSS JOIN {Claim._meta.db_table} c WHERE c."key" = k0'
+
+
+def sift(project_id: int, claimants: list[Claimant]) -> list[Report]:
+    """Returns the reports that are still to be recorded.
+
+    A copy that stands is recorded here, under the lock, so that no original can miss it while it waits in the inbox.
+    """
+    if not any(original or copy for _, original, copy in claimants):
+        return [report for report, _, _ in claimants]
+    originals = [
+        (_hashed(project_id, key), Stake(int(not report.usage), 0, report.call_id))
+        for report, key, _ in claimants
+        if key
+    ]
+    copies = [
+        (_hashed(project_id, key), Stake(int(not r.usage), 1 if r.undated else r.timestamp, r.call_id), r)
+        for r, _, key in claimants
+        if key
+    ]
+    with writing(project_id) as ledger:
+        overtaken, best = _stake([*originals, *((key, stake) for key, stake, _ in copies)])
+        stored = store.by_call_id(project_id, overtaken)
+        _withdraw(ledger, list(stored.values()))
+        dropped = {overtaken[call_id]: _labels(e.session_id, e.user, e.tag_values) for call_id, e in stored.items()}
+        standing = []
+        for key, stake, report in copies:
+            if stake.yields_to(best[key]):
+                dropped[key] = _labels(report.session_id, report.user, report.tags)
+            else:
+                standing.append(report)
+        if standing:
+            record_or_set_aside(project_id, standing)
+        inherited = [
+            structs.replace(labels, call_id=heir)
+            for key, labels in dropped.items()
+            if labels.session_id or labels.user or labels.tags
+            for heir in _heirs(project_id, key)
+        ]
+    return [report for report, _, copy in claimants if not copy] + inherited
+
+
+def _hashed(project_id: int, key: str) -> int:
+    return fingerprint(f"{project_id}/{key}".encode())
+
+
+def _stakes(keys: Iterable[int]) -> set[tuple[int, Stake]]:
+    return {(key, Stake(*rest)) for key, *rest in sql.for_each(_FIND, [(key,) for key in keys])}
+
+
+def _stake(new: list[tuple[int, Stake]]) -> tuple[dict[str, int], dict[int, Stake]]:
+    """Saves the claims that hold. Returns the stored calls that lost, with their keys, and each key's best claim."""
+    known = _stakes({key for key, _ in new})
+    ranked = sorted(known.union(new))
+    best = dict(reversed(ranked))
+    lost = {(key, stake) for key, stake in ranked if stake.yields_to(best[key])}
+    settled = known | lost
+    sql.insert(Claim, _COLUMNS, [(key, *stake) for key, stake in ranked if (key, stake) not in settled])
+    sql.delete(Claim, _COLUMNS, [(key, *stake) for key, stake in known & lost])
+    return {stake.call_id: key for key, stake in known & lost}, best
+
+
+def _withdraw(ledger: Ledger, entries: list[Entry]) -> None:
+    """Takes requests out of their sessions, which judges the later turns again, and then out of the ledger."""
+    if not entries:
+        return
+    loose = [structs.replace(entry, session_id="", session_pk=0) for entry in entries]
+    post(ledger, list(zip(entries, loose, strict=True)), {})
+    sums = Sums(ledger)
+    sql.delete(Label, LABEL_COLUMNS, sums.count(loose, -1))
+    sums.save()
+    sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
+
+
+def _labels(session_id: str, user: str, tags: dict[str, str]) -> Report:
+    """What a copy leaves to its originals. With no usage, time or success, it outranks none of their reports."""
+    return Report(undated=True, status="error", session_id=session_id, user=user, tags=tags)
+
+
+def _heirs(project_id: int, key: int) -> set[str]:
+    """The calls that hold a key. One that has itself yielded, under its own id, passes it on."""
+    heirs, calls = set(), {stake.call_id for _, stake in _stakes([key])}
+    for _ in range(MAX_NESTING):
+        keys = {_hashed(project_id, call_id): call_id for call_id in calls}
+        inner = _stakes(keys)
+        yielded = {keys[key] for key, _ in inner} - {keys[key] for key, stake in inner if stake.copied_at}
+        heirs |= calls - yielded
+        calls = {stake.call_id for key, stake in inner if keys[key] in yielded}
+    return heirs

@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from rich.console import Console
+from rich.progress import Progress
+
+from ingest.event import MAX_NAME
+from ingest.management.arguments import project_named
+from ingest.models import Request
+from ingest.sources.files import Importer, files_under
+from ingest.sources.sightings import Intake
+
+MOST_SHOWN = 100
+
+
+class Command(BaseCommand):
+    help = "Imports files or folders of events, Claude Code transcripts and Codex rollouts. Safe to repeat."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
+        parser.add_argument("--project", required=True, help="created if needed")
+        parser.add_argument("--user", default="", help="whose calls these are, where they do not say")
+
+    def handle(self, *args: Any, paths: list[Path], project: str, user: str, **options: Any) -> None:
+        paths = [path.expanduser() for path in paths]
+        if missing := [str(path) for path in paths if not path.exists()]:
+            raise CommandError(f"There is no such file or folder: {', '.join(missing)}")
+        if len(user) > MAX_NAME:
+            raise CommandError(f"--user has at most {MAX_NAME} characters.")
+        target = project_named(project, create=True)
+        requests = Request.objects.filter(project=target)
+        before = requests.count()
+        self.importer = Importer(Intake(target.pk), user, self.complain)
+        self.read([file for path in paths for file in (files_under(path) if path.is_dir() else [path])], set(paths))
+        self.summarize(str(target), requests.count() - before)
+
+    def read(self, files: list[Path], named: set[Path]) -> None:
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            task = progress.add_task("Importing", total=sum(file.stat().st_size for file in files))
+            for file in files:
+                self.importer.read(file, lambda size: progress.advance(task, size), named=file in named)
+            self.importer.intake.flush()
+
+    def complain(self, problem: str) -> None:
+        if self.importer.bad <= MOST_SHOWN:
+            self.stderr.write(problem)
+
+    def summarize(self, project: str, added: int) -> None:
+        done = self.importer
+        result = "A worker records them." if settings.REDIS_URL else f"New requests in {project}: {max(added, 0):,}."
+        self.stdout.write(f"Files read: {done.files:,}. Reports of calls: {done.intake.accepted:,}. {result}")
+        if done.skipped:
+            self.stdout.write(f"Files passed over, since they hold no usage: {done.skipped:,}.")
+        if done.bad:
+            shown = f" (the first {MOST_SHOWN} are named above)" if done.bad > MOST_SHOWN else ""
+            self.stdout.write(f"Lines or files that could not be read: {done.bad:,}{shown}.")
+            if not done.intake.accepted:
+                raise CommandError("Nothing was imported.")

@@ -1,0 +1,1 @@
+"""The logs that coding agents keep on disk."""

@@ -1,0 +1,175 @@
+"""Codex's rollouts."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from ingest.event import Event
+from ingest.sources.agents.line import Line
+from ingest.sources.json_fields import parse
+from ingest.sources.sightings import Sighting, stable_id
+from ingest.times import parse_time
+
+BURST = 1_000_000  # copied lines are written less than a second apart, and no real call is that quick
+Counts = dict[str, int | None]
+
+
+class Kind(Struct):
+    type: Any = None
+
+
+class Info(Struct):
+    total_token_usage: Counts | None = None
+    last_token_usage: Counts | None = None
+
+
+class Settings(Struct):
+    model: str | None = None
+    service_tier: str | None = None
+
+
+class Payload(Settings):
+    id: str | None = None
+    session_id: str | None = None
+    thread_id: str | None = None
+    turn_id: str | None = None
+    response_id: str | None = None
+    forked_from_id: str | None = None
+    parent_thread_id: str | None = None
+    model_provider: str | None = None
+    source: Any = None
+    history_base: Any = None
+    thread_settings: Settings | None = None
+    info: Info | None = None
+    usage: Counts | None = None
+
+
+class Rollout(Struct):
+    id: str = ""
+    session: str = ""
+    parent: str = ""  # the thread that it was forked or spawned from
+    provider: str = "openai"
+    model: str = ""
+    tier: str = ""
+    compacted: bool = False
+    total: Counts = {}
+    unpaired: Counts = {}  # the usage of the last call, if a `token_count` gave it
+    recorded: bool = False  # a record gave the last call, so the next `token_count` repeats it
+    only_records: bool = False
+    inherited: bool | None = None  # whether this turn is the parent's, if its id tells
+    copying_at: int = 0  # the time of the last line, for as long as the parent's history may be being copied
+
+    def read(self, line: Line, name: str) -> Sighting | None:
+        kind = parse(line.payload, Kind).type if line.type == "event_msg" else line.type
+        if kind == "compacted":
+            self.compacted = True
+        if kind not in _READ:
+            return None
+        payload, time = parse(line.payload, Payload), parse_time(line.timestamp) or 0
+        if self.copying_at:
+            self.copying_at = max(time, self.copying_at) if time < self.copying_at + BURST else 0
+        if kind == "session_meta":
+            self._begin(payload, time)
+        elif kind == "token_usage_record":
+            return self._record(payload, line, name)
+        elif kind == "token_count":
+            return self._count(payload.info or Info(), line, name)
+        else:
+            self._turn(payload)
+        return None
+
+    def _begin(self, meta: Payload, time: int) -> None:
+        if self.id:  # a copy of an ancestor's, which comes before its history
+            if meta.id != self.id:
+                self.parent, self.copying_at = self.parent or meta.id or "", time
+            return
+        spawner = meta.parent_thread_id
+        match meta.source:
+            case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}}:
+                spawner = parent
+        self.id, self.provider = meta.id or "", meta.model_provider or self.provider
+        self.session = next((other for other in (meta.session_id, spawner) if other and other != self.id), self.id)
+        self.parent = meta.forked_from_id or spawner or ""
+        self.copying_at = time if self.parent else 0
+        self.only_records = bool(meta.history_base)  # its first `token_count` may restate a call in the parent's file
+
+    def _turn(self, turn: Payload) -> None:
+        settings = turn.thread_settings or turn
+        self.model = settings.model or self.model
+        if turn.thread_settings or turn.service_tier:
+            self.tier = settings.service_tier or ""
+        if self.parent and turn.turn_id:
+            began, born = _time_in(turn.turn_id), _time_in(self.id)
+            self.inherited = began < born if began and born else None
+
+    def _record(self, record: Payload, line: Line, name: str) -> Sighting | None:
+        usage, counted, self.unpaired = record.usage or {}, self.unpaired, {}
+        if not usage or _size(usage) == _size(counted):
+            return None
+        self.recorded = True
+        if (record.thread_id != self.id) if record.thread_id and self.id else self._replaying:
+            return None
+        call_id = record.response_id or stable_id("codex", self.id or name, line.timestamp, usage)
+        return Sighting(self._event(call_id, usage, line, name, record.model))
+
+    def _count(self, info: Info, line: Line, name: str) -> Sighting | None:
+        """`token_count` is written again whenever anything changes, so only a new running total is a call."""
+        total, before = info.total_token_usage or {}, self.total
+        if total and total == before:
+            return None
+        self.total = total or before
+        usage = info.last_token_usage or _difference(total, before)
+        if not any(_size(usage)):
+            return None
+        repeats, self.recorded, self.unpaired = self.recorded, False, {}
+        if repeats or self.only_records or self._replaying:
+            return None
+        self.unpaired, thread = usage, self.id or name
+        event = self._event(stable_id("codex", thread, line.timestamp, total, usage), usage, line, name)
+        if not total:
+            return Sighting(event)
+        # Where only the clock says that the copying is over, the parent's own file has the last word.
+        doubtful = self.parent and self.inherited is None
+        return Sighting(event, _key(thread, total), _key(self.parent, total) if doubtful else "")
+
+    @property
+    def _replaying(self) -> bool:
+        return bool(self.copying_at) if self.inherited is None else self.inherited
+
+    def _event(self, call_id: str, usage: Counts, line: Line, name: str, model: str | None = None) -> Event:
+        compacted, self.compacted = self.compacted, False
+        return Event(
+            response={"id": call_id, "usage": usage},
+            format="codex",
+            provider=self.provider,
+            model=model or self.model,
+            service_tier=self.tier,
+            timestamp=line.timestamp,
+            streamed=True,
+            session_id=self.session or name,
+            thread="" if self.session == self.id else self.id,
+            compacted=compacted,
+            tags={"service": "codex"},
+        )
+
+
+_READ = ("session_meta", "turn_context", "task_started", "thread_settings_applied", "token_count", "token_usage_record")
+
+
+def _time_in(uuid: str) -> str:
+    """A version 7 UUID begins with its time."""
+    return uuid[:13] if uuid[13:15] == "-7" else ""
+
+
+def _size(usage: Counts) -> tuple[int, ...]:
+    return tuple(usage.get(name) or 0 for name in ("input_tokens", "cached_input_tokens", "output_tokens"))
+
+
+def _difference(total: Counts, before: Counts) -> Counts:
+    """A total that falls has started again."""
+    restarted = _size(total) < _size(before)
+    return {name: count and count - (0 if restarted else before.get(name) or 0) for name, count in total.items()}
+
+
+def _key(thread: str, total: Counts) -> str:
+    return f"codex/{thread}/{_size(total)}"

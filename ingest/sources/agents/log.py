@@ -1,0 +1,24 @@
+"""Reads a coding agent's log line by line, from a file or as a laptop pushes it."""
+
+from msgspec import Raw, Struct, field
+
+from ingest.sources.agents.claude_code import Transcript
+from ingest.sources.agents.codex import Rollout
+from ingest.sources.agents.line import Line
+from ingest.sources.json_fields import parse
+from ingest.sources.sightings import Sighting
+
+
+class Reader(Struct):
+    """All that must be remembered of one file. It holds no message text, and travels as JSON between pushes."""
+
+    transcript: Transcript = field(default_factory=Transcript)
+    rollout: Rollout = field(default_factory=Rollout)
+
+    def read(self, text: bytes | Raw, name: str, user: str) -> Sighting | None:
+        """`name` is the file's, up to its first dot. Raises `EventError` for a bad line."""
+        line = parse(text, Line)
+        sighting = self.rollout.read(line, name) if line.payload else self.transcript.read(line, name)
+        if sighting:
+            sighting.event.user = user
+        return sighting

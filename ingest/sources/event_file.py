@@ -1,0 +1,37 @@
+"""A file of our own events, which may be imported more than once."""
+
+import sqlite3
+
+from ingest.event import Event
+from ingest.report import UNIQUE_ID_LENGTH, to_report
+from ingest.sources import json_events
+from ingest.sources.sightings import Sighting, stable_id
+
+
+class EventFile:
+    """Names an event that has no id by its content, and by how many like it came before it in the file."""
+
+    def __init__(self, user: str) -> None:
+        self.user = user
+        self.seen = sqlite3.connect("")  # holds only hashes, and spills to disk
+        self.seen.execute("CREATE TABLE seen (id TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+
+    def read(self, text: str) -> Sighting:
+        line = text.replace("\n", " ").encode(errors="surrogateescape")
+        event = json_events.decode(b"".join(json_events.split(line, lines=True)))
+        if not _has_id(event):
+            content = stable_id("file", event)
+            count = "INSERT INTO seen VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET times = times + 1 RETURNING times"
+            event.request_id = f"{content}_{self.seen.execute(count, [content]).fetchone()[0]}"
+        event.user = self.user if event.user is None else event.user
+        return Sighting(event)
+
+    def close(self) -> None:
+        self.seen.close()
+
+
+def _has_id(event: Event) -> bool:
+    if event.request_id not in (None, ""):
+        return True
+    report = to_report(event, 0)
+    return len(report.response_id) >= UNIQUE_ID_LENGTH or bool(report.response_id and not report.undated)

@@ -1,0 +1,104 @@
+"""Imports files of events and coding agents' logs, telling them apart by what they hold."""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from ingest.event import EventError
+from ingest.sources import json_files
+from ingest.sources.agents.log import Reader
+from ingest.sources.event_file import EventFile
+from ingest.sources.json_events import Unreadable
+from ingest.sources.json_fields import parse
+from ingest.sources.sightings import Intake, Sighting
+
+SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
+_TELLING_LINES = 200
+Item = tuple[int, str]
+Advance = Callable[[int], None]  # is told of the bytes that were read
+
+
+def files_under(path: Path) -> list[Path]:
+    return sorted(file for file in path.rglob("*") if file.name.lower().endswith(SUFFIXES) and file.is_file())
+
+
+@dataclass
+class Importer:
+    intake: Intake
+    user: str
+    complain: Callable[[str], None]
+    files: int = 0
+    skipped: int = 0  # files in a folder that hold something else
+    bad: int = 0
+
+    def read(self, path: Path, advance: Advance, *, named: bool) -> None:
+        """A fault is reported, and the rest is still read. Call `intake.flush` after the last file."""
+        for number, problem in self._problems(path, advance, named):
+            self.bad += 1
+            self.complain(f"{path}:{number}: {problem}" if number else f"{path}: {problem}")
+
+    def _problems(self, path: Path, advance: Advance, named: bool) -> Iterator[Item]:
+        failures: list[Item] = []
+        items = _items(path, advance, failures)
+        kind, head = _tell_kind(items)
+        if not kind and not (failures and not head) and not (named and head):
+            self.skipped += 1
+            return
+        self.files += bool(kind)
+        if kind == "log":
+            reader, name = Reader(), path.name.partition(".")[0]
+            yield from self._take(
+                chain(head, items), lambda text: reader.read(text.encode(errors="replace"), name, self.user)
+            )
+        elif kind:
+            with closing(EventFile(self.user)) as events:
+                yield from self._take(chain(head, items), events.read)
+        elif head:
+            yield 0, "no usage events, Claude Code transcript or Codex rollout found. Each must be JSON or JSON Lines."
+        yield from failures
+
+    def _take(self, items: Iterable[Item], adapt: Callable[[str], Sighting | None]) -> Iterator[Item]:
+        for number, text in items:
+            try:
+                self.intake.add(adapt(text))
+            except EventError as error:
+                if text.endswith("\n") or "truncated" not in str(error):  # else it is still being written
+                    yield number, str(error)
+
+
+def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]:
+    try:
+        if path.suffix == ".zst":
+            raise Unreadable("Zstandard is not read. Unpack it with `zstd -d`.")
+        with path.open("rb", buffering=2**18) as file:
+            done = 0
+            for count, item in enumerate(json_files.items(file)):
+                if count % 100 == 0 and file.seekable():
+                    advance(file.tell() - done)
+                    done = file.tell()
+                yield item
+            advance(max(path.stat().st_size - done, 0))
+    except (OSError, EOFError, zlib.error, UnicodeError, RecursionError, Unreadable) as error:
+        failures.append((0, getattr(error, "strerror", None) or str(error)))
+
+
+def _tell_kind(items: Iterator[Item]) -> tuple[str, list[Item]]:
+    """Also returns the items that it had to read."""
+    head, kind = [], ""
+    for item in items:
+        head.append(item)
+        with suppress(EventError):
+            fields = parse(item[1].encode(errors="replace"), dict[str, Any])
+            if fields.keys() >= {"type", "payload"} or fields.keys() >= {"type", "sessionId"}:
+                kind = "log"
+            elif not fields.keys().isdisjoint(("usage", "response", "stream")) or fields.get("status") == "error":
+                kind = "events"
+            elif isinstance(fields.get("message"), dict):
+                kind = "log"
+        if kind or len(head) == _TELLING_LINES:
+            break
+    return kind, head

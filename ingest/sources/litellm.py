@@ -1,0 +1,101 @@
+"""The payloads of LiteLLM's HTTP logging callback."""
+
+import re
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+from ingest.event import MAX_NAME, MAX_TAGS, Event, EventError
+from ingest.report import UNIQUE_ID_LENGTH
+from ingest.sources.billers import known_url
+from ingest.sources.json_fields import parse
+from ingest.sources.sightings import Sighting
+
+_GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
+_REQUEST_ID = ("llm_provider-request-id", "llm_provider-x-request-id", "request-id", "x-request-id")
+
+
+class Metadata(Struct):
+    usage_object: dict[str, Any] | None = None
+    user_api_key_alias: str | None = None
+    user_api_key_team_alias: str | None = None
+    user_api_key_user_email: str | None = None
+    user_api_key_user_id: str | None = None
+
+
+class Hidden(Struct):
+    additional_headers: dict[str, Any] | None = None
+
+
+class Payload(Struct):
+    id: str
+    call_type: str | None = None
+    litellm_call_id: str | None = None
+    trace_id: str | None = None
+    session_id: str | None = None
+    status: str | None = None
+    stream: bool | None = None
+    cache_hit: bool | None = None
+    model: str | None = None
+    custom_llm_provider: str | None = None
+    api_base: str | None = None
+    start: float | None = field(default=None, name="startTime")
+    end: float | None = field(default=None, name="endTime")
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    end_user: str | None = None
+    request_tags: list[Any] | None = None
+    metadata: Metadata | None = None
+    hidden_params: Hidden | None = None
+    response: Any = None
+
+
+def read(text: Raw | bytes) -> Sighting | None:
+    call = parse(text, Payload)
+    if "mcp" in (call.call_type or ""):
+        return None
+    if not call.id:
+        raise EventError("id: must not be empty")
+    meta, url = call.metadata or Metadata(), known_url(call.api_base or "")
+    response = call.response if isinstance(call.response, dict) else {}
+    headers = (call.hidden_params and call.hidden_params.additional_headers) or {}
+    body = {name: response.get(name) for name in ("model", "service_tier", "provider")}
+    event = Event(
+        response=body | {"id": call.id, "usage": _usage(call, meta)},
+        request_id=call.litellm_call_id if len(call.id) < UNIQUE_ID_LENGTH else None,
+        upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
+        url=url,
+        provider=None if url else call.custom_llm_provider,
+        model=call.model,
+        timestamp=call.start,
+        latency_ms=min(max(call.end - call.start, 0), 1e6) * 1000 if call.start and call.end else None,
+        status="error" if call.status == "failure" else None,
+        streamed=call.stream,
+        # A session's id also arrives as `trace_id`, which is otherwise a new UUID for each call.
+        session_id=call.session_id or (None if _GENERATED(call.trace_id or "") else call.trace_id),
+        user=call.end_user or meta.user_api_key_user_email or meta.user_api_key_user_id,
+        tags=_tags(call, meta),
+    )
+    return Sighting(event)
+
+
+def _usage(call: Payload, meta: Metadata) -> dict[str, Any]:
+    if call.cache_hit:  # LiteLLM answered from its own store, and repeats the first call's counts
+        return {"prompt_tokens": 0, "completion_tokens": 0}
+    if call.status == "failure" and not call.completion_tokens:  # any prompt count is LiteLLM's guess
+        return {}
+    usage = meta.usage_object or {}
+    if not any(usage.values()) and (call.prompt_tokens or call.completion_tokens):
+        usage = {"prompt_tokens": call.prompt_tokens, "completion_tokens": call.completion_tokens}
+    if "is_byok" not in usage:  # only OpenRouter's `cost` is a bill
+        usage.pop("cost", None)
+    return usage if any(usage.values()) else {}
+
+
+def _tags(call: Payload, meta: Metadata) -> dict[str, Any]:
+    """`feature:search` becomes a name and a value, and a bare word a tag that is true."""
+    tags: dict[str, Any] = {"key": meta.user_api_key_alias, "team": meta.user_api_key_team_alias}
+    for tag in (call.request_tags or [])[: MAX_TAGS - len(tags)]:
+        name, colon, value = str(tag)[:MAX_NAME].partition(":")
+        tags[name.strip()] = value.strip() if colon else "true"
+    return tags

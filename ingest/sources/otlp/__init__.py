@@ -1,0 +1,1 @@
+"""OpenTelemetry's exports: the wire format, then one module for each vocabulary."""

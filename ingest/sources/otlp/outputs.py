@@ -1,0 +1,70 @@
+"""Reads the provider's response where a span holds it as JSON, which is often the only place that has its id."""
+
+import re
+from typing import Any, NamedTuple
+
+from msgspec import DecodeError, json
+
+from ingest.sources.otlp.wire import Record
+
+_CUT_SHORT = re.compile(r'\{"id": ?"((?:msg_|chatcmpl-|resp_|gen-)[\w-]+)"').match
+_VERCEL = "ai.usage."
+
+
+class Output(NamedTuple):
+    id: str | None = None
+    model: str | None = None
+    usage: dict[str, Any] | None = None
+    service_tier: Any = None
+    stop_reason: Any = None
+
+
+def read(span: Record) -> Output:
+    if "ai.operationId" in span.attributes:
+        return Output(usage=_vercel_usage(span))
+    if not (value := span.text("output.value")):
+        return Output()
+    match _parsed(value):
+        case {"llm_output": {"id": str(id)}} | {
+            "generations": [[{"message": {"kwargs": {"response_metadata": {"id": str(id)}}}}]]
+        }:
+            return Output(id)  # LangChain
+        case {"response_id": str(id), "model_version": str(model)}:
+            return Output(id, model)  # Gemini
+        # The output may also be the model's own answer in JSON, so an id alone is not enough.
+        case {"id": str(id), "model": str(model), **body} if "object" in body or body.get("type") == "message":
+            usage = body.get("usage") if isinstance(body.get("usage"), dict) else None
+            return Output(id, model, usage, body.get("service_tier"), body.get("stop_reason"))
+        case None if found := _CUT_SHORT(value):
+            return Output(found[1])
+    return Output()
+
+
+def model_asked(span: Record) -> str:
+    """OpenInference names it nowhere else on a failed call."""
+    match _parsed(span.text("llm.invocation_parameters", "embedding.invocation_parameters")):
+        case {"model": str(model)}:
+            return model
+    return ""
+
+
+def _vercel_usage(span: Record) -> dict[str, Any]:
+    match _parsed(span.text("ai.response.providerMetadata")):
+        case {"anthropic": {"usage": {"input_tokens": int(), "output_tokens": int()} as usage}}:
+            return dict(usage)
+    counts = {name.removeprefix(_VERCEL): count for name, count in span.attributes.items() if name.startswith(_VERCEL)}
+    if "tokens" in counts:  # an embedding
+        return {"promptTokens": counts["tokens"], "totalTokens": counts["tokens"]}
+    nested: dict[str, Any] = {name: count for name, count in counts.items() if "Details" not in name}
+    for name, count in counts.items():
+        group, _, part = name.partition(".")
+        if group.endswith("Details"):
+            nested.setdefault(group, {})[part] = count
+    return nested
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.decode(text)
+    except (DecodeError, RecursionError):
+        return None

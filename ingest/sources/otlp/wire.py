@@ -1,0 +1,147 @@
+"""Reads OTLP's protobuf and JSON encodings into one flat kind of record."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import DecodeError, Struct, json
+
+from ingest.sources.json_events import Unreadable, split
+
+Scalar = str | int | float | bool
+_ERROR = (2, "STATUS_CODE_ERROR")
+_SCALARS = frozenset(("string_value", "int_value", "double_value", "bool_value"))
+
+
+class Record(Struct, gc=False):
+    """A span or a log record."""
+
+    scope: str
+    name: str
+    attributes: dict[str, Scalar]  # its own, over its resource's
+    trace_id: str
+    span_id: str
+    parent_id: str = ""
+    start: int = 0  # nanoseconds
+    end: int = 0
+    failed: bool = False
+
+    def text(self, *names: str) -> str:
+        """The first of these attributes that has a value."""
+        for name in names:
+            if (value := self.attributes.get(name, "")) != "":
+                return str(value)
+        return ""
+
+
+# The JSON encoding, under the names and methods of the protobuf classes, so that one reader serves both.
+class _Message(Struct, rename="camel"):
+    pass
+
+
+class _Value(_Message):
+    string_value: str | None = None
+    int_value: int | None = None
+    double_value: float | None = None
+    bool_value: bool | None = None
+
+    def WhichOneof(self, group: str) -> str | None:
+        return next((name for name in self.__struct_fields__ if getattr(self, name) is not None), None)
+
+
+class _Pair(_Message):
+    key: str = ""
+    value: _Value | None = None
+
+
+class _Status(_Message):
+    code: int | str = 0
+
+
+class _Item(_Message):
+    name: str = ""
+    event_name: str = ""
+    body: _Value | None = None
+    attributes: list[_Pair] = []
+    trace_id: str | None = ""
+    span_id: str | None = ""
+    parent_span_id: str | None = ""
+    start_time_unix_nano: int = 0
+    end_time_unix_nano: int = 0
+    time_unix_nano: int = 0
+    observed_time_unix_nano: int = 0
+    status: _Status | None = None
+
+
+class _Scoped(_Message):
+    scope: _Item | None = None
+    spans: list[_Item] = []
+    log_records: list[_Item] = []
+
+
+class _Resource(_Message):
+    resource: _Item | None = None
+    scope_spans: list[_Scoped] = []
+    scope_logs: list[_Scoped] = []
+
+
+class _Export(_Message):
+    resource_spans: list[_Resource] = []
+    resource_logs: list[_Resource] = []
+
+
+_from_json = json.Decoder(_Export, strict=False).decode  # 64-bit integers come as strings
+
+
+def spans(body: bytes, *, as_json: bool) -> Iterator[Record]:
+    from opentelemetry.proto.trace.v1.trace_pb2 import TracesData  # most servers never need protobuf
+
+    for resource in _decode(body, TracesData, as_json).resource_spans:
+        shared = _attributes(resource.resource, {})
+        for scoped in resource.scope_spans:
+            scope = scoped.scope.name if scoped.scope else ""
+            for s in scoped.spans:
+                ids = _hex(s.trace_id), _hex(s.span_id), _hex(s.parent_span_id)
+                failed = bool(s.status) and s.status.code in _ERROR
+                yield Record(
+                    scope, s.name, _attributes(s, shared), *ids, s.start_time_unix_nano, s.end_time_unix_nano, failed
+                )
+
+
+def logs(body: bytes, *, as_json: bool) -> Iterator[Record]:
+    from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
+
+    for resource in _decode(body, LogsData, as_json).resource_logs:
+        shared = _attributes(resource.resource, {})
+        for scoped in resource.scope_logs:
+            scope = scoped.scope.name if scoped.scope else ""
+            for log in scoped.log_records:
+                name = log.event_name or (log.body and log.body.string_value) or ""
+                time = log.time_unix_nano or log.observed_time_unix_nano
+                yield Record(scope, name, _attributes(log, shared), _hex(log.trace_id), _hex(log.span_id), end=time)
+
+
+def _decode(body: bytes, kind: Any, as_json: bool) -> Any:
+    from google.protobuf.message import DecodeError as NotProtobuf
+
+    try:
+        if not as_json:
+            return kind.FromString(body)
+        if not body.lstrip().startswith(b"["):
+            return _from_json(split(body or b"{}")[0])
+    except (NotProtobuf, DecodeError, UnicodeDecodeError, RecursionError) as error:
+        cause = f": {error}" if isinstance(error, DecodeError) else ""
+        raise Unreadable(f"The body is not an OTLP export in {'JSON' if as_json else 'protobuf'}{cause}.") from None
+    raise Unreadable("The body is not an OTLP export in JSON: it is an array.")
+
+
+def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
+    found = inherited.copy()
+    for pair in holder.attributes if holder else ():
+        if (value := pair.value) and (kind := value.WhichOneof("value")) in _SCALARS:
+            found[pair.key] = getattr(value, kind)
+    return found
+
+
+def _hex(identifier: bytes | str | None) -> str:
+    text = identifier.hex() if isinstance(identifier, bytes) else (identifier or "").lower()
+    return text if text.strip("0") else ""
