@@ -82,7 +82,7 @@ def _next_batches(project_id: int) -> list[int]:
     return ids
 
 
-def _reports(project_id: int, body: bytes) -> Iterator[Report]:
+def _reports(project_id: int, body: bytes | memoryview) -> Iterator[Report]:
     """During an upgrade, a newer web process may write a report that this worker cannot read."""
     for text in _split(zlib.decompress(body)):
         try:

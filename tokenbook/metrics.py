@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from secrets import compare_digest
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
@@ -55,7 +56,7 @@ class Figures(Collector):
         for name, text in _MONEY.items():
             gauges[name] = GaugeMetricFamily(f"tokenbook_{name}_usd", text, labels=_SERIES)
         tokens = GaugeMetricFamily("tokenbook_tokens", "Tokens, in disjoint buckets", labels=[*_SERIES, "bucket"])
-        days = Day.objects.filter(project_id__in=self.names).values("project_id", "provider", "model")
+        days: Any = Day.objects.filter(project_id__in=self.names).values("project_id", "provider", "model")
         for row in days.annotate(**{f"sum_{name}": Sum(name) for name in (*gauges, *_BUCKETS)}):
             labels = [self.names[row["project_id"]], row["provider"], row["model"]]
             for name, gauge in gauges.items():

@@ -4,6 +4,7 @@ import os
 import socket
 import struct
 import sys
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +16,7 @@ from gunicorn.app.base import BaseApplication
 from tokenbook import background, startup
 
 PATIENCE = 20  # seconds
+MAX_DISCARDED = 256 * 1024 * 1024
 
 
 class Server(BaseApplication):
@@ -30,6 +32,7 @@ class Server(BaseApplication):
             "timeout": 120,
             "graceful_timeout": 10,
             "limit_request_line": 8190,
+            "post_request": _discard_unread,
             "preload_app": True,
             "control_socket_disable": True,
             "loglevel": "error",  # its warnings quote malformed requests, which may hold a key or message text
@@ -51,6 +54,14 @@ class Server(BaseApplication):
         # The database driver gives up the interpreter for every row, and would wait 5 ms to get it back.
         sys.setswitchinterval(0.0005)
         return application
+
+
+def _discard_unread(worker: Any, request: Any) -> None:
+    """Most senders read no answer until they have sent everything, and would take a refusal for a broken link."""
+    with suppress(OSError):
+        for _ in range(MAX_DISCARDED // 65_536):
+            if not request.body.read(65_536):
+                break
 
 
 def default_workers() -> int:

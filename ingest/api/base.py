@@ -14,6 +14,7 @@ from ingest.sources.json_events import TooLarge, Unreadable
 
 MAX_BODY = 20 * 1024 * 1024
 MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text
+_TOO_LARGE = "A body holds at most 20 MB, after decompression."
 
 
 class AnyAccept(BaseContentNegotiation):
@@ -36,6 +37,8 @@ class IngestView(APIView):
 def read_body(request: Request) -> bytes:
     """Straight from the socket, so that message text touches no temporary file."""
     declared = request.META.get("CONTENT_LENGTH") or ""
+    if declared and int(declared) > MAX_BODY:
+        raise TooLarge(_TOO_LARGE)
     # Django takes a chunked body, which has no length, for an empty one.
     stream = request._request if declared else request.META["wsgi.input"]
     try:
@@ -51,7 +54,7 @@ def read_body(request: Request) -> bytes:
         except (OSError, EOFError, zlib.error):
             raise Unreadable("The body is not gzip, although its Content-Encoding says so.") from None
     if len(body) > MAX_BODY:
-        raise TooLarge("A body holds at most 20 MB, after decompression.")
+        raise TooLarge(_TOO_LARGE)
     if len(body) > MAX_CONTAINERS and body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
         raise TooLarge(f"A body holds at most {MAX_CONTAINERS:,} objects and arrays.")
     return body

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import messages
@@ -86,7 +86,7 @@ def set_password(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def password_page(request: HttpRequest) -> HttpResponse:
-    form = _advised(PasswordChangeForm(request.user, request.POST or None))  # type: ignore[type-var]
+    form = _advised(PasswordChangeForm(cast(User, request.user), request.POST or None))
     if not form.is_valid():
         return render(request, "settings/password.html", {"form": form})
     update_session_auth_hash(request, form.save())
