@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.pages import cache, logs, months, overview, request, sessions
+from dashboard.pages import cache, connect, logs, months, overview, request, sessions
 
 urlpatterns = [
     path("", overview.overview_page, name="overview"),
@@ -15,6 +15,8 @@ urlpatterns = [
     path("months", months.months_page, name="months"),
     path("prices/add", TemplateView.as_view(template_name="error.html"), name="add-price"),
     path("", include("dashboard.pages.settings.urls")),
+    path("connect", connect.connect_page, name="connect"),
+    path("connect/arrival", connect.arrival, name="connect-arrival"),
     path("login", LoginView.as_view(), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("api/docs", TemplateView.as_view(template_name="api_docs.html"), name="api-docs"),

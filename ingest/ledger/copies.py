@@ -20,12 +20,19 @@ from ingest.report import Report
 from pricing.card import fingerprint
 
 MAX_NESTING = 8
+_LOOSE = 2**62  # in place of a time, for a copy that yields to no other copy
 
 
 class Claimant(NamedTuple):
     report: Report
-    original: str  # the key under which other reports may copy this one
+    originals: tuple[str, ...]  # the keys under which other reports may copy this one
     copy: str  # the key under which this one may copy another
+    loose: bool  # separate calls may share that key, so only an original displaces it
+
+    def stake(self, *, as_copy: bool) -> "Stake":
+        report = self.report
+        copied_at = _LOOSE if self.loose or report.undated else report.timestamp
+        return Stake(int(not report.usage), copied_at if as_copy else 0, report.call_id)
 
 
 class Stake(NamedTuple):
@@ -36,7 +43,9 @@ class Stake(NamedTuple):
     call_id: str
 
     def yields_to(self, best: "Stake") -> bool:
-        return bool(self.copied_at) and (not best.copied_at or best.call_id != self.call_id)
+        if not best.copied_at:
+            return bool(self.copied_at)
+        return 0 < self.copied_at < _LOOSE and best.call_id != self.call_id
 
 
 _COLUMNS = ("key", *Stake._fields)
@@ -48,18 +57,11 @@ def sift(project_id: int, claimants: list[Claimant]) -> list[Report]:
 
     A copy that stands is recorded here, under the lock, so that no original can miss it while it waits in the inbox.
     """
-    if not any(original or copy for _, original, copy in claimants):
-        return [report for report, _, _ in claimants]
-    originals = [
-        (_hashed(project_id, key), Stake(int(not report.usage), 0, report.call_id))
-        for report, key, _ in claimants
-        if key
-    ]
-    copies = [
-        (_hashed(project_id, key), Stake(int(not r.usage), 1 if r.undated else r.timestamp, r.call_id), r)
-        for r, _, key in claimants
-        if key
-    ]
+    certain = [c.report for c in claimants if not c.copy]
+    originals = [(_hashed(project_id, key), c.stake(as_copy=False)) for c in claimants for key in c.originals]
+    copies = [(_hashed(project_id, c.copy), c.stake(as_copy=True), c.report) for c in claimants if c.copy]
+    if not (originals or copies):
+        return certain
     with writing(project_id) as ledger:
         overtaken, best = _stake([*originals, *((key, stake) for key, stake, _ in copies)])
         stored = store.by_call_id(project_id, overtaken)
@@ -79,7 +81,7 @@ def sift(project_id: int, claimants: list[Claimant]) -> list[Report]:
             if labels.session_id or labels.user or labels.tags
             for heir in _heirs(project_id, key)
         ]
-    return [report for report, _, copy in claimants if not copy] + inherited
+    return certain + inherited
 
 
 def _hashed(project_id: int, key: str) -> int:

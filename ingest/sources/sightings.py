@@ -20,8 +20,9 @@ class Sighting(NamedTuple):
     """An event, with its keys in `ingest.ledger.copies`."""
 
     event: Event
-    original: str = ""
+    originals: tuple[str, ...] = ()
     copy: str = ""
+    loose: bool = False
 
 
 class Intake:
@@ -35,7 +36,7 @@ class Intake:
     def add(self, sighting: Sighting | None) -> None:
         """Raises `EventError`."""
         if sighting:
-            self._waiting.append(Claimant(to_report(sighting.event, now()), sighting.original, sighting.copy))
+            self._waiting.append(Claimant(to_report(sighting.event, now()), *sighting[1:]))
             if len(self._waiting) >= BATCH:
                 self.flush()
 

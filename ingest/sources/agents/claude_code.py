@@ -83,6 +83,12 @@ def _sighting(line: Line, message: Message, call: Call, session: str, thread: st
         compacted=call.compacted,
         tags={"service": "claude-code"},
     )
+    sized = () if line.request_id else (size_key(session, call.usage),)
     # A sidechain may replay its parent's messages under new request ids.
     key = key and f"message/{session if len(key) < UNIQUE_ID_LENGTH else ''}/{key}"
-    return Sighting(event, copy=key) if thread else Sighting(event, original=key)
+    return Sighting(event, sized, copy=key) if thread or not key else Sighting(event, (key, *sized))
+
+
+def size_key(session: str, usage: dict[str, Any]) -> str:
+    """Behind a gateway that drops request ids, all that a transcript and the telemetry both know of a call."""
+    return "/".join(("claude", session, *(str(usage.get(name) or 0) for name in _COUNTS)))

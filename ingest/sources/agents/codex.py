@@ -130,7 +130,7 @@ class Rollout(Struct):
             return Sighting(event)
         # Where only the clock says that the copying is over, the parent's own file has the last word.
         doubtful = self.parent and self.inherited is None
-        return Sighting(event, _key(thread, total), _key(self.parent, total) if doubtful else "")
+        return Sighting(event, (_key(thread, total),), _key(self.parent, total) if doubtful else "")
 
     @property
     def _replaying(self) -> bool:

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from ingest.event import Event
+from ingest.sources.agents.claude_code import size_key
 from ingest.sources.otlp.labels import USER, tags
 from ingest.sources.otlp.wire import Record
 from ingest.sources.sightings import Sighting, stable_id
@@ -43,7 +44,9 @@ def read(record: Record) -> Sighting | None:
         user=text(*USER),
         tags=tags(record),
     )
-    return Sighting(event)
+    if failed or text("request_id"):
+        return Sighting(event)
+    return Sighting(event, copy=size_key(text("session.id"), usage), loose=True)
 
 
 def _usage(record: Record) -> dict[str, Any]:

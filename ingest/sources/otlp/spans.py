@@ -71,8 +71,8 @@ def _read(span: Record) -> Sighting | None:
         tags=tags(span),
     )
     # With no id to merge by, a span around another call is taken for a second view of that call.
-    parent = f"{span.trace_id}-{span.parent_id}" if span.parent_id not in ("", span.span_id) else ""
-    return Sighting(event, original=parent, copy=own_id if event.request_id else "")
+    parent = (f"{span.trace_id}-{span.parent_id}",) if span.parent_id not in ("", span.span_id) else ()
+    return Sighting(event, parent, copy=own_id if event.request_id else "")
 
 
 def _response(span: Record) -> dict[str, Any]:

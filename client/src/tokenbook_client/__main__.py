@@ -1,0 +1,5 @@
+import sys
+
+from .push.command import main
+
+sys.exit(main())

@@ -1,0 +1,62 @@
+import shlex
+
+from django import forms
+from django.core.exceptions import BadRequest, PermissionDenied
+from django.db.models import F, Max
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from dashboard.access import chosen_ids
+from ingest.models import Key, Project, Request
+
+ROUTES = {
+    "curl": "curl",
+    "python": "Python",
+    "javascript": "JavaScript",
+    "opentelemetry": "OpenTelemetry",
+    "claude-code": "Claude Code",
+    "codex": "Codex",
+    "litellm": "LiteLLM",
+    "files": "Files",
+}
+
+
+class KeyForm(forms.Form):
+    project = forms.ModelChoiceField(Project.objects.all(), empty_label=None, to_field_name="name")
+
+
+@never_cache  # it may show a key
+def connect_page(request: HttpRequest) -> HttpResponse:
+    form, key, project = KeyForm(initial=request.GET.dict()), "", request.GET.get("project", "")
+    chosen_ids(request)  # refuses a project that the user cannot see
+    if request.method == "POST":
+        if not request.user.is_staff:
+            raise PermissionDenied("Only staff can make keys.")
+        if (form := KeyForm(request.POST)).is_valid():
+            owner = form.cleaned_data["project"]
+            key, project = Key.issue(owner, Key.Scope.INGEST, "From the Connect page"), owner.name
+    context = {
+        "form": form,
+        "routes": ROUTES,
+        "project": project,
+        "project_argument": shlex.quote(project or "default"),
+        "new_key": key,
+        "key": key or "YOUR_INGEST_KEY",
+        "address": f"{request.scheme}://{request.get_host()}",
+        "newest": Request.objects.aggregate(pk=Max("pk", default=0))["pk"],
+    }
+    return render(request, "connect.html", context)
+
+
+@never_cache
+def arrival(request: HttpRequest) -> HttpResponse:
+    """The first request recorded since the page was opened, or 204 while there is none."""
+    after = request.GET.get("after", "")
+    if not (after.isdecimal() and len(after) < 19):
+        raise BadRequest("`after` must be a whole number.")
+    # The sum keeps the database on the primary key, away from the project's whole index.
+    newer = Request.objects.alias(owner=F("project_id") + 0).filter(pk__gt=after, owner__in=chosen_ids(request))
+    if first := newer.order_by("pk").first():
+        return render(request, "connect/arrival.html", {"first": first})
+    return HttpResponse(status=204)
