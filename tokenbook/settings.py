@@ -17,6 +17,7 @@ CELERY_APP = "tokenbook.celery.app"
 MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least=1)
 RETENTION_DAYS = environment.whole_number("TOKENBOOK_RETENTION_DAYS", 0)  # 0 keeps everything
 METRICS_KEY = env.str("TOKENBOOK_METRICS_KEY", "").strip()
+ALLOW_PRIVATE_HOSTS = env.str("TOKENBOOK_ALLOW_PRIVATE_HOSTS", "").lower().replace(",", " ").split()
 
 BASE_URL = environment.base_url()  # the address that people open, with no final slash; may be empty
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
