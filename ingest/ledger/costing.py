@@ -35,18 +35,31 @@ class Costing:
         self.book = book
         self.cards: dict[int, Card] = {}
 
-    def entry(self, project_id: int, reports: list[Report], stored: Entry | None = None) -> Entry:
-        """With `stored`, its price stands unless the new reports change what was priced."""
+    def entry(
+        self, project_id: int, reports: list[Report], stored: Entry | None = None, *, reprice: bool = False
+    ) -> Entry:
+        """What `stored` was billed stands. So does its price, unless `reprice` or the reports change the call."""
         report = merged(reports)
         reading, call = self.read(report)
         entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
-        if stored and self.read(merged(unpack(stored)))[1] == call:
+        if stored and not reprice and self.read(merged(unpack(stored)))[1] == call:
             entry.card, entry.lines, entry.cost, entry.saved = stored.card, stored.lines, stored.cost, stored.saved
             entry.flags |= stored.flags & _PRICING_FLAGS
         else:
             self._price(entry, call)
-        if (billed := report.billed_cost if reading.billed is None else reading.billed) is not None:
+        if stored and stored.bill:  # an imported bill outranks what the reports say
+            entry.bill = stored.bill
+            self.audit(entry, call, stored.billed_cost)
+        elif (billed := _reported_charge(report, reading)) is not None:
             self.audit(entry, call, billed)
+        return entry
+
+    def billed(self, stored: Entry, bill: int, amount: int | None) -> Entry:
+        """The entry as an imported bill charges it, or with a `bill` of 0 as its reports do. Its cost stands."""
+        report = merged(unpack(stored))
+        reading, call = self.read(report)
+        entry = structs.replace(stored, bill=bill)
+        self.audit(entry, call, amount if bill else _reported_charge(report, reading))
         return entry
 
     def read(self, report: Report) -> tuple[Reading, Call]:
@@ -67,12 +80,12 @@ class Costing:
         terms = Terms(provider, report.model, tier, report.region or reading.region)
         return reading, Call(terms, report.timestamp, charged)
 
-    def audit(self, entry: Entry, call: Call, billed: int) -> None:
+    def audit(self, entry: Entry, call: Call, billed: int | None) -> None:
         """Sets what was billed, and how it compares with the entry's cost."""
         cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.saved)
-        entry.billed_cost, entry.cause = billed, causes.cause(self.book, *call, cost, billed)
+        entry.billed_cost, entry.cause = billed, "" if billed is None else causes.cause(self.book, *call, cost, billed)
         entry.flags &= ~_BILLING_FLAGS
-        if entry.cause not in (causes.AGREES, causes.UNPRICED):
+        if entry.cause not in ("", causes.AGREES, causes.UNPRICED):
             entry.flags |= _BILLING_FLAGS if entry.cause == causes.AS_UNCACHED else flags.BILLED_DIFFERS
 
     def _infer_provider(self, report: Report) -> str:
@@ -100,6 +113,10 @@ class Costing:
                 cost.saved,
             )
             entry.flags |= flags.ASSUMED_RATE * cost.assumed | flags.UNPRICED_FEE * cost.partial
+
+
+def _reported_charge(report: Report, reading: Reading) -> int | None:
+    return report.billed_cost if reading.billed is None else reading.billed
 
 
 def _describe(project_id: int, report: Report, reading: Reading, provider: str, packed: str) -> Entry:

@@ -42,6 +42,7 @@ class Entry(Struct, gc=False):
     cost: int | None = None
     saved: int = 0
     billed_cost: int | None = None
+    bill: int = 0
     flags: int = 0
     cause: str = ""
 

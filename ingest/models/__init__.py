@@ -1,3 +1,4 @@
+from ingest.models.bills import Bill, BillDay, BillLine
 from ingest.models.claims import Claim
 from ingest.models.projects import Key, Project
 from ingest.models.requests import Label, Request, Tombstone
@@ -6,6 +7,9 @@ from ingest.models.work import Batch, Job, LastRun, SetAside
 
 __all__ = [
     "Batch",
+    "Bill",
+    "BillDay",
+    "BillLine",
     "Claim",
     "Day",
     "Hour",

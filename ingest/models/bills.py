@@ -1,0 +1,70 @@
+"""Imported bills. Of a file, only the ids, times, models and amounts are kept."""
+
+from django.db import models
+from django.db.models import Q
+
+from ingest.models.requests import project_field
+
+
+class Bill(models.Model):
+    """A later bill corrects an earlier one, so their ids are their order."""
+
+    class State(models.TextChoices):
+        READING = "reading"  # its rows are still being stored, and count for nothing
+        MATCHING = "matching"
+        READY = "ready"
+        REMOVING = "removing"
+
+    project = project_field()
+    provider = models.TextField()
+    name = models.TextField()  # the file's
+    digest = models.TextField()  # of the provider and the charges, so a re-saved file has the same one
+    daily = models.BooleanField()
+    state = models.TextField(choices=State, default=State.READING)
+    reading = models.TextField()  # a sentence: the columns and the rate that were used
+    problems = models.JSONField(default=list)  # the first few
+    bad_rows = models.BigIntegerField(default=0)
+    imported_at = models.BigIntegerField()  # microseconds since 1970
+
+    rows = models.BigIntegerField()
+    amount = models.BigIntegerField()
+    matched = models.BigIntegerField(default=0)
+    matched_amount = models.BigIntegerField(default=0)
+    unmatched = models.BigIntegerField(default=0)
+    unmatched_amount = models.BigIntegerField(default=0)
+    replaced = models.BigIntegerField(default=0)
+    replaced_amount = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="bill_once")]
+
+
+class BillLine(models.Model):
+    """A row of a bill that charges by request."""
+
+    MATCHED, UNMATCHED, REPLACED = "matched", "unmatched", "replaced"
+
+    pk = models.CompositePrimaryKey("bill_id", "number")
+    bill_id = models.BigIntegerField()
+    number = models.BigIntegerField()  # its line in the file
+    project_id = models.BigIntegerField()
+    request_id = models.TextField()
+    timestamp = models.BigIntegerField(null=True)
+    model = models.TextField()
+    amount = models.BigIntegerField()
+    state = models.TextField()  # one of the three above, or empty until it is first looked at
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project_id", "request_id"], name="bill_line_id"),
+            models.Index(fields=["bill_id", "number"], condition=Q(state="unmatched"), name="bill_line_unmatched"),
+        ]
+
+
+class BillDay(models.Model):
+    """What a daily bill charges for one model on one UTC day. A day with no charge has one row, of 0."""
+
+    bill = models.ForeignKey(Bill, models.CASCADE, related_name="days")
+    day = models.DateField()
+    model = models.TextField()  # as the bill writes it; empty if it does not say
+    amount = models.BigIntegerField()
