@@ -8,7 +8,7 @@ from functools import lru_cache
 from django.db import connection
 from msgspec import json, structs
 
-from pricing import catalog, names
+from pricing import names, updates
 from pricing.card import Card
 from pricing.catalog import Catalog
 from pricing.listing import Listing
@@ -25,6 +25,7 @@ class PriceBook:
         self._rules: dict[tuple[str, str], list[PriceRule]] = defaultdict(list)
         for rule in rules:
             self._rules[rule.kind, rule.model].append(rule)
+        self.rule_dates = {rule.since for same in self._rules.values() for rule in same if rule.since}
         aliases = (r for (kind, _), same in self._rules.items() if kind == PriceRule.Kind.ALIAS for r in same)
         self._alias_changes = starts([rule.since for rule in aliases])
         self._tariff = lru_cache(_REMEMBERED)(self._make_tariff)
@@ -70,7 +71,7 @@ def current() -> PriceBook:
 
 @lru_cache(1)
 def _book(version: tuple[object, ...]) -> PriceBook:
-    return PriceBook(catalog.bundled(), PriceRule.objects.all())
+    return PriceBook(updates.latest(), PriceRule.objects.all())
 
 
 @lru_cache(_REMEMBERED)

@@ -76,7 +76,7 @@ def _find(provider: Provider, model: str) -> ModelInfo | None:
 def _is_named(entry: ModelInfo, name: str) -> bool:
     """The catalog matches by prefix and substring, so `gemini-3.8-flash-foo` would get Flash's price."""
     known = {names.core(entry.id)}
-    for clause in _clauses(entry.match):
+    for clause in clauses(entry.match):
         if isinstance(clause, ClauseEquals | ClauseRegex):
             whole = isinstance(clause, ClauseEquals) or clause.regex.endswith("$")
             if whole and clause.is_match(name):
@@ -86,9 +86,9 @@ def _is_named(entry: ModelInfo, name: str) -> bool:
     return names.core(name) in known
 
 
-def _clauses(match: MatchLogic) -> Iterator[MatchLogic]:
+def clauses(match: MatchLogic) -> Iterator[MatchLogic]:
     if isinstance(match, ClauseOr | ClauseAnd):
         for clause in match.or_ if isinstance(match, ClauseOr) else match.and_:
-            yield from _clauses(clause)
+            yield from clauses(clause)
     else:
         yield match

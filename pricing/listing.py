@@ -60,7 +60,7 @@ class Listing:
     def sheet(self, when: datetime, region: str = "") -> Sheet:
         gaps = self.gaps
         if region.startswith("vertex") and gaps.vertex_until:
-            when = min(when, _midnight(gaps.vertex_until))
+            when = min(when, midnight(gaps.vertex_until))
         starts = [p.constraint for p in self.history if isinstance(p.constraint, StartDateConstraint)]
         since = max((start.start_date for start in starts if start.active(when)), default=None)
         sheet = Sheet(self._standard(when), since=since.isoformat() if since else None)
@@ -90,7 +90,7 @@ class Listing:
             sheet.rates |= _slots(self.entry.get_prices(when, context), tier, sheet.thresholds)
         elif starts := [v.constraint.start_date for v in variants if isinstance(v.constraint, StartDateConstraint)]:
             # The catalog dates a tier from when it was first checked, not from when it was first sold.
-            first = _midnight(min(starts))
+            first = midnight(min(starts))
             then, plain = Sheet(_slots(self.entry.get_prices(first, context), tier)), Sheet(self._standard(first))
             for slot, rate in standard.items():
                 by, over = then.at(slot._replace(tier=tier)), plain.at(slot)
@@ -111,7 +111,7 @@ class Listing:
             sheet.rates.setdefault(Slot(item), quoted / ITEMS[item].per)
 
 
-def _midnight(day: date) -> datetime:
+def midnight(day: date) -> datetime:
     return datetime.combine(day, time(), UTC)
 
 

@@ -1,11 +1,10 @@
 """Reads and writes prices in LiteLLM's JSON format, in which operators' prices are kept."""
 
+import json
 import re
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
-
-from msgspec import DecodeError, json
 
 from pricing.items import ITEMS
 from pricing.money import plain
@@ -13,8 +12,12 @@ from pricing.sheet import Slot
 from pricing.usage import STANDARD
 
 MAX_RATE = 1000
-_ITEMS = {"input_cost_per_token_cache_hit": "cache_read"} | {i.litellm: name for name, i in ITEMS.items() if i.litellm}
-_KEY = re.compile(r"(.+?)(?:_above_(\d{1,6})k_tokens)?(?:_(batches|flex|priority|fast|ultrafast))?")
+MAX_NAME = 200
+# Beyond LiteLLM's own keys: items that it has no name for, and thresholds that are not whole thousands.
+_KEYS = {name: item.litellm or f"{name}_cost_per_unit" for name, item in ITEMS.items()}
+_ITEMS = {"input_cost_per_token_cache_hit": "cache_read"} | {key: name for name, key in _KEYS.items()}
+_KEY = re.compile(r"(.+?)(?:_above_([0-9]{1,9}k?)_tokens)?(?:_(batches|flex|priority|fast|ultrafast))?")
+_FORM = "JSON of the form {model: {input_cost_per_token: ...}}"
 
 
 class PriceError(ValueError):
@@ -24,12 +27,16 @@ class PriceError(ValueError):
 def read_file(data: bytes) -> dict[str, dict[Slot, Decimal]]:
     """Each model's rates. An entry with no rate that Tokenbook can use maps to none."""
     try:
-        entries = json.Decoder(dict[str, Any], float_hook=Decimal).decode(data.decode("utf-8-sig"))
-    except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise PriceError(f"not UTF-8 JSON of the form {{model: {{input_cost_per_token: ...}}}}: {error}") from None
+        entries = json.loads(data, parse_float=str)
+    except (ValueError, RecursionError) as error:
+        raise PriceError(f"not {_FORM}: {error}") from None
+    if not isinstance(entries, dict):
+        raise PriceError(f"not {_FORM}")
     entries.pop("sample_spec", None)
     prices = {}
     for model, entry in entries.items():
+        if not 0 < len(model.strip()) <= MAX_NAME or not model.strip().isprintable():
+            raise PriceError(f"a model's name has 1 to {MAX_NAME} printable characters, unlike {model[:40]!r}")
         if isinstance(entry, dict) and isinstance(entry.get("alias_of"), str):
             entry = entries.get(entry["alias_of"])
         try:
@@ -44,17 +51,18 @@ def read_rates(entry: dict[str, Any]) -> dict[Slot, Decimal]:
     bands = entry.get("tiered_pricing")
     for band in bands if isinstance(bands, list) else ():
         match band:
-            case {"range": [int() | Decimal() as start, _]}:
-                rates |= {slot._replace(above=int(start) // 1000 * 1000): rate for slot, rate in _slots(band)}
+            case {"range": [start, _]}:
+                above = int(_number("range", start, 10**9)) // 1000 * 1000
+                rates |= {slot._replace(above=above): rate for slot, rate in _slots(band)}
     return rates
 
 
 def write_rates(rates: dict[Slot, Decimal]) -> dict[str, str]:
     def key(slot: Slot) -> str:
-        band = f"_above_{round(slot.above / 1000)}k_tokens" if slot.above else ""
-        return ITEMS[slot.item].litellm + band + {STANDARD: "", "batch": "_batches"}.get(slot.tier, f"_{slot.tier}")
+        band = re.sub("000_tokens", "k_tokens", f"_above_{slot.above}_tokens") if slot.above else ""
+        return _KEYS[slot.item] + band + {STANDARD: "", "batch": "_batches"}.get(slot.tier, f"_{slot.tier}")
 
-    return {key(slot): plain(rate) for slot, rate in rates.items() if ITEMS[slot.item].litellm}
+    return {key(slot): plain(rate) for slot, rate in rates.items()}
 
 
 def _slots(entry: dict[str, Any]) -> Iterator[tuple[Slot, Decimal]]:
@@ -64,14 +72,15 @@ def _slots(entry: dict[str, Any]) -> Iterator[tuple[Slot, Decimal]]:
             value = value.get("search_context_size_medium")
         if found and found[1] in _ITEMS and value is not None:
             tier = {None: STANDARD, "batches": "batch"}.get(found[3], found[3])
-            yield Slot(_ITEMS[found[1]], tier, int(found[2] or 0) * 1000), _rate(key, value)
+            above = int((found[2] or "0").replace("k", "000"))
+            yield Slot(_ITEMS[found[1]], tier, above), _number(key, value, MAX_RATE)
 
 
-def _rate(key: str, value: object) -> Decimal:
+def _number(key: str, value: object, most: int) -> Decimal:
     try:
-        rate = Decimal(str(value))
-        if 0 <= rate <= MAX_RATE:
-            return round(rate, 20)
+        number = Decimal(str(value))
+        if 0 <= number <= most:
+            return abs(round(number, 18))
     except InvalidOperation:
         pass
-    raise PriceError(f"{key} must be a number from 0 to {MAX_RATE} USD, not {str(value)[:40]!r}")
+    raise PriceError(f"{key} must be a number from 0 to {most:,}, not {str(value)[:40]!r}")

@@ -25,6 +25,15 @@ class PriceChange(models.Model):
 
     author = models.TextField()
     summary = models.TextField()
+    outcome = models.TextField(default="")  # of a reprice; it counts every project's requests, so only staff see it
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class CatalogUpdate(models.Model):
+    """The catalog as `update_prices` last fetched it."""
+
+    data = models.BinaryField()
+    replaces = models.TextField()  # the bundled catalog of that time; an upgrade that brings another one wins
     created_at = models.DateTimeField(auto_now_add=True)
 
 

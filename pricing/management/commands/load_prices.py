@@ -19,12 +19,11 @@ class Command(BaseCommand):
     def handle(self, *args: Any, file: Path, provider: str, since: date | None, **options: Any) -> None:
         try:
             entries = litellm.read_file(file.read_bytes())
+            if not (prices := {model: rates for model, rates in entries.items() if rates}):
+                raise litellm.PriceError("no model in it has a rate such as input_cost_per_token.")
+            load_prices(prices, "load_prices", provider, since)
         except (OSError, litellm.PriceError) as error:
             raise CommandError(f"{file}: {error}") from None
-        prices = {model: rates for model, rates in entries.items() if rates}
-        if not prices:
-            raise CommandError(f"{file}: no model in it has a rate such as input_cost_per_token.")
-        load_prices(prices, "load_prices", provider, since)
         self.stdout.write(f"Models priced: {len(prices)}. Run `reprice` to apply this to stored requests.")
         if skipped := [model for model in entries if model not in prices]:
             self.stderr.write(f"Skipped {len(skipped)} with no usable rate: {', '.join(skipped[:10])}")

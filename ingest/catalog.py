@@ -1,0 +1,29 @@
+"""Fetches the price catalog. It happens only when someone asks."""
+
+from genai_prices.update_prices import DEFAULT_UPDATE_URL
+
+from ingest import outbound
+from ingest.jobs import JobError
+from pricing import updates
+from pricing.litellm import PriceError
+
+URL = DEFAULT_UPDATE_URL
+MAX_BYTES = 20 * 1024 * 1024
+
+
+def update(author: str, url: str) -> int:
+    """Returns the number of models. On any failure the catalog in use stays."""
+    try:
+        reply = outbound.send("GET", url, seconds=60, max_bytes=MAX_BYTES)
+    except outbound.OutboundError as error:
+        raise JobError(f"The catalog could not be fetched. {error}") from None
+    if reply.status != 200:
+        raise JobError(f"The catalog could not be fetched. Its server answered with status {reply.status}.")
+    return install(reply.body, author)
+
+
+def install(data: bytes, author: str) -> int:
+    try:
+        return updates.install(data, author)
+    except PriceError as error:
+        raise JobError(f"The catalog cannot be used: {error}") from None

@@ -1,0 +1,81 @@
+"""A model's rates as people look them up: today, in every tier, and over time."""
+
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import NamedTuple
+
+from msgspec import structs
+
+from pricing import litellm
+from pricing.book import PriceBook
+from pricing.card import Card
+from pricing.listing import midnight
+from pricing.sheet import Sheet, Slot
+from pricing.tariff import Tariff, in_force, microseconds
+from pricing.usage import SERVICE_TIERS, STANDARD, Terms
+
+_BEGINNING = date(2000, 1, 1)
+
+
+class Spell(NamedTuple):
+    since: date | None
+    card: Card | None
+
+
+def today() -> date:
+    """Rates change at midnight UTC."""
+    return datetime.now(UTC).date()
+
+
+def on_day(book: PriceBook, terms: Terms, day: date) -> tuple[Tariff, datetime]:
+    """The tariff of that day, and a time at which it is off peak."""
+    tariff = book.tariff(terms, microseconds(midnight(day)))
+    hours = (midnight(day) + timedelta(hours=hour) for hour in range(24))
+    return tariff, next(
+        (when for when in hours if not (tariff.listing and tariff.listing.is_peak(when))), midnight(day)
+    )
+
+
+def standard(book: PriceBook, terms: Terms, day: date) -> Card | None:
+    tariff, when = on_day(book, terms, day)
+    return tariff.card(microseconds(when), 0)
+
+
+def stated(book: PriceBook, terms: Terms, day: date) -> dict[Slot, Decimal]:
+    """The rates that the list in force gives, with none derived."""
+    tariff, when = on_day(book, terms, day)
+    if rule := in_force(tariff.prices, day):
+        return litellm.read_rates(rule.rates)
+    card = standard(book, terms, day)
+    if card and not any(card.rates.values()):
+        return {Slot(item): rate for item, rate in card.rates.items() if item not in card.assumed}
+    sheet = tariff.listing.sheet(when) if tariff.listing else Sheet()
+    if factor := in_force(tariff.factors, day):
+        sheet.multiply(Decimal(factor.factor), "", fees=True)
+    return sheet.rates
+
+
+def every_tier(book: PriceBook, terms: Terms, day: date) -> list[Card]:
+    """A card for each long-context band of each service tier that the model is sold in."""
+    tariff, when = on_day(book, terms, day)
+    listed = tariff.listing.sheet(when).rates if tariff.listing else {}
+    sold = {STANDARD} | {slot.tier for slot in (*stated(book, terms, day), *listed)}
+    tiers = (structs.replace(terms, service_tier=tier) for tier in SERVICE_TIERS if tier in sold)
+    return [card for tier in tiers for card in on_day(book, tier, day)[0].cards(when)]
+
+
+def history(book: PriceBook, terms: Terms) -> list[Spell]:
+    """Each change of the standard rates or their source, newest first."""
+    days = {_BEGINNING, *book.rule_dates}
+    listings = {on_day(book, terms, day)[0].listing for day in days}
+    days.update(day for listing in listings if listing for day in listing.dates)
+    spells: list[Spell] = []
+    for day in sorted(days):
+        card = standard(book, terms, day)
+        if not spells or _gist(card) != _gist(spells[-1].card):
+            spells.append(Spell(day if spells else None, card))
+    return spells[::-1]
+
+
+def _gist(card: Card | None) -> object:
+    return card and (card.rates, card.origin, card.model)
