@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from rich.console import Console
 from rich.progress import Progress
 
+from ingest import inbox
 from ingest.event import MAX_NAME
 from ingest.management.arguments import project_named
 from ingest.models import Request
@@ -40,8 +41,13 @@ class Command(BaseCommand):
         console = Console(stderr=True)
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             task = progress.add_task("Importing", total=sum(file.stat().st_size for file in files))
+
+            def advance(size: int) -> None:
+                progress.advance(task, size)
+                inbox.wait_for_room()
+
             for file in files:
-                self.importer.read(file, lambda size: progress.advance(task, size), named=file in named)
+                self.importer.read(file, advance, named=file in named)
             self.importer.intake.flush()
 
     def complain(self, problem: str) -> None:

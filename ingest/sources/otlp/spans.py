@@ -70,9 +70,17 @@ def _read(span: Record) -> Sighting | None:
         user=text(*USER),
         tags=tags(span),
     )
-    # With no id to merge by, a span around another call is taken for a second view of that call.
+    return _with_keys(event, span, body["id"])
+
+
+def _with_keys(event: Event, span: Record, response_id: str | None) -> Sighting:
     parent = (f"{span.trace_id}-{span.parent_id}",) if span.parent_id not in ("", span.span_id) else ()
-    return Sighting(event, parent, copy=own_id if event.request_id else "")
+    if event.request_id:  # with no id to merge by, a span around another call is taken for a second view of it
+        return Sighting(event, parent, copy=str(event.request_id))
+    # OpenLLMetry adds a stream's provisional output count to its final one, and would win as the larger total.
+    if span.scope == "opentelemetry.instrumentation.anthropic":
+        return Sighting(event, parent, copy=f"sdk/{response_id}")
+    return Sighting(event, (*parent, f"sdk/{response_id}") if span.scope.startswith("com.anthropic.sdk") else parent)
 
 
 def _response(span: Record) -> dict[str, Any]:

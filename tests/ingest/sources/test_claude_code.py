@@ -1,0 +1,126 @@
+import json
+from itertools import permutations
+
+import pytest
+
+from tests.events import MODEL, START
+from tests.ingest.sources.support import FIXTURES, SECRET, import_usage, rows, stored, tokens, write
+
+
+def answer(number, output=50, at=0, **fields):
+    usage = {"input_tokens": 10, "cache_creation_input_tokens": 2000, "cache_read_input_tokens": 0}
+    message = {"id": f"msg_{number:024}", "model": MODEL, "content": SECRET, "usage": usage | {"output_tokens": output}}
+    line = {"type": "assistant", "sessionId": "chat", "requestId": f"req_{number}", "timestamp": START + number + at}
+    return line | {"message": message} | fields
+
+
+@pytest.fixture
+def in_any_order(tmp_path, new_project):
+    def run(*files):
+        paths = [write(tmp_path / f"{n}.jsonl", *lines) for n, lines in enumerate(files)]
+        results = []
+        for order in permutations(paths):
+            project = new_project()
+            for path in order * 2:
+                import_usage(project, path)
+            results.append(rows(project))
+        assert all(result == results[0] for result in results)
+        return stored(project)
+
+    return run
+
+
+def test_real_transcripts_give_each_call_once(project):
+    import_usage(project, FIXTURES / "claude", "--user", "ada")
+    found = [(r.uncached_input, r.session_id[:4], r.thread, r.verdict == "cold_start") for r in stored(project)]
+    assert found == [
+        (201, "dc08", "", True),
+        (203, "dc08", "a215c98a26f6452b1", True),
+        (202, "dc08", "", False),
+        (204, "dc08", "", False),
+        (211, "dc08", "", True),  # after the compaction
+        (214, "b4a9", "", True),  # the fork's one call of its own
+    ]
+    first = stored(project)[0]
+    assert (first.cost, first.user, first.request_id) == (41_280_000, "ada", "req_0114daa2d1931784d908e78d")
+
+
+def test_transcripts_events_and_spans_of_the_same_calls_merge_in_any_order(post, new_project):
+    exports = (FIXTURES / "claude_logs.jsonl").read_text().splitlines()
+    sources = [
+        lambda project: import_usage(project, FIXTURES / "claude"),
+        lambda project: [post("/v1/logs", export, to=project) for export in exports],
+        lambda project: post("/v1/traces", (FIXTURES / "claude_traces.json").read_text(), to=project),
+    ]
+    results = []
+    for order in permutations(sources):
+        project = new_project()
+        for send in order:
+            send(project)
+        results.append(rows(project))
+    assert all(result == results[0] for result in results)
+    requests = stored(project)
+    assert [r.uncached_input for r in requests] == [201, 203, 202, 204, 207, 208, 211, 214, None]
+    assert [r.thread for r in requests if r.thread] == ["a215c98a26f6452b1", "compact", "compact"]
+    assert {(r.cache_write_1h, r.billed_cost) for r in requests[:-1]} == {(400, None)}
+    assert requests[-1].status == "error" and all(r.user for r in requests)
+
+
+def test_the_transcripts_lifetime_split_stands_over_an_event_without_one(post, project):
+    export = (FIXTURES / "claude_logs.jsonl").read_text().splitlines()[0]
+    post("/v1/logs", export.replace("cache_creation_1h", "other").replace("cache_creation_5m", "other"))
+    assert (tokens(stored(project)[0]), stored(project)[0].cache_write_1h) == ((201, 1000, 500, 30), None)
+    import_usage(project, FIXTURES / "claude")
+    assert stored(project)[0].cache_write_1h == 400
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_both_sources_count_once_behind_a_gateway_that_drops_request_ids(post, project, step):
+    export = (FIXTURES / "claude_gateway_logs.json").read_text()
+    for send in [lambda: post("/v1/logs", export), lambda: import_usage(project, FIXTURES / "claude_gateway")][::step]:
+        send()
+        assert len(stored(project)) == 1
+    assert stored(project)[0].call_id.startswith("msg_") and stored(project)[0].user
+
+
+def test_two_events_of_one_size_with_no_ids_are_two_calls(post, project):
+    export = (FIXTURES / "claude_gateway_logs.json").read_text()
+    post("/v1/logs", export)
+    post("/v1/logs", export.replace("T05:28", "T05:29"))
+    assert len(stored(project)) == 2
+
+
+def test_a_message_keeps_its_first_time_and_its_finished_usage(in_any_order):
+    lines = [answer(1, output=1), answer(1, output=1, at=1), answer(1, output=90, at=2)]
+    (request,) = in_any_order(lines[:1], lines)
+    assert (request.output, request.timestamp) == (90, (START + 1) * 10**6)
+
+
+@pytest.mark.parametrize("request_id", ["req_replayed", "req_1", None])
+def test_a_sidechains_replay_yields_to_its_parent(in_any_order, request_id):
+    side, other = {"isSidechain": True, "agentId": "a"}, {"isSidechain": True, "agentId": "b"}
+    first = [answer(1, output=999, requestId=request_id, **side), answer(2, **side)]
+    second = [answer(2, at=5, requestId="req_again", **other), answer(3, **other)]
+    found = [(r.request_id, r.thread, r.output) for r in in_any_order([answer(1)], first, second)]
+    assert found == [("req_1", "", 50), ("req_2", "a", 50), ("req_3", "b", 50)]
+
+
+def test_a_resumed_sessions_copied_lines_count_once(in_any_order):
+    copied = [answer(number, sessionId="resumed") for number in (1, 2, 3)]
+    assert len(in_any_order([answer(1), answer(2)], copied)) == 3
+
+
+def test_a_compaction_marks_only_its_own_threads_next_call(in_any_order):
+    boundary = {"type": "system", "subtype": "compact_boundary", "sessionId": "chat"}
+    notice = answer(9) | {"message": {"model": "<synthetic>", "usage": {"input_tokens": 1}}}
+    lines = [answer(1), boundary, notice, answer(2, isSidechain=True), answer(3), answer(4)]
+    assert [request.compacted for request in in_any_order(lines)] == [False, False, True, False]
+
+
+def test_text_cut_in_the_middle_of_a_character_loses_no_call(project, tmp_path):
+    lines = [
+        json.dumps(answer(n)).encode().replace(SECRET.encode(), cut) for n, cut in enumerate((rb"\ud83d", b"\xe9"))
+    ]
+    (tmp_path / "chat.jsonl").write_bytes(b"\n".join(lines))
+    assert import_usage(project, tmp_path)[1] == ""
+    assert len(stored(project)) == 2

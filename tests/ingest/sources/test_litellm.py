@@ -1,0 +1,58 @@
+import json
+
+import pytest
+
+from tests.ingest.sources.support import FIXTURES, stored, tokens
+
+CALLS = json.loads((FIXTURES / "litellm.json").read_text())
+
+
+@pytest.fixture
+def log(post, project):
+    def send(*calls):
+        assert post("/api/v1/litellm", json.dumps(calls)).json() == {"accepted": len(calls), "rejected": []}
+        return stored(project)
+
+    return send
+
+
+def test_each_kind_of_call_is_priced_from_its_tokens_once(log):
+    log(*CALLS)
+    requests = log(*CALLS)
+    assert [tokens(request) for request in requests[:6]] == [
+        (230, 1000, 500, 30),
+        (231, 1000, 500, 30),
+        (233, 1000, None, 30),
+        (134, 1000, 100, 30),
+        (8, None, None, 0),
+        (236, 1000, 500, 30),
+    ]
+    assert len(requests) == len(CALLS)
+    assert (requests[0].cost, requests[0].cache_write_1h) == (42_150_000, 400)
+    assert {request.billed_cost for request in requests} == {None}
+
+
+def test_sessions_and_tags_are_kept_and_generated_trace_ids_are_not_sessions(log):
+    first, second, third = log(*CALLS[:3])
+    assert [first.session_id, second.session_id, third.session_id] == ["chat-1", "chat-1", ""]
+    assert json.loads(first.tags) == {"feature": "search", "key": "shop", "prod": "true", "team": "web"}
+    assert first.upstream_request_id.startswith("req_")
+
+
+def test_failures_and_hits_in_litellms_own_cache_cost_nothing(log):
+    failed, original, repeat = log(*CALLS[-3:])
+    assert (failed.status, failed.cost) == ("error", 0)
+    assert original.cost > 0
+    assert (repeat.cost, repeat.uncached_input, repeat.flags) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("body", [json.dumps(CALLS[0]), "\n".join(json.dumps(CALLS[0]) for _ in range(2))])
+def test_the_single_and_ndjson_formats_are_read(post, project, body):
+    assert post("/api/v1/litellm", body).status_code == 202
+    assert len(stored(project)) == 1
+
+
+def test_a_full_batch_is_taken_and_a_bad_payload_spoils_no_other(post, project):
+    calls = [CALLS[0] | {"id": f"chatcmpl-{n:030}", "messages": "x" * 14_000} for n in range(511)]
+    answer = post("/api/v1/litellm", json.dumps([*calls, {"id": 5}])).json()
+    assert (answer["accepted"], answer["rejected"][0]["index"]) == (511, 511)
