@@ -24,7 +24,7 @@ def daily_spend(overview: Overview) -> Figure:
         series[top.index(model) if model in top else -1][day] += ticks
     days = overview.period.days
     # Plotly reads tags in a name as markup.
-    names = [escape(model if len(model) <= 40 else f"{model[:39]}…", quote=False) or "(none)" for model in top]
+    names = [escape(model if len(model) <= 30 else f"{model[:29]}…", quote=False) or "(none)" for model in top]
     traces = [
         {
             "type": "bar",
@@ -94,5 +94,5 @@ def turns(shown: list[Turn]) -> Figure:
     across = {"title": {"text": "Call"}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
     return {
         "data": traces,
-        "layout": {"xaxis": across, "yaxis": {"title": {"text": "Input tokens"}, "hoverformat": ","}},
+        "layout": {"xaxis": across, "yaxis": {"hoverformat": ","}},
     }

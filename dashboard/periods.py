@@ -67,4 +67,5 @@ class Period(NamedTuple):
     def __str__(self) -> str:
         if self.is_month:
             return f"{self.first:%B %Y}"
-        return f"{self.first.day} {self.first:%b} – {self.last.day} {self.last:%b %Y}"
+        year = f" {self.first.year}" * (self.first.year != self.last.year)
+        return f"{self.first.day} {self.first:%b}{year} – {self.last.day} {self.last:%b %Y}"

@@ -50,7 +50,7 @@ class Origin(NamedTuple):
 
     bucket: str
     label: str
-    count: int | None
+    tokens: int | None
     how: str
 
 

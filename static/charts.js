@@ -3,7 +3,7 @@
 function draw() {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(name).trim();
-  const axis = { gridcolor: colour("--line"), zerolinecolor: colour("--line"), fixedrange: true, automargin: true };
+  const axis = { gridcolor: colour("--line"), zerolinecolor: colour("--line"), fixedrange: true, automargin: true, ticklabelstandoff: 5 };
 
   for (const element of document.querySelectorAll("[data-figure]")) {
     const text = document.getElementById(element.dataset.figure).textContent;

@@ -67,5 +67,5 @@ def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "a
         for key, field in form.base_fields.items()
     ]
     errors = dict.fromkeys((400, 401, 403, 404), ERROR)
-    responses = {(200, media): schema_of(answer), **errors}
+    responses: dict[Any, Any] = {(200, media): schema_of(answer), **errors}
     return extend_schema(operation_id=name, tags=["Read"], parameters=[_PROJECT, *parameters], responses=responses)

@@ -70,7 +70,7 @@ class OverviewView(ReadView):
                 spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(found.spend.items())],
                 month_to_date=usd_text(found.month_to_date),
                 month_projected=usd_text(found.projected),
-                needs_attention=[Concern(**c._asdict() | {"money": money(c.money)}) for c in found.concerns],
+                needs_attention=[Concern(*c[:5], money(c.money), c.filters) for c in found.concerns],
             )
         )
 

@@ -138,7 +138,6 @@ class Requests:
 
 
 def _identified(rows: QuerySet[Request], chosen: Selection) -> QuerySet[Request]:
-    rows = rows.alias(owner=F("project_id") + 0).filter(owner__in=chosen.projects)
     if chosen.pks:
         rows = rows.filter(pk__in=chosen.pks)
     if chosen.session_id:
@@ -148,7 +147,7 @@ def _identified(rows: QuerySet[Request], chosen: Selection) -> QuerySet[Request]
         upstream = ours.filter(upstream_request_id__gt="", upstream_request_id=name)
         others = (*_named(ours, name), upstream, _in_session(chosen.projects, name))
         rows = rows.filter(pk__in=ours.none().values("pk").union(*(other.values("pk") for other in others), all=True))
-    return rows
+    return rows.alias(owner=F("project_id") + 0).filter(owner__in=chosen.projects)
 
 
 def _named(rows: QuerySet[Request], name: str) -> tuple[QuerySet[Request], QuerySet[Request]]:

@@ -61,12 +61,12 @@ COUNTS = PARTS | {
     "input": """
         uncached_input billed_units.input_tokens prompt_tokens input_tokens input_tokens.total prompt_token_count
         total_input_tokens gen_ai.usage.{input,prompt}_tokens llm.token_count.prompt input input_token_count
-        input_text_token_count request_tokens prompt_eval_count token_count""",
+        input_text_token_count request_tokens prompt_eval_count token_count tokens.input_tokens""",
     "extra_input": "tool_use_prompt_token_count total_tool_use_tokens billed_units.image_tokens",
     "output": """
         billed_units.output_tokens completion_tokens output_tokens output_tokens.total candidates_token_count
         response_token_count total_output_tokens gen_ai.usage.{output,completion}_tokens llm.token_count.completion
-        output output_token_count generation_token_count response_tokens eval_count""",
+        output output_token_count generation_token_count response_tokens eval_count tokens.output_tokens""",
     "total": "total_tokens total_token_count total llm.token_count.total {gen_ai,llm}.usage.total_tokens",
     "cache_read": f"""
         cache_read {_IN}.{{cached_tokens,cache_read_tokens,cache_read_input_tokens}}

@@ -18,13 +18,14 @@ class Family(NamedTuple):
 
 
 _CHAT = "prompt_tokens promptTokens"
+_COHERE = "billed_units.input_tokens billedUnits.inputTokens tokens.input_tokens tokens.inputTokens"
 _GEMINI = "promptTokenCount prompt_token_count"
 
 # The first that fits is chosen.
 FAMILIES = [
     Family("tokenbook", "uncached_input", cache_beside=True, total_adds_up=False),
     # Cohere's cached_tokens also counts tokens that it never bills.
-    Family("cohere", "billed_units.input_tokens billedUnits.inputTokens", omits_zero_output=True, reads_cache=False),
+    Family("cohere", _COHERE, omits_zero_output=True, reads_cache=False),
     Family(
         "xai_grpc",
         _CHAT,
@@ -40,6 +41,7 @@ FAMILIES = [
     Family("openai_chat", _CHAT, relays_cost=True),
     Family("openai_responses", "input_tokens", "input_tokens_details prompt_tokens_details", relays_cost=True),
     Family("langchain", "input_tokens", "input_token_details"),
+    Family("claude_code", "input_tokens", "cache_creation_tokens", cache_beside=True),
     Family("pydantic_ai", "input_tokens request_tokens", "cache_read_tokens cache_write_tokens request_tokens"),
     Family("codex", "input_tokens", "cached_input_tokens"),
     Family(

@@ -40,6 +40,8 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
     else:
         family = families.detect(usage, counts.sources["input"][1] if "input" in values else "", provider)
         family = families.for_model(family, model, provider)
+    if usage.get("uncached_input", 0) is None:
+        values.pop("input", None)  # in Tokenbook's own shape, `input` is the whole
     odd = counts.odd
     tokens = to_buckets(counts, family, model, provider, named=bool(format))
     name = "embedding" if family is families.UNKNOWN and tokens.uncached_input else family.name

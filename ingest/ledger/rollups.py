@@ -112,6 +112,9 @@ class Sums:
             name = table.model._meta.db_table
             increments = ", ".join(f'"{m}" = {name}."{m}" + excluded."{m}"' for m in MEASURES)
             conflict = f"(project_id, {sql.quoted(table.unique)}, pruned) DO UPDATE SET {increments}"
-            rows = [(*head, *key, *sums) for key, sums in totals if any(sums)]
-            sql.insert(table.model, (*columns, *MEASURES), rows, conflict)
-            sql.delete(table.model, (*columns, "requests"), [(*head, *key, 0) for key, sums in totals if sums[0] < 0])
+            # A row that a repair empties must be gone before the right one takes its key.
+            shrinking = [(key, sums) for key, sums in totals if sums[0] < 0]
+            sql.insert(table.model, (*columns, *MEASURES), [(*head, *key, *sums) for key, sums in shrinking], conflict)
+            sql.delete(table.model, (*columns, "requests"), [(*head, *key, 0) for key, _ in shrinking])
+            rest = [(*head, *key, *sums) for key, sums in totals if sums[0] >= 0 and any(sums)]
+            sql.insert(table.model, (*columns, *MEASURES), rest, conflict)

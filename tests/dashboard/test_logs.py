@@ -1,0 +1,116 @@
+import random
+from decimal import Decimal
+from itertools import combinations
+
+import pytest
+from django.http import QueryDict
+
+from dashboard.filters import Filters
+from dashboard.queries import requests
+from dashboard.queries.requests import Requests
+from ingest.models import Project
+from pricing.money import to_usd
+from tests.events import MODEL, event
+
+FILTERS = {
+    "provider=relay": lambda r: r["provider"] == "relay",
+    "model=unlisted": lambda r: r["model"] == "unlisted",
+    "user=ada": lambda r: r["user"] == "ada",
+    "without=user": lambda r: not r["user"],
+    "without=tag:team": lambda r: "team" not in r["tags"],
+    "tag=team:a:b": lambda r: r["tags"].get("team") == "a:b",
+    "status=error": lambda r: r["status"] == "error",
+    "flag=billed_differs": lambda r: "billed_differs" in r["flags"],
+    "flag=cost_unknown": lambda r: r["cost"] is None,
+    "verdict=cold_start": lambda r: r["cache"]["verdict"] == "cold_start",
+    "session_id=s": lambda r: r["session_id"] == "s",
+    "q=t": lambda r: r["session_id"] == "t",
+    "month=2026-09": lambda r: r["timestamp"].startswith("2026-09"),
+    "until=2026-08-25": lambda r: r["timestamp"] < "2026-08-26",
+    "since=2026-08-20T12:00:01Z": lambda r: r["timestamp"] >= "2026-08-20T12:00:01",
+}
+
+
+@pytest.fixture
+def rows(send, api):
+    pick = random.Random(1).choice
+    events = [
+        event(
+            f"r{n}",
+            at=pick(range(6)) * 5 * 86_400,
+            provider=pick(["anthropic", "relay"]),
+            model=pick([MODEL, MODEL, "unlisted"]),
+            user=pick(["ada", "Ada", None]),
+            tags=pick([None, {"team": "a:b"}, {"Team": "a:b", "x": '","team":"a:b'}]),
+            status=pick(["ok", "ok", "error"]),
+            session_id=pick(["s", "t", None]),
+            billed_cost=pick([None, "0.5"]),
+        )
+        for n in range(90)
+    ]
+    send(*events)
+    send(*events, to=Project.objects.create(name="other"))
+    return api("requests", limit=1000)["results"]
+
+
+def test_every_pair_of_filters_pages_and_totals_as_a_plain_scan_would(rows, project):
+    for chosen in [*combinations(FILTERS, 1), *combinations(FILTERS, 2)]:
+        query = QueryDict("&".join(chosen))
+        if len(query) < len(chosen):
+            continue
+        wanted = [row for row in rows if all(FILTERS[name](row) for name in chosen)]
+        found = Requests(Filters(query).selection((project.pk,)))
+        page = found.page(11)
+        entries = list(page.entries)
+        while page.next:
+            entries += (page := found.page(11, page.next)).entries
+        assert [entry.request_id for entry in entries] == [row["request_id"] for row in wanted], chosen
+        totals = found.totals()
+        assert totals.requests == len(wanted), chosen
+        assert to_usd(totals.spend) == sum(Decimal(row["billed_cost"] or row["cost"] or 0) for row in wanted), chosen
+
+
+def test_totals_from_requests_equal_totals_from_rollups(rows, project):
+    rolled, added = (
+        Requests(Filters(QueryDict(q)).selection((project.pk,))) for q in ("", "since=2026-01-01T00:00:01Z")
+    )
+    assert rolled.totals() == added.totals()
+
+
+def test_a_large_total_waits_to_be_asked_for(rows, admin_client, monkeypatch):
+    monkeypatch.setattr(requests, "QUICK_TO_ADD", 5)
+    address = "/logs?project=shop&user=ada&provider=relay"
+    assert "Show the totals" in admin_client.get(address).text
+    count = sum(row["user"] == "ada" and row["provider"] == "relay" for row in rows)
+    assert f"{count} requests" in admin_client.get(f"{address}&total=1").text
+
+
+def test_next_walks_every_request_once(rows, api):
+    seen, query = [], {"limit": 40}
+    while query:
+        page = api("requests", **query)
+        seen += page["results"]
+        query = page["next"] and QueryDict(page["next"].partition("?")[2]).dict()
+    assert seen == rows
+
+
+def test_one_search_box_takes_any_id(send, api):
+    body = {"id": "msg_" + "a" * 24, "model": MODEL, "usage": event("")["usage"]}
+    send(
+        {"request_id": "a/b é", "upstream_request_id": "req_9", "session_id": "chat", "response": body}, event("other")
+    )
+    for name in ("a/b é", " req_9 ", "chat", body["id"]):
+        assert [row["request_id"] for row in api("requests", q=name)["results"]] == ["a/b é"]
+
+
+def test_a_lookup_returns_the_newest_retry(send, api):
+    send(*(event("retried", at=n, response={"id": f"msg_{n:024}"}, output=n) for n in (2, 3, 1)))
+    assert api("requests/retried")["tokens"]["output"] == 3
+    assert len(api("requests", q="retried")["results"]) == 3
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"since": "soon"}, {"limit": 0}, {"flag": "x"}, {"tag": "x"}, {"before": "1"}, {"model": "\0"}]
+)
+def test_a_wrong_filter_is_named(api, wrong):
+    assert api("requests", 400, **wrong)["detail"].startswith(f"{next(iter(wrong))}: ")

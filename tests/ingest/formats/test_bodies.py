@@ -1,0 +1,152 @@
+import base64
+import json
+
+import pytest
+
+from ingest.event import Event, EventError
+from ingest.report import to_report
+
+USAGE = {"prompt_tokens": 7, "completion_tokens": 3}
+START = {
+    "type": "message_start",
+    "message": {"id": "msg_1", "model": "m", "usage": {"input_tokens": 7, "output_tokens": 1}},
+}
+DELTA = {"type": "message_delta", "delta": {}, "usage": {"output_tokens": 3}}
+
+
+def report(**fields):
+    return to_report(Event(**fields), arrived=1_800_000_000_000_000)
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        [START, DELTA],
+        [START, DELTA | {"usage": {"input_tokens": 0, "output_tokens": 3}}],
+        [json.dumps(START), json.dumps(DELTA)],
+        f'event: a\r\ndata:{json.dumps(START)}\r\n\r\n: ping\r\n\r\ndata: {json.dumps(DELTA)}\r\n\r\ndata: {{"cut',
+        "".join(
+            f"data: {line}\n" if line else "\n"
+            for c in (START, DELTA)
+            for line in [*json.dumps(c, indent=1).split("\n"), ""]
+        ),
+        json.dumps([START, DELTA], indent=1),
+        [{"chunk": {"bytes": base64.b64encode(json.dumps(chunk).encode()).decode()}} for chunk in (START, DELTA)],
+    ],
+)
+def test_a_stream_reads_the_same_in_every_form(stream):
+    got = report(stream=stream)
+    assert (got.usage, got.model, got.status, got.streamed) == (
+        {"input_tokens": 7, "output_tokens": 3},
+        "m",
+        "ok",
+        True,
+    )
+
+
+def test_an_anthropic_stream_that_ends_early_is_incomplete():
+    assert report(stream=[START]).status == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("body", "usage"),
+    [
+        ({"meta": {"billed_units": {"input_tokens": 7}, "warnings": ["text"]}}, {"billed_units": {"input_tokens": 7}}),
+        ({"type": "message-end", "delta": {"usage": USAGE}}, USAGE),
+        ({"event_type": "interaction.completed", "interaction": {"usage": USAGE}}, USAGE),
+        ({"inputTextTokenCount": 7, "results": [{"tokenCount": 3}]}, {"inputTextTokenCount": 7, "outputTokenCount": 3}),
+        ({"predictions": [{"embeddings": {"statistics": {"token_count": 4}}}] * 2}, {"token_count": 8}),
+        ({"object": "response", "usage": USAGE, "metadata": {"usage": {"prompt_tokens": 99}}}, USAGE),
+    ],
+)
+def test_usage_is_found_wherever_a_provider_puts_it(body, usage):
+    assert report(response=body).usage == usage
+
+
+def test_a_batch_result_line_is_at_the_batch_tier():
+    line = {
+        "id": "batch_req_1",
+        "custom_id": "a",
+        "response": {"body": {"id": "c-1", "service_tier": "default", "usage": USAGE}},
+    }
+    got = report(response=line)
+    assert (got.service_tier, got.response_id, got.usage) == ("batch", "c-1", USAGE)
+
+
+def test_only_searches_count_as_search_fees():
+    calls = [{"type": "web_search_call", "action": {"type": kind}} for kind in ("search", "open_page", "search")]
+    assert report(response={"output": calls, "usage": USAGE}).tools == {"web_search": 2}
+
+
+def test_no_text_survives_anywhere_in_a_body():
+    secret = "my-secret text"
+    usage = USAGE | {
+        secret: 1,
+        "service_tier": secret,
+        "model": secret,
+        "ids": [15, 92],
+        "deep": [{"type": secret}, secret],
+    }
+    body = {"usage": usage, "service_tier": secret, "prompt_cache_diagnostics": {"reason": secret}, "error": secret}
+    kept = repr(report(response=body, url=f"https://user:{secret}@relay.example/{secret}?key={secret}"))
+    assert "secret" not in kept
+    assert "92" not in kept.partition("usage=")[2]
+
+
+@pytest.mark.parametrize(
+    ("url", "provider", "model", "region"),
+    [
+        ("https://api.anthropic.com/v1/messages", "anthropic", "", ""),
+        ("https://eu.api.openai.com/v1/responses", "openai", "", "residency"),
+        ("https://api.openai.com.relay.example/v1", "api.openai.com.relay.example", "", ""),
+        ("https://bedrock-runtime.us-east-1.amazonaws.com/model/us.a-v1%3A0/converse-stream", "aws", "us.a-v1:0", ""),
+        (
+            "https://us-east5-aiplatform.googleapis.com/v1/publishers/x/models/c@1:rawPredict",
+            "google",
+            "c@1",
+            "vertex-regional",
+        ),
+        ("https://shop.openai.azure.com/openai/deployments/prod/chat/completions", "azure", "prod", ""),
+    ],
+)
+def test_a_url_names_the_biller(url, provider, model, region):
+    got = report(usage=USAGE, url=url)
+    assert (got.provider, got.model, got.region) == (provider, model, region)
+
+
+def test_a_bedrock_id_keeps_its_region_over_the_bodys_plain_name():
+    asked = "global.anthropic.claude-haiku-4-5-20251001-v1:0"
+    assert report(model=asked, response={"model": "claude-haiku-4-5-20251001"}).model == asked
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        1786795200,
+        1786795200.0,
+        "1786795200",
+        1786795200000,
+        1786795200 * 10**9,
+        "2026-08-15t12:00:00z",
+        "2026-08-15 20:00:00+08:00",
+        "2026-08-15T12:00:00",
+    ],
+)
+def test_a_time_may_be_written_in_any_usual_way(value):
+    assert report(usage=USAGE, timestamp=value).timestamp == 1786795200 * 10**6
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"timestamp": "soon"},
+        {"timestamp": 12},
+        {"status": "done"},
+        {"format": "x"},
+        {"user": "a\0"},
+        {"session_id": "a\n"},
+    ],
+)
+def test_an_error_names_its_field(fields):
+    with pytest.raises(EventError, match=f"^{next(iter(fields))}: "):
+        report(usage=USAGE, **fields)

@@ -1,0 +1,136 @@
+"""No figure depends on arrival order, batching or repeats."""
+
+from itertools import count, pairwise, permutations
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from ingest.ledger import sql, store
+from ingest.ledger.measures import MEASURES
+from ingest.ledger.verify import verify
+from ingest.models import Day, Hour, Label, Project, Request, Session, Share
+from tests.events import MODEL, event
+
+numbers = count()
+
+
+@st.composite
+def reports(draw):
+    """Few ids, times and sessions, so that reports collide in every way."""
+
+    def pick(*options):
+        return draw(st.sampled_from(options))
+
+    made = event(
+        f"call-{draw(st.integers(0, 9))}",
+        uncached=pick(0, 10, 3000),
+        write=pick(0, 0, 5000),
+        read=pick(0, 4000, 5000),
+        at=pick(0, 0, 20, 40, 400, 2000, 5000, 90_000),
+        model=pick(MODEL, MODEL, "gpt-4o", "unlisted"),
+        session_id=pick("s", "s", "s", "t", None),
+        thread=pick(None, None, None, "sub"),
+        compacted=pick(False, False, False, True),
+        status=pick("ok", "ok", "error", "incomplete"),
+        user=pick(None, "ada", "bo"),
+        tags=pick(None, {"a": "1"}, {"a": "2", "b": "1"}),
+        billed_cost=pick(None, None, "0.02", "0"),
+        latency_ms=pick(None, 30_000),
+        fingerprint=pick(None, {"system": "x"}, {"system": "y"}),
+    )
+    if pick(False, True):
+        made["usage"]["cache_creation"] = {"ephemeral_1h_input_tokens": made["usage"]["cache_creation_input_tokens"]}
+    return made
+
+
+def figures(project):
+    requests = store.entries(Request.objects.filter(project=project).order_by("call_id"))
+    rollups = {
+        Day: ("day", "model", "flags", "verdict"),
+        Hour: ("hour", "model"),
+        Share: ("dimension", "value"),
+        Session: ("session_id", "first_seen", "last_seen"),
+    }
+    return (
+        [replace(entry, id=0, project_id=0, session_pk=0, series=0) for entry in requests],
+        [sorted(model.objects.filter(project=project).values_list(*key, *MEASURES)) for model, key in rollups.items()],
+        Label.objects.filter(request_pk__in=[entry.id for entry in requests]).count(),
+    )
+
+
+def recorded(send, batches):
+    project = Project.objects.create(name=f"p{next(numbers)}")
+    for batch in batches:
+        send(*batch, to=project)
+    assert not verify(project.pk).differences
+    return figures(project)
+
+
+@settings(max_examples=120)
+@given(st.lists(reports(), min_size=1, max_size=14), st.randoms())
+def test_any_order_batching_and_repetition_equals_a_rebuild(send, events, random):
+    shuffled = events + random.choices(events, k=3)
+    random.shuffle(shuffled)
+    cuts = sorted({0, len(shuffled), *random.choices(range(len(shuffled)), k=random.randrange(20))})
+    assert recorded(send, [shuffled[a:b] for a, b in pairwise(cuts)]) == recorded(send, [events])
+
+
+def test_what_the_best_report_lacks_comes_from_the_next_best(send):
+    three = [
+        event("a", output=9),
+        event("a", output=5, user="second"),
+        event("a", output=1, user="third", session_id="s"),
+    ]
+    for order in permutations(three):
+        (entry,), *_ = recorded(send, [[report] for report in order])
+        assert (entry.output, entry.user, entry.session_id) == (9, "second", "s")
+
+
+def test_a_repeat_with_no_time_keeps_its_first_arrival(send, api):
+    send(event("a", timestamp=None))
+    first = api("requests/a")["timestamp"]
+    send(event("a", timestamp=None), event("a", output=999, timestamp=None))
+    assert api("requests/a")["timestamp"] == first
+
+
+def test_a_late_long_write_reaches_every_turn_that_it_covers(send, project, api):
+    send(
+        *(event(f"t{n}", read=5000, at=n * 60, session_id="s") for n in range(1, 200)),
+        event("miss", write=5000, at=13_000, session_id="s"),
+    )
+    assert api("requests/miss")["cache"]["verdict"] == "expired"
+    first = event("first", write=5000, session_id="s")
+    first["usage"]["cache_creation"] = {"ephemeral_1h_input_tokens": 5000}
+    send(first)
+    assert api("requests/miss")["cache"]["verdict"] == "missed"
+    assert not verify(project.pk).differences
+
+
+def test_a_turn_reads_as_few_rows_in_a_long_session_as_in_a_short_one(send, monkeypatch):
+    for session, length in (("short", 2), ("long", 2000)):
+        send(*(event(f"{session}{n}", at=n, session_id=session, compacted=n % 50 == 0) for n in range(length)))
+    query, read = sql.query, []
+    monkeypatch.setattr(sql, "query", lambda *args: read.extend(rows := query(*args)) or rows)
+    sizes = []
+    for session in ("short", "long"):
+        read.clear()
+        send(event(f"{session}-next", at=5000, session_id=session))
+        sizes.append(len(read))
+    assert sizes[0] == sizes[1]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")
+def test_recording_scans_no_table(send):
+    send(event("a", session_id="s"), event("c", at=20, session_id="s"))
+    with CaptureQueriesContext(connection) as captured:
+        send(event("b", at=10, session_id="s", compacted=True), event("a", output=999, at=5, session_id="s"))
+    lookups = [query["sql"] for query in captured if query["sql"].startswith("WITH")]
+    plans = [
+        row[-1] for statement in lookups for row in connection.connection.execute(f"EXPLAIN QUERY PLAN {statement}")
+    ]
+    assert len(lookups) >= 6
+    assert not [step for step in plans if step.startswith("SCAN") and step.split()[1] in ("r", "n", "s")]

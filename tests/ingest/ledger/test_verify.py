@@ -1,0 +1,59 @@
+import pytest
+from django.core.management import CommandError, call_command
+from django.db.models import F
+
+from ingest.ledger.verify import adopt_time_zone, repair, verify
+from ingest.models import Day, Hour, Label, Request, Session, Share
+from tests.events import MONTH, event
+
+
+@pytest.fixture
+def traffic(send):
+    send(*(event(f"r{n}", write=5000, at=n * 400, session_id=f"s{n % 2}" * (n < 5), user="ada") for n in range(6)))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda: Day.objects.update(output=F("output") + 1),
+        lambda: Day.objects.update(model="other"),
+        lambda: Hour.objects.all().delete(),
+        lambda: Share.objects.update(value="bo"),
+        lambda: Session.objects.update(lost=0),
+        lambda: Session.objects.all().delete(),
+        lambda: Label.objects.all().delete(),
+        lambda: Request.objects.update(verdict="hit", lost=0),
+        lambda: Request.objects.update(spend=1),
+    ],
+)
+def test_any_damage_is_found_and_repaired(traffic, api, damage):
+    def figures():
+        return (
+            api(f"months/{MONTH}"),
+            api(f"months/{MONTH}", group_by="user"),
+            api("sessions"),
+            api("requests", user="ada"),
+        )
+
+    before = figures()
+    damage()
+    with pytest.raises(CommandError):
+        call_command("verify")
+    call_command("verify", "--repair")
+    assert figures() == before
+
+
+def test_a_repair_keeps_what_was_recorded_after_the_comparison(traffic, send, project, api):
+    Day.objects.all().delete()
+    findings = verify(project.pk)
+    send(event("later"))
+    repair(project.pk, findings)
+    assert api(f"months/{MONTH}")["totals"]["requests"] == 7
+
+
+def test_another_time_zone_moves_days_and_months(send, project, api):
+    send(event("a", timestamp="2026-07-31T18:20:00Z", user="ada"))
+    adopt_time_zone(project.pk, "Asia/Kathmandu")
+    assert api("months/2026-07")["totals"]["requests"] == 0
+    assert [group["key"] for group in api("months/2026-08", group_by="user")["groups"]] == ["ada"]
+    assert not verify(project.pk).differences

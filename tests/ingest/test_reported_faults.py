@@ -1,0 +1,35 @@
+"""Inputs written after faults that users reported in other tools. The expected values are model-labelled."""
+
+import json
+import re
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_reported_fault(case, set_prices, send, api):
+    event, expect = case["event"], dict(case["expect"])
+    if "prices" in case:
+        set_prices({re.search(r'"(madeup-.*?)"', json.dumps(event))[1]: case["prices"]})
+    send(event | {"request_id": "case"})
+    got = api("requests/case")
+
+    if expect.pop("flagged", False):
+        assert got["flags"]
+        assert got["cost"] is None or Decimal(got["cost"]) > 0
+    if plain_name := expect.pop("priced_as_same", None):
+        send(
+            {key: event[key] for key in ("provider", "timestamp")}
+            | {"request_id": "twin", "model": plain_name, "usage": got["usage"]}
+        )
+        assert got["cost"] is not None
+        assert got["cost"] == api("requests/twin")["cost"]
+    for name, wanted in expect.items():
+        if name.endswith("cost"):
+            assert Decimal(got[name]) == Decimal(wanted), case["why"]
+        else:
+            assert got["tokens"][name] == wanted, case["why"]
