@@ -1,0 +1,34 @@
+"""Times every interface. `verify` must be clean after each run."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import arithmetic, ingest, large, peer
+
+PARTS = ("ingest", "arithmetic", "large", "client", "transcripts")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m bench", description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="requests in the large store")
+    parser.add_argument("--mlflow", type=Path, metavar="PYTHON", help="a Python with MLflow installed, to compare with")
+    parser.add_argument("--verbose", action="store_true", help="list every page's time")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="tokenbook-bench-") as scratch:
+        folder = Path(scratch)
+        if "ingest" in options.only:
+            ingest.run(folder, options.mlflow and peer.mlflow_rate(options.mlflow.absolute(), folder))
+        if "arithmetic" in options.only:
+            arithmetic.run(folder)
+        if "large" in options.only:
+            large.run(folder, options.rows, verbose=options.verbose)
+    for script in ("client", "transcripts"):
+        if script in options.only:
+            subprocess.run([sys.executable, "-m", f"bench.{script}"], check=True)
+
+
+main()

@@ -1,0 +1,82 @@
+"""A large store: ingest into it, its pages, the passes over all of it, and what it takes to run."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+from bench import pages
+from bench.ingest import CONNECTIONS, EVENTS, rate
+from bench.load import batches, bearer, post_all, show
+from bench.traffic import Traffic
+from tests.server import Server
+
+DEARER = {"claude-sonnet-4-6": {"input_cost_per_token": 4e-6, "output_cost_per_token": 2e-5}}
+
+
+def run(folder: Path, rows: int, *, verbose: bool) -> None:
+    (folder := folder / "large").mkdir()
+    traffic = Traffic(4, rows)
+    with Server(folder) as server:
+        key = server.manage("create_key", "bench")
+        post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
+        post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, rows), CONNECTIONS)
+        pages.time_pages(server, f"{rows:,} requests", verbose=verbose)
+        pages.time_charts(server)
+        found = rate(server, "/api/v1/events", bearer(key), list(batches(traffic, EVENTS)), CONNECTIONS)
+        show(f"Events API, SQLite, {rows:,} stored", f"{found:,.0f}/s")
+        pages.time_pages_during_ingest(server, key, list(batches(traffic, 6 * EVENTS)), verbose=verbose)
+
+        stored = int(re.findall(r"bench: ([\d,]+) requests", server.manage("verify"))[0].replace(",", ""))
+        show("Disk", f"{(server.data / 'tokenbook.sqlite3').stat().st_size / stored:.0f} bytes a request")
+        _restart(server)
+        _export(server, stored)
+        _command(server, "verify", stored, "verify")
+        _command(server, "reprice, nothing changed", stored, "reprice")
+        (prices := folder / "prices.json").write_text(json.dumps(DEARER))
+        server.manage("load_prices", prices)
+        _command(server, "reprice, one model in eight changed", stored, "reprice")
+        with (events := folder / "events.jsonl").open("w") as file:
+            file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
+        _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
+        server.manage("verify")
+
+
+def _restart(server: Server) -> None:
+    server.kill()
+    began = time.perf_counter()
+    server.start()
+    show("Start to first answer", f"{time.perf_counter() - began:.2f} s")
+    time.sleep(3)
+    show("Idle memory, all processes", f"{_memory(server, 'Pss'):.0f} MB (shared pages counted once)")
+
+
+def _memory(server: Server, kind: str) -> float:
+    pid = server.processes[0].pid
+    family = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    maps = (Path(f"/proc/{member}/smaps_rollup").read_text() for member in family)
+    return sum(int(re.findall(rf"^{kind}:\s+(\d+)", text, re.M)[0]) for text in maps) / 1000
+
+
+def _export(server: Server, stored: int) -> None:
+    headers = bearer(server.manage("create_key", "bench", "--scope", "read"))
+    for form in ("csv", "jsonl"):
+        began = time.perf_counter()
+        with server.http.stream("GET", f"/api/v1/export/requests.{form}", headers=headers) as reply:
+            lines = sum(chunk.count(b"\n") for chunk in reply.raise_for_status().iter_bytes())
+        if lines < stored:
+            raise RuntimeError(f"the export has {lines} of {stored} rows")
+        speed = stored / (time.perf_counter() - began)
+        show(f"Export as {form}", f"{speed:,.0f} rows/s, server at {_memory(server, 'Pss'):.0f} MB")
+
+
+def _command(server: Server, what: str, rows: int, *arguments: object) -> None:
+    began, process = time.perf_counter(), server.spawn(*arguments)
+    peak = 0
+    while process.poll() is None:
+        # The kernel's own peak for a child starts from this process's size.
+        peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()))])
+        time.sleep(0.05)
+    if process.returncode:
+        raise RuntimeError(server.log.read_text()[-2000:])
+    show(what, f"{rows / (time.perf_counter() - began):,.0f} rows/s, peak {peak / 1000:.0f} MB")
