@@ -1,8 +1,9 @@
 """The table in which acknowledged reports wait for a worker."""
 
+import logging
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,8 +19,11 @@ from ingest.report import Report
 from ingest.times import now
 from ingest.wakeups import wake
 
+log = logging.getLogger(__name__)
 MERGED_EVENTS = 5000  # waiting batches are recorded together, up to about this many events
 TURN = 5  # seconds that a worker gives one project before it lets others have a turn
+LINGER = 0.05  # seconds in which a trickle of small batches can gather
+STALLED = 60  # seconds of waiting, after which pages say that their figures are incomplete
 _TABLE = Batch._meta.db_table
 _ADD = f"INSERT INTO {_TABLE} (project_id, arrived, events, reports) VALUES (%s, %s, %s, %s) RETURNING id"
 _ANY_OLDER = f"SELECT id FROM {_TABLE} WHERE project_id = %s AND id < %s ORDER BY id DESC LIMIT 1"
@@ -45,9 +49,23 @@ def add(project_id: int, reports: list[Report]) -> None:
         wake("drain", project_id)
 
 
+def wait_for_room() -> None:
+    """For imports, which can outrun the workers. Half of the inbox is left for live events."""
+    waited = 0
+    while _waiting(int(time.monotonic())) * 2 >= settings.MAX_BACKLOG:
+        time.sleep(1)
+        if (waited := waited + 1) == STALLED:
+            log.warning("Waiting for a worker to record the backlog. Is one running?")
+
+
 def backlog(**filters: int) -> Backlog:
     found = Batch.objects.filter(**filters).aggregate(events=Sum("events", default=0), oldest=Min("arrived"))
     return Backlog(found["events"], max(now() - found["oldest"], 0) / 1e6 if found["oldest"] else 0)
+
+
+def is_stalled(project_ids: Sequence[int]) -> bool:
+    oldest = Batch.objects.filter(project_id__in=project_ids).order_by("id").values_list("arrived", flat=True).first()
+    return oldest is not None and now() - oldest > STALLED * 10**6
 
 
 @lru_cache(1)
@@ -64,11 +82,15 @@ def drain(project_id: int) -> None:
     with exclusive(f"inbox-{project_id}") as held:
         if not held:
             return
+        time.sleep(LINGER)
         while time.monotonic() < deadline and (ids := _next_batches(project_id)):
             batches = Batch.objects.filter(pk__in=ids)
             bodies = batches.order_by("id").values_list("reports", flat=True)
-            record_or_set_aside(project_id, [report for body in bodies for report in _reports(project_id, body)])
+            reports = [report for body in bodies for report in _reports(project_id, body)]
+            record_or_set_aside(project_id, reports)
             batches.delete()
+            if len(reports) < MERGED_EVENTS // 10:
+                break
     if Batch.objects.filter(project_id=project_id).exists():
         wake("drain", project_id)
 

@@ -1,6 +1,7 @@
 """After each fault, everything acknowledged is there exactly once, and `verify` is clean."""
 
 import resource
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
@@ -72,6 +73,15 @@ def test_events_are_accepted_while_redis_is_down_and_recorded_when_it_returns(pr
         sender.wait_for_more()
     assert pending(production) and sender.statuses == {202}
     redis.start()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_events_are_accepted_while_redis_hangs(production, redis, sender):
+    redis.process.send_signal(signal.SIGSTOP)
+    try:
+        assert [sender.send() for _ in range(3)] == [202] * 3
+    finally:
+        redis.process.send_signal(signal.SIGCONT)
     sender.assert_nothing_is_lost_or_doubled()
 
 

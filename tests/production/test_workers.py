@@ -41,6 +41,16 @@ def test_a_job_inside_serve_is_run_again_after_a_kill(embedded):
     check_a_job_outlives_its_process(embedded)
 
 
+def test_the_server_and_the_worker_stop_cleanly_when_asked(production, sender):
+    with sender.under_load():
+        for process in production.processes:
+            process.terminate()
+        assert [process.wait(30) for process in production.processes] == [0, 0]
+    production.kill()
+    production.start()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
 def test_the_schedule_runs_in_both_modes(production, embedded):
     for server in (production, embedded):
         wait_for(lambda s=server: s.query("SELECT name FROM ingest_lastrun WHERE name LIKE '%prune_old_requests'"))
@@ -72,6 +82,20 @@ def test_a_backlog_past_its_limit_is_answered_with_503_until_a_worker_catches_up
         server.spawn("worker")
         wait_for(lambda: sender.send() == 202)
         sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_an_import_larger_than_the_backlog_waits_for_the_workers(postgres, redis, tmp_path):
+    urls = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(1)}
+    (tmp_path / "events.jsonl").write_text("\n".join(json.dumps(event) for n in range(100) for event in batch(n)))
+    with Deployment(tmp_path, TOKENBOOK_MAX_BACKLOG="100", **urls) as server:
+        server.kill(*server.running("worker"))
+        key = server.manage("create_key", "shop")
+        server.post(key, batch(0) + batch(1))
+        importing = server.spawn("import_usage", "events.jsonl", "--project", "shop")
+        server.spawn("worker")
+        assert importing.wait(60) == 0
+        server.settle()
+        assert server.query("SELECT count(*) FROM ingest_request") == [(100 * BATCH,)]
 
 
 def test_no_message_text_or_key_reaches_a_log_or_a_file(production, postgres, sender):

@@ -84,6 +84,7 @@ def test_staff_see_the_backlog_and_its_age(admin_client, project):
     Batch.objects.create(project=project, arrived=now() - 7200 * 10**6, events=1234, reports=b"")
     page = admin_client.get("/settings/system").text
     assert "1,234" in page and "2 h" in page and "until a worker records them" in page
+    assert "Figures are incomplete" in admin_client.get("/months").text
 
 
 def test_staff_see_retry_and_discard_set_aside_events(admin_client, send, monkeypatch):
@@ -91,6 +92,7 @@ def test_staff_see_retry_and_discard_set_aside_events(admin_client, send, monkey
         faulty.setattr(recording, "record", lambda *_: 1 / 0)
         send(event("a"), event("b"), event("c"))
     assert "ZeroDivisionError" in admin_client.get("/settings/system").text
+    assert "3 events could not be recorded" in admin_client.get("/").text
     a, b, _ = SetAside.objects.order_by("call_id")
     admin_client.post(f"/settings/set-aside/{a.pk}/retry")
     admin_client.post(f"/settings/set-aside/{b.pk}/discard")

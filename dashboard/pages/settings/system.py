@@ -10,8 +10,6 @@ from dashboard.pages.paging import page_of
 from ingest import inbox, jobs, recording
 from ingest.models import Job, SetAside
 
-_STALLED = 60  # seconds
-
 
 @staff_only
 def system_page(request: HttpRequest) -> HttpResponse:
@@ -19,7 +17,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
     context = {
         "backlog": backlog,
         "waited": round(backlog.seconds * 10**6),
-        "stalled": backlog.seconds > _STALLED,
+        "stalled": backlog.seconds > inbox.STALLED,
         "limit": settings.MAX_BACKLOG,
         "workers": bool(settings.REDIS_URL),
         "database": connection.display_name,
