@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from ingest.ledger import store
+from ingest.ledger.bills.matching import match_recorded
 from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
@@ -30,4 +31,6 @@ def record(project_id: int, reports: list[Report]) -> None:
         if ledger.pruned:
             for call_id in store.pruned(project_id, fresh):
                 del fresh[call_id]
-        post(ledger, [*changes, *((None, entry) for entry in fresh.values())], costing.cards)
+        changes += ((None, entry) for entry in fresh.values())
+        post(ledger, changes, costing.cards)
+        match_recorded(ledger, changes, costing)

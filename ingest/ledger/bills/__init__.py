@@ -1,0 +1,1 @@
+"""Lays imported bills over the requests that they charge for."""

@@ -1,0 +1,98 @@
+"""Which request each row of a bill pays for. It depends only on what is stored, never on what came first."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from typing import NamedTuple
+
+from ingest.ledger.entry import Entry
+from ingest.ledger.reports import merged, unpack
+from ingest.models import BillLine
+from ingest.report import UNIQUE_ID_LENGTH
+
+
+class Line(NamedTuple):
+    bill_id: int
+    number: int
+    request_id: str
+    timestamp: int | None
+    amount: int
+    state: str
+    provider: str
+
+
+class Allotment(NamedTuple):
+    charges: dict[int, tuple[int, int]]  # by request: its bill and the amount
+    states: dict[Line, str]
+
+
+def ids_of(entry: Entry) -> set[str]:
+    return {entry.call_id, entry.request_id, entry.upstream_request_id} - {""}
+
+
+def allot(lines: Iterable[Line], entries: Iterable[Entry]) -> Allotment:
+    """Give it every row and every request that are tied together by their ids."""
+    named, rows = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        for name in ids_of(entry):
+            named[name].append(entry)
+    for line in sorted(lines, key=lambda line: (-line.bill_id, line.number)):
+        rows[line.request_id, line.provider].append(line)
+
+    result, claims = Allotment({}, {}), []
+    for (name, provider), same in rows.items():
+        standing = _standing(same)
+        result.states.update(dict.fromkeys(same, BillLine.REPLACED) | dict.fromkeys(standing, BillLine.UNMATCHED))
+        candidates = [entry for entry in named[name] if _may_bill(provider, name, entry)]
+        if candidates and sum(line.amount for line in standing) >= 0:
+            claims.append((standing, candidates))
+    # The latest bill chooses first, and within it an id that names one request before one that names several.
+    for standing, candidates in sorted(claims, key=lambda c: (-c[0][0].bill_id, len(c[1]), c[0][0].request_id)):
+        state = BillLine.MATCHED if _charge(standing, candidates, result.charges) else BillLine.REPLACED
+        result.states.update(dict.fromkeys(standing, state))
+    return result
+
+
+def _standing(lines: list[Line]) -> list[Line]:
+    """The latest bill's rows for an id replace those before, unless they only refund some of them."""
+    standing: list[Line] = []
+    for _, rows in groupby(lines, attrgetter("bill_id")):
+        standing += rows
+        if any(line.amount >= 0 for line in standing):
+            break
+    return standing
+
+
+def _may_bill(provider: str, name: str, entry: Entry) -> bool:
+    """An id that a server issued names its call under any biller. The sender's own may span several, on failover."""
+    if entry.provider == provider or name == entry.upstream_request_id:
+        return True
+    report = merged(unpack(entry))
+    return not report.provider or (name == report.response_id and len(name) >= UNIQUE_ID_LENGTH)
+
+
+def _charge(lines: list[Line], candidates: list[Entry], charges: dict[int, tuple[int, int]]) -> bool:
+    """Returns `False` if a later bill has charged all the candidates."""
+    bill, provider = lines[0].bill_id, lines[0].provider
+    free = [entry for entry in candidates if entry.id not in charges]
+    if not (chosen := free or [entry for entry in candidates if charges[entry.id][0] == bill]):
+        return False
+    chosen.sort(key=lambda e: (e.provider == provider, e.status != "error", e.timestamp, e.call_id), reverse=True)
+    for entry, amount in _shares(lines, chosen):
+        charges[entry.id] = bill, charges.get(entry.id, (bill, 0))[1] + amount
+    return True
+
+
+def _shares(lines: list[Line], ranked: list[Entry]) -> list[tuple[Entry, int]]:
+    """One row for each retry, by time if the bill tells them apart, else by size. The rest go to the last of them."""
+    count = min(len(lines), len(ranked))
+    if count == 1 or any(line.amount < 0 for line in lines):
+        return [(ranked[0], sum(line.amount for line in lines))]
+    if len({line.timestamp for line in lines} - {None}) == len(lines):
+        entries = sorted(ranked[:count], key=lambda e: (e.timestamp, e.call_id))
+        amounts = [line.amount for line in sorted(lines, key=attrgetter("timestamp"))]
+    else:
+        entries = sorted(ranked[:count], key=lambda e: (e.cost or 0, e.timestamp, e.call_id))
+        amounts = sorted(line.amount for line in lines)
+    return list(zip(entries, [*amounts[: count - 1], sum(amounts[count - 1 :])], strict=True))

@@ -1,0 +1,1 @@
+"""Reads billers' CSV files into charges."""

@@ -1,0 +1,175 @@
+from io import StringIO
+from itertools import count, permutations
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from ingest.ledger import store
+from ingest.ledger.bills import importing
+from ingest.ledger.costing import Costing
+from ingest.ledger.reports import unpack
+from ingest.ledger.verify import verify
+from ingest.models import Bill, BillLine, Project, Request
+from ingest.times import now
+from pricing import book
+from pricing.money import usd_text
+from tests.events import MONTH, START, event
+
+
+@pytest.fixture(autouse=True)
+def small_pages_and_sound_totals(project, monkeypatch):
+    monkeypatch.setattr(importing, "PAGE", 2)
+    yield
+    for each in Project.objects.all():
+        assert not verify(each.pk).differences
+    for bill in Bill.objects.filter(daily=False):
+        assert bill.matched + bill.unmatched + bill.replaced == bill.rows
+    charged = sum(Request.objects.filter(bill__gt=0).values_list("billed_cost", flat=True))
+    assert charged == sum(Bill.objects.values_list("matched_amount", flat=True))
+
+
+@pytest.fixture
+def bill(project, tmp_path):
+    def run(*rows, header="request_id,cost", provider="anthropic", to=project, **options):
+        (file := tmp_path / "bill.csv").write_text("\n".join([header, *rows]))
+        said = StringIO()
+        call_command("import_bill", file, project=to.name, provider=provider, stdout=said, stderr=said, **options)
+        return said.getvalue()
+
+    return run
+
+
+def billed(**where):
+    rows = Request.objects.filter(**where).order_by("timestamp", "call_id").values_list("billed_cost", flat=True)
+    return [None if ticks is None else usd_text(ticks) for ticks in rows]
+
+
+def retry(number, **fields):
+    return event("shared", at=number, response={"id": f"msg_{number:020}"}, **fields)
+
+
+def test_rows_match_on_any_id_and_the_unmatched_add_nothing(send, bill, api):
+    send(event("own"), event("b", at=1, upstream_request_id="up"), retry(2), event("unbilled", at=3))
+    said = bill("own,1", "up,2", f"msg_{2:020},3", "never-seen,4")
+    assert billed() == ["1", "2", "3", None]
+    assert "Matched to a request: 3, for $6." in said and "so far: 1, for $4." in said
+    assert api(f"months/{MONTH}")["totals"]["spend"] == "6.0012"
+
+
+def test_a_bill_flags_a_lost_cache_discount_and_leaves_the_cost(send, bill, api):
+    send(event("a", 1000, 0, 100_000))
+    bill("a,0.203")
+    assert (api("requests/a")["cost"], api("requests/a")["flags"]) == (
+        "0.023",
+        ["billed_differs", "billed_as_uncached"],
+    )
+
+
+def test_a_row_waits_for_its_request_or_for_its_upstream_id(send, bill):
+    bill("late,1", "up,2")
+    send(event("late", timestamp=None), event("b"))
+    assert billed() == [None, "1"]
+    send(event("b", upstream_request_id="up"))
+    assert billed() == ["2", "1"] and not Bill.objects.get().unmatched
+
+
+def test_a_request_that_loses_its_id_loses_the_charge(send, bill):
+    send(event("a", upstream_request_id="up"))
+    bill("up,2")
+    send(event("a", output=900, upstream_request_id="other"))
+    assert billed() == [None] and Bill.objects.get().unmatched == 1
+
+
+def test_a_bill_outranks_later_reports_and_survives_new_prices(send, bill, project):
+    send(event("a", billed_cost=5))
+    bill("a,1")
+    send(event("a", output=900, billed_cost=7))
+    (stored,) = store.entries(Request.objects.all())
+    again = Costing(book.current()).entry(project.pk, unpack(stored), stored, reprice=True)
+    assert billed() == ["1"] and (again.billed_cost, again.bill) == (stored.billed_cost, stored.bill)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (["shared,1,"], [None, "1", None]),
+        (["shared,2,", "shared,1,"], ["2", "1", None]),
+        ([f"shared,2,{START + 1}", f"shared,1,{START}"], ["1", "2", None]),
+        (["shared,1,", f"msg_{1:020},5,"], ["1", "5", None]),
+    ],
+)
+def test_retries_share_no_row_in_any_order_of_arrival(send, bill, rows, expected):
+    calls = [retry(0, output=900), retry(1), event("shared", at=2, status="error", usage=None)]
+    for number, steps in zip(count(), permutations([*calls, None])):
+        to = Project.objects.create(name=f"p{number}")
+        for call in steps:
+            send(call, to=to) if call else bill(*rows, header="id,cost,time", to=to)
+        assert billed(project=to) == expected, steps
+
+
+def test_rows_for_one_request_add_up(send, bill):
+    send(event("a", upstream_request_id="up"))
+    bill("a,1", "x,9", "y,9", "a,0.5", "up,0.25", "a,-0.05")
+    assert billed() == ["1.7"]
+
+
+def test_a_corrected_bill_replaces_and_a_refund_subtracts(send, bill):
+    send(event("a", upstream_request_id="up"), event("b", at=1), event("c", at=2))
+    bill("a,1", "b,2", "c,3")
+    bill("up,0.5", "b,1.5", "c,-1")
+    assert billed() == ["0.5", "1.5", "2"]
+
+
+def test_a_repeated_or_resaved_bill_changes_nothing_even_after_a_correction(send, bill):
+    send(event("a"))
+    bill("a,1.5", "b,2")
+    bill("a,1")
+    assert "nothing changed" in bill("b;2,00", "a;1,50", header="\ufeffAugust\nRequest ID;Cost")
+    assert billed() == ["1"] and Bill.objects.count() == 2
+
+
+def test_removing_a_bill_brings_back_the_earlier_figures(send, bill, api):
+    send(event("a", billed_cost=5), event("b", at=1), event("c", at=2))
+    bill("a,1", "b,2")
+    bill("a,10", "b,20", "c,30", "d,40")
+    importing.remove_bill(Bill.objects.latest("pk").pk)
+    assert billed() == ["1", "2", None]
+    importing.remove_bill(Bill.objects.get().pk)
+    assert billed() == ["5", None, None] and api("requests/b")["flags"] == [] and not BillLine.objects.exists()
+
+
+def test_a_senders_own_id_matches_only_its_named_provider(send, bill):
+    send(event("named"), event("inferred", at=1, provider=None), event("c", at=2, upstream_request_id="up"))
+    bill("named,1", "inferred,2", "up,3", provider="a-relay")
+    assert billed() == [None, "2", "3"]
+
+
+def test_a_bill_stays_in_its_project(send, bill):
+    send(event("a"))
+    bill("a,1", to=Project.objects.create(name="other"))
+    assert billed() == [None]
+
+
+def test_new_calls_look_up_no_row_once_every_row_is_matched(send, bill):
+    send(event("a"))
+    bill("a,1")
+    with CaptureQueriesContext(connection) as queries:
+        send(event("b", timestamp=now() + 1))
+    assert not any(BillLine._meta.db_table in query["sql"] for query in queries)
+
+
+def test_an_import_that_broke_off_counts_for_nothing_and_can_be_run_again(send, bill):
+    bill("a,1")
+    Bill.objects.update(state=Bill.State.READING)
+    send(event("a"))
+    assert billed() == [None]
+    bill("a,1")
+    assert billed() == ["1"] and BillLine.objects.count() == 1
+
+
+def test_a_refused_file_names_the_option_and_stores_nothing(bill):
+    with pytest.raises(CommandError, match=r"in EUR.*--rate"):
+        bill("a,1", "b,€2")
+    assert not Bill.objects.exists()
