@@ -1,15 +1,20 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import requests, sessions, summaries
+from dashboard.api import billing, requests, sessions, snippets, summaries
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("requests", requests.RequestsView.as_view()),
+    path("requests/<path:request_id>/snippet", snippets.RequestSnippetView.as_view()),
     path("requests/<path:request_id>", requests.RequestView.as_view()),
     path("sessions", sessions.SessionsView.as_view()),
     path("sessions/<path:session_id>", sessions.SessionView.as_view()),
     path("months/<str:month>", summaries.MonthView.as_view()),
+    path("snippet", snippets.SnippetView.as_view()),
+    path("billing/<str:month>", billing.ReconciliationView.as_view()),
+    path("bills", billing.BillsView.as_view()),
+    path("bills/<int:bill_id>/unmatched", billing.UnmatchedView.as_view()),
     path("overview", summaries.OverviewView.as_view()),
     path("cache", summaries.CacheView.as_view()),
 ]

@@ -1,0 +1,37 @@
+from typing import Any
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+
+from dashboard.access import chosen_ids
+from dashboard.api.base import ReadView, documented
+from dashboard.api.requests import RequestView, entry_named
+from dashboard.filters import Filters, selection_of
+from dashboard.queries.requests import newest_named
+from dashboard.snippets.evidence import of_request, of_selection
+from dashboard.snippets.style import Style, snippet_for
+
+
+class RequestSnippetView(RequestView):
+    @documented("get_request_snippet", str, Style, media="text/markdown")
+    def get(self, request: Request, request_id: str) -> HttpResponse:
+        """The billing support snippet of the newest request with this id."""
+        if _ends_the_id(request, whole := f"{request_id}/snippet"):
+            return super().get(request, whole)
+        return snippet_for(request, of_request(entry_named(request, request_id))).download()
+
+
+def _ends_the_id(request: Request, whole: str) -> bool:
+    """Whether `/snippet` is part of an id. Only the path as it was sent can tell, where the server passes that on."""
+    meta: dict[str, Any] = request.META
+    if sent := meta.get("RAW_URI") or meta.get("REQUEST_URI"):
+        return sent.partition("?")[0].lower().endswith("%2fsnippet")
+    projects = chosen_ids(request)
+    return not newest_named(projects, whole.removesuffix("/snippet")) and bool(newest_named(projects, whole))
+
+
+class SnippetView(ReadView):
+    @documented("get_snippet", str, Filters, Style, media="text/markdown")
+    def get(self, request: Request) -> HttpResponse:
+        """One support snippet for a selection. It lists the newest 50 requests, and its totals cover them all."""
+        return snippet_for(request, of_selection(selection_of(request))).download()

@@ -1,0 +1,49 @@
+from django.contrib import messages
+from django.db.models import Max
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.access import visible_ids
+from dashboard.api.billing import After
+from dashboard.periods import Period
+from dashboard.queries import billing
+from ingest import jobs
+from ingest.ledger.bills.importing import apply_bill, remove_bill
+from ingest.models import Bill, Job
+
+
+def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
+    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    lines, after = billing.unmatched_lines(bill, After(request.GET).line(), 50)
+    last_day = bill.days.aggregate(last=Max("day"))["last"] if bill.daily else billing.day_of_a_match(bill)
+    context = {
+        "bill": bill,
+        "lines": lines,
+        "after": after,
+        "month": last_day and Period.month(last_day),
+        "done": bill.matched + bill.unmatched + bill.replaced,
+        "at_work": bill.state == Bill.State.MATCHING and _has_job(bill),
+    }
+    return render(request, "billing/bill.html", context)
+
+
+def _has_job(bill: Bill) -> bool:
+    unfinished = Job.objects.filter(state__in=[Job.State.WAITING, Job.State.RUNNING])
+    return unfinished.filter(arguments__bill_id=bill.pk).exists()
+
+
+@require_POST
+def resume(request: HttpRequest, pk: int) -> HttpResponse:
+    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    jobs.start(apply_bill, "Match a bill", request.user, bill_id=bill.pk)
+    return redirect("bill", pk)
+
+
+@require_POST
+def remove(request: HttpRequest, pk: int) -> HttpResponse:
+    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    Bill.objects.filter(pk=pk).update(state=Bill.State.REMOVING)
+    jobs.start(remove_bill, "Remove a bill", request.user, bill_id=bill.pk)
+    messages.success(request, "The bill is being removed. Its requests get their earlier figures back.")
+    return redirect("billing")

@@ -1,0 +1,47 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.access import chosen_ids
+from dashboard.filters import Filters
+from dashboard.pages.paging import page_of
+from dashboard.periods import DAY, Period
+from dashboard.queries import billing, daily_bills, months
+from dashboard.queries.requests import Requests
+
+
+def _month(request: HttpRequest) -> Period:
+    """The one that the URL names, or else the latest with any request."""
+    if month := Filters(request.GET).checked()["month"]:
+        return month
+    active, today = months.active_days(chosen_ids(request)), Period.this_month()
+    return Period.month(min(active.last, today.first)) if active else today
+
+
+def billing_page(request: HttpRequest) -> HttpResponse:
+    projects, month = chosen_ids(request), _month(request)
+    accounts = billing.accounts(projects, month)
+    context = {
+        "month": month,
+        "earlier": month.previous,
+        "later": Period.month(month.last + DAY) if month.last < Period.this_month().first else None,
+        "accounts": [account for account in accounts if account.findings or account.unpriced.requests],
+        "estimated": [account for account in accounts if not (account.findings or account.unpriced.requests)][:50],
+        "comparisons": daily_bills.comparisons(projects, month),
+        "page": page_of(request, billing.bills(projects).defer("problems"), 20),
+    }
+    return render(request, "billing/reconcile.html", context)
+
+
+def days_page(request: HttpRequest) -> HttpResponse:
+    month, provider = _month(request), request.GET.get("provider")
+    found = [each for each in daily_bills.comparisons(chosen_ids(request), month) if provider in (None, each.provider)]
+    rows = [(each, row) for each in found for row in each.rows]
+    return render(request, "billing/days.html", {"month": month, "page": page_of(request, rows, 100)})
+
+
+def unbilled_page(request: HttpRequest) -> HttpResponse:
+    given, month = Filters(request.GET).checked(), _month(request)
+    requests = Requests(billing.unbilled(chosen_ids(request), month, given["provider"]))
+    page = requests.page(50, given["before"])
+    context = {"month": month, "provider": given["provider"], "page": page, "totals": requests.totals()}
+    return render(request, "billing/unbilled.html", context | {"older": str(page.next)})

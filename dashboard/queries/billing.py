@@ -1,0 +1,119 @@
+"""What each biller charged in a month against what was computed, and why the two differ."""
+
+from collections import defaultdict
+from datetime import date
+from statistics import median_low
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from dashboard import words
+from dashboard.periods import DAY, Period, local, midnight
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import combined, days_in, difference, grouped
+from ingest.ledger.bills.matching import requests_named
+from ingest.ledger.locks import snapshot
+from ingest.ledger.measures import Totals
+from ingest.models import Bill, BillLine, Share
+from pricing import causes
+
+MARKUP, UNEXPLAINED = "markup", "unexplained"
+# A ratio is steady when this many requests have it, and they are this share of those with no other cause.
+STEADY_REQUESTS, STEADY_SHARE = 3, 0.1
+_MOST_PERCENT = 1000  # the rollup holds all the larger ones under this
+_ANSWERED = {"cause": "", "status__in": ("ok", "incomplete")}  # a failed call is on few bills
+
+
+class Finding(NamedTuple):
+    cause: str
+    totals: Totals
+    percent: int | None = None  # of a steady markup
+
+    @property
+    def difference(self) -> int:
+        return self.totals.billed - self.totals.cost
+
+    @property
+    def label(self) -> str:
+        if self.percent is not None:
+            return f"A steady {'markup' if self.percent > 0 else 'discount'} of {abs(self.percent)}%"
+        return "Unexplained" if self.cause == UNEXPLAINED else words.CAUSES[self.cause]
+
+    @property
+    def query(self) -> dict[str, str | int]:
+        """Its Logs filters, beside the provider and the month. Those of the unexplained take in the markups too."""
+        if self.percent is not None:
+            return {"markup": self.percent}
+        return {"cause": causes.OTHER if self.cause == UNEXPLAINED else self.cause}
+
+
+class Account(NamedTuple):
+    """One provider's month."""
+
+    provider: str
+    findings: list[Finding]  # the largest difference first, and the requests that agree last
+    unpriced: Totals  # billed, with no price to compare
+    unbilled: Totals  # answered, with no charge known
+
+    @property
+    def compared(self) -> Totals:
+        return combined(finding.totals for finding in self.findings)
+
+    @property
+    def difference(self) -> int:
+        return sum(finding.difference for finding in self.findings)
+
+    @property
+    def discrepancies(self) -> int:
+        return sum(finding.totals.requests for finding in self.findings if finding.cause != causes.AGREES)
+
+
+def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:
+    """Every provider with an answered or a billed request, the largest difference first."""
+    days = days_in(projects, month)
+    by_cause: dict[str, dict[str, Totals]] = defaultdict(dict)
+    with snapshot():
+        for (provider, cause), totals in grouped(days.exclude(cause="", status="error"), "provider", "cause").items():
+            by_cause[provider][cause] = totals
+        names = [f"markup:{provider}" for provider, found in by_cause.items() if causes.OTHER in found]
+        shares = Share.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
+        ratios: dict[str, dict[int, Totals]] = defaultdict(dict)
+        for (dimension, percent), totals in grouped(shares, "dimension", "value").items():
+            ratios[dimension.removeprefix("markup:")][int(percent)] = totals
+    found = [_account(provider, totals, ratios[provider]) for provider, totals in by_cause.items()]
+    return sorted(found, key=lambda account: (-abs(account.difference), -account.unbilled.cost, account.provider))
+
+
+def _account(provider: str, by_cause: dict[str, Totals], ratios: dict[int, Totals]) -> Account:
+    unbilled, unpriced, other = (by_cause.pop(cause, Totals()) for cause in ("", causes.UNPRICED, causes.OTHER))
+    least = max(STEADY_REQUESTS, STEADY_SHARE * other.requests)
+    steady = {percent: t for percent, t in ratios.items() if t.requests >= least and -100 < percent < _MOST_PERCENT}
+    findings = [Finding(cause, totals) for cause, totals in by_cause.items()]
+    findings += [Finding(MARKUP, totals, percent) for percent, totals in steady.items()]
+    if (rest := difference(other, combined(steady.values()))).requests:
+        findings.append(Finding(UNEXPLAINED, rest))
+    findings.sort(key=lambda finding: (finding.cause == causes.AGREES, -abs(finding.difference), finding.label))
+    return Account(provider, findings, unpriced, unbilled)
+
+
+def unbilled(projects: tuple[int, ...], month: Period, provider: str) -> Selection:
+    return Selection(projects, midnight(month.first), midnight(month.last + DAY), {"provider": provider, **_ANSWERED})
+
+
+def bills(projects: tuple[int, ...]) -> QuerySet[Bill]:
+    stored = Bill.objects.filter(project_id__in=projects).exclude(state=Bill.State.READING)
+    return stored.select_related("project").order_by("-id")
+
+
+def unmatched_lines(bill: Bill, after: int, limit: int) -> tuple[list[BillLine], int | None]:
+    """A page of them in the file's order, and the line that the next page comes after."""
+    lines = BillLine.objects.filter(bill_id=bill.pk, state=BillLine.UNMATCHED, number__gt=after).order_by("number")
+    found = list(lines[: limit + 1])
+    return found[:limit], found[limit - 1].number if len(found) > limit else None
+
+
+def day_of_a_match(bill: Bill) -> date | None:
+    """When one of the bill's first rows was used, which tells the month to show for it."""
+    lines = BillLine.objects.filter(bill_id=bill.pk).order_by("number").values_list("request_id", flat=True)[:100]
+    times = [entry.timestamp for entry in requests_named(bill.project_id, set(lines)) if entry.bill == bill.pk]
+    return local(median_low(times)).date() if times else None

@@ -1,0 +1,1 @@
+"""The message for a biller's support: evidence, in words, laid out."""

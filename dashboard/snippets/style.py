@@ -1,0 +1,45 @@
+"""Which format and language a URL asks for, and the snippet in them."""
+
+import re
+from typing import NamedTuple
+
+from django import forms
+from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.http import content_disposition_header
+from rest_framework.request import Request
+
+from dashboard.filters import Checked
+from dashboard.snippets.evidence import Evidence
+from dashboard.snippets.layout import FORMATS, Format, write
+from dashboard.snippets.wording import LANGUAGES
+
+
+def _one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+    wrong = {"invalid_choice": f"Choose one of {', '.join(options)}."}
+    return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
+
+
+class Style(Checked):
+    format = _one_of({name: form.label for name, form in FORMATS.items()}, "`markdown` by default.")
+    lang = _one_of(LANGUAGES, "`en` by default.")
+
+
+class Snippet(NamedTuple):
+    text: str
+    format: Format
+    file_name: str
+    style: Style
+
+    def download(self) -> HttpResponse:
+        disposition = content_disposition_header(True, self.file_name)
+        return HttpResponse(self.text, self.format.media, headers={"Content-Disposition": disposition})
+
+
+def snippet_for(request: HttpRequest | Request, evidence: Evidence) -> Snippet:
+    given = (style := Style(request.GET)).checked()
+    if not evidence.requests:
+        raise Http404("No request matches, so there is nothing to ask about.")
+    form = given["format"] or "markdown"
+    subject = f"{evidence.totals.requests}-requests" if evidence.totals else evidence.requests[0].request_id
+    name = f"billing-question-{re.sub('[^A-Za-z0-9_]+', '-', subject)[:60]}".rstrip("-")
+    return Snippet(write(evidence, form, given["lang"] or "en"), FORMATS[form], f"{name}.{FORMATS[form].suffix}", style)
