@@ -15,6 +15,7 @@ urlpatterns = [
     path("months", months.months_page, name="months"),
     path("prices/add", TemplateView.as_view(template_name="error.html"), name="add-price"),
     path("", include("dashboard.pages.billing.urls")),
+    path("", include("dashboard.pages.alerts.urls")),
     path("", include("dashboard.pages.settings.urls")),
     path("connect", connect.connect_page, name="connect"),
     path("connect/arrival", connect.arrival, name="connect-arrival"),

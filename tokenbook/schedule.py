@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.utils import timezone
 
+from dashboard.alerts import delivery, episodes
 from ingest import storage
 from ingest.exclusive import exclusive
 from ingest.models import LastRun
@@ -18,6 +19,8 @@ MINUTE, HOUR, DAY = 60, 3600, 86_400
 
 # Each function runs at the first start, then this many seconds after it last began, in one process at a time.
 SCHEDULE: list[tuple[Callable[[], object], int]] = [
+    (episodes.evaluate, MINUTE),
+    (delivery.send_due, 10),
     (housekeeping.clear_expired_sign_ins, DAY),
     (housekeeping.prune_old_requests, HOUR),
 ]

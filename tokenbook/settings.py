@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.http.request import split_domain_port
 
-from tokenbook import data_dir, environment
+from tokenbook import data_dir, environment, mail
 from tokenbook.environment import env
 
 DATA_DIR = data_dir.private_dir(env.str("TOKENBOOK_DATA_DIR", ""))
@@ -18,6 +18,7 @@ MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least
 RETENTION_DAYS = environment.whole_number("TOKENBOOK_RETENTION_DAYS", 0)  # 0 keeps everything
 METRICS_KEY = env.str("TOKENBOOK_METRICS_KEY", "").strip()
 ALLOW_PRIVATE_HOSTS = env.str("TOKENBOOK_ALLOW_PRIVATE_HOSTS", "").lower().replace(",", " ").split()
+vars().update(mail.email_settings())
 
 BASE_URL = environment.base_url()  # the address that people open, with no final slash; may be empty
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]

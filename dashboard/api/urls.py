@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import billing, requests, sessions, snippets, summaries
+from dashboard.api import alerts, billing, requests, sessions, snippets, summaries
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -17,4 +17,6 @@ urlpatterns = [
     path("bills/<int:bill_id>/unmatched", billing.UnmatchedView.as_view()),
     path("overview", summaries.OverviewView.as_view()),
     path("cache", summaries.CacheView.as_view()),
+    path("alerts", alerts.AlertsView.as_view()),
+    path("budgets", alerts.BudgetsView.as_view()),
 ]

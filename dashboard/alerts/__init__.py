@@ -1,0 +1,1 @@
+"""Detectors read the rollups, `episodes` turns their findings into alerts, and `delivery` sends them."""

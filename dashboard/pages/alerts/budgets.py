@@ -1,0 +1,107 @@
+import re
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.access import chosen_ids, staff_only
+from dashboard.models import Budget
+from dashboard.pages.paging import page_of
+from dashboard.periods import Period
+from dashboard.queries.budgets import standings
+from ingest.event import MAX_NAME
+from ingest.models import Project
+from pricing.money import to_ticks, usd_text
+
+MAX_BUDGETS = 500  # in a project
+
+
+class LimitForm(forms.Form):
+    amount = forms.DecimalField(label="USD a month", min_value=Decimal("0.01"), max_value=10**8, decimal_places=2)
+    thresholds = forms.CharField(
+        label="Alert at", initial="80, 100", max_length=60, required=False, help_text="Percentages of the budget."
+    )
+
+    def clean_amount(self) -> int:
+        return to_ticks(self.cleaned_data["amount"])
+
+    def clean_thresholds(self) -> list[int]:
+        parts = re.findall(r"[^\s,;%]+", self.cleaned_data["thresholds"])
+        if not all(part.isdecimal() and 1 <= int(part) <= 1000 for part in parts):
+            raise forms.ValidationError("Write whole percentages from 1 to 1000, such as 50, 80, 100.")
+        return sorted(set(map(int, parts)))
+
+
+class BudgetForm(LimitForm):
+    field_order = ["project", "dimension", "tag", "value"]
+    project = forms.ModelChoiceField(Project.objects.all(), empty_label=None)
+    dimension = forms.ChoiceField(
+        label="For",
+        choices={"project": "The whole project", "user": "One user", "model": "One model", "tag": "One tag"},
+    )
+    tag = forms.CharField(label="Tag name", required=False, max_length=MAX_NAME)
+    value = forms.CharField(
+        label="User, model or tag value", required=False, max_length=MAX_NAME, help_text="Exactly as Logs shows it."
+    )
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        if self.errors:
+            return given
+        tag = given.pop("tag")
+        if given["dimension"] == "project":
+            given["value"] = ""
+        elif not given["value"]:
+            raise forms.ValidationError({"value": "Say which one the budget is for."})
+        if given["dimension"] == "tag":
+            if not tag:
+                raise forms.ValidationError({"tag": "Name the tag."})
+            given["dimension"] = f"tag:{tag}"
+        others = Budget.objects.filter(project=given["project"])
+        if others.filter(dimension=given["dimension"], value=given["value"]).exists():
+            raise forms.ValidationError("That has a budget already. Change it in the list.")
+        if others.count() >= MAX_BUDGETS:
+            raise forms.ValidationError(f"A project can have up to {MAX_BUDGETS} budgets.")
+        return given
+
+
+def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Budget | None = None) -> HttpResponse:
+    projects, month = chosen_ids(request), Period.this_month()
+    context = {
+        "month": month,
+        "page": page_of(request, standings(projects, month), 50),
+        "form": form or BudgetForm(initial={"project": projects[0] if len(projects) == 1 else None}),
+        "editing": budget,
+    }
+    return render(request, "alerts/budgets.html", context)
+
+
+@staff_only
+def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
+    budget = None if pk is None else get_object_or_404(Budget, pk=pk)
+    if budget:
+        initial = {"amount": usd_text(budget.amount), "thresholds": ", ".join(map(str, budget.thresholds))}
+        form = LimitForm(request.POST or None, initial=initial)
+    else:
+        form = BudgetForm(request.POST or None)
+    if not form.is_valid():
+        return budgets_page(request, form, budget)
+    if budget:
+        Budget.objects.filter(pk=pk).update(**form.cleaned_data)
+    else:
+        key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
+        Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+    messages.success(request, "The budget is saved.")
+    return redirect("budgets")
+
+
+@staff_only
+@require_POST
+def remove_budget(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(Budget, pk=pk).delete()
+    messages.success(request, "The budget is removed.")
+    return redirect("budgets")

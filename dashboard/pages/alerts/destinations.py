@@ -1,0 +1,92 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.core.validators import validate_email
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from dashboard.access import staff_only
+from dashboard.alerts import channels, delivery
+from dashboard.models import Destination
+from ingest import outbound
+from ingest.models import Project
+
+
+class DestinationForm(forms.ModelForm):
+    kind = forms.ChoiceField(choices=Destination.Kind.choices)
+    address = forms.CharField(
+        label="Email address or URL",
+        max_length=2000,
+        help_text="For Slack, an incoming webhook's URL. Only a URL's host is shown again.",
+        widget=forms.TextInput(attrs={"autocomplete": "off"}),
+    )
+    project = forms.ModelChoiceField(
+        Project.objects.all(), required=False, empty_label="All projects, except the demo", label="Alerts of"
+    )
+
+    class Meta:
+        model = Destination
+        fields = ["kind", "address", "project"]
+
+    def clean_address(self) -> str:
+        address = self.cleaned_data["address"]
+        if self.cleaned_data.get("kind") == Destination.Kind.EMAIL:
+            validate_email(address)
+        else:
+            try:
+                outbound.check(address)
+            except outbound.OutboundError as error:
+                raise forms.ValidationError(str(error)) from None
+        return address
+
+    def clean(self) -> dict[str, Any]:
+        if not self.errors and Destination.objects.filter(**self.cleaned_data).exists():
+            raise forms.ValidationError("That destination is in the list already.")
+        return self.cleaned_data
+
+
+@staff_only
+@never_cache
+def destinations_page(request: HttpRequest) -> HttpResponse:
+    form, secret = DestinationForm(request.POST or None), ""
+    if form.is_valid():
+        form.instance.origin = request.build_absolute_uri("/").rstrip("/")
+        if form.save().kind != Destination.Kind.WEBHOOK:
+            messages.success(request, "The destination is added. Send it a test.")
+            return redirect("destinations")
+        form, secret = DestinationForm(), form.instance.secret
+    destinations = Destination.objects.select_related("project").annotate(
+        waiting=Count("deliveries", Q(deliveries__due_at__isnull=False)),
+        given_up=Count("deliveries", Q(deliveries__due_at=None, deliveries__sent_at=None)),
+    )
+    context = {
+        "destinations": destinations.order_by("id"),
+        "form": form,
+        "secret": secret,
+        "no_mail": "" if settings.EMAIL_HOST else channels.NO_MAIL_SERVER,
+    }
+    return render(request, "alerts/destinations.html", context)
+
+
+@staff_only
+@require_POST
+def send_test(request: HttpRequest, pk: int) -> HttpResponse:
+    destination = get_object_or_404(Destination, pk=pk)
+    if failure := delivery.send_test(destination):
+        messages.error(request, f"The test failed: {failure}")
+    else:
+        messages.success(request, f"A test was sent to {destination}.")
+    return redirect("destinations")
+
+
+@staff_only
+@require_POST
+def remove_destination(request: HttpRequest, pk: int) -> HttpResponse:
+    get_object_or_404(Destination, pk=pk).delete()
+    messages.success(request, "The destination is removed.")
+    return redirect("destinations")

@@ -1,0 +1,28 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.access import chosen_ids, staff_only
+from dashboard.alerts.episodes import resolve
+from dashboard.models import Alert, Destination
+from dashboard.pages.paging import page_of
+from dashboard.queries.alerts import alerts
+
+
+def alerts_page(request: HttpRequest) -> HttpResponse:
+    projects = chosen_ids(request)
+    context = {
+        "open": alerts(projects, "open"),
+        "page": page_of(request, alerts(projects, "resolved"), 25),
+        "destinations": list(Destination.objects.all()) if request.user.is_staff else [],
+    }
+    return render(request, "alerts/alerts.html", context)
+
+
+@staff_only
+@require_POST
+def accept(request: HttpRequest, pk: int) -> HttpResponse:
+    resolve(get_object_or_404(Alert, pk=pk), Alert.Resolution.ACCEPTED)
+    messages.success(request, "Accepted. It will not fire again for the same thing.")
+    return redirect("alerts")

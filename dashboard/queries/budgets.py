@@ -1,0 +1,97 @@
+"""How each budget stands in a month."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from typing import NamedTuple
+
+from django.db.models import Min
+from django.utils import timezone
+
+from dashboard.filters import tag_query
+from dashboard.models import Budget
+from dashboard.periods import DAY, Period, midnight
+from dashboard.queries.months import projection
+from dashboard.queries.totals import combined, days_in, grouped
+from ingest.ledger.measures import Totals
+from ingest.models import Share
+
+
+class Standing(NamedTuple):
+    budget: Budget
+    month: Period
+    totals: Totals
+    projected: int | None  # only for the current month
+
+    @property
+    def used(self) -> float:
+        return self.totals.spend / self.budget.amount
+
+    @property
+    def overrun(self) -> int:
+        return max(self.totals.spend - self.budget.amount, 0)
+
+    @property
+    def projected_overrun(self) -> int | None:
+        return None if self.projected is None else max(self.projected - self.budget.amount, 0)
+
+    @property
+    def passed(self) -> int | None:
+        """The highest threshold reached."""
+        reached = (n for n in self.budget.thresholds if self.totals.spend * 100 >= self.budget.amount * n)
+        return max(reached, default=None)
+
+    @property
+    def filters(self) -> dict[str, str]:
+        dimension, value = self.budget.dimension, self.budget.value
+        if dimension.startswith("tag:"):
+            return self.month.query | tag_query(dimension.removeprefix("tag:"), value)
+        return self.month.query | ({dimension: value} if value else {})
+
+
+def standings(projects: tuple[int, ...], month: Period) -> list[Standing]:
+    """The most used first. A budget does not reach back to the months before it was set."""
+    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=midnight(month.last + DAY))
+    daily: list[Budget] = []
+    labelled: list[Budget] = []
+    for budget in budgets.select_related("project"):
+        (daily if budget.dimension in ("project", "model") else labelled).append(budget)
+    found = [*(_from_days(daily, month) if daily else ()), *(_from_shares(labelled, month) if labelled else ())]
+    return sorted(found, key=lambda standing: (-standing.used, standing.budget.pk))
+
+
+def _from_days(budgets: list[Budget], month: Period) -> Iterator[Standing]:
+    """Projected at the last week's pace, as the Overview's own figure is."""
+    week, current = Period.ending(timezone.localdate(), 8), month == Period.this_month()
+    period = Period(min(month.first, week.first), month.last) if current else month
+    days: defaultdict[tuple[int, str], dict[date, Totals]] = defaultdict(dict)
+    if whole := [budget.project_id for budget in budgets if budget.dimension == "project"]:
+        for (project, day), totals in grouped(days_in(whole, period), "project_id", "day").items():
+            days[project, ""][day] = totals
+    if models := [budget for budget in budgets if budget.dimension == "model"]:
+        rows = days_in({b.project_id for b in models}, period).filter(model__in={b.value for b in models})
+        for (project, model, day), totals in grouped(rows, "project_id", "model", "day").items():
+            days[project, model][day] = totals
+    for budget in budgets:
+        own = days[budget.project_id, budget.value]
+        spent = combined(totals for day, totals in own.items() if day >= month.first)
+        recent = {day: totals.spend for day, totals in own.items() if week.first <= day <= week.last}
+        projected = projection(spent.spend, sum(recent.values()), min(recent, default=week.first))
+        yield Standing(budget, month, spent, projected if current else None)
+
+
+def _from_shares(budgets: list[Budget], month: Period) -> Iterator[Standing]:
+    """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
+    projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
+    shares = Share.objects.filter(
+        project_id__in=projects,
+        month=month.first,
+        dimension__in={budget.dimension for budget in budgets},
+        value__in={budget.value for budget in budgets},
+    )
+    sums = grouped(shares, "project_id", "dimension", "value")
+    starts = dict(days_in(projects, month).values_list("project_id").annotate(Min("day")))
+    for budget in budgets:
+        spent = sums.get((budget.project_id, budget.dimension, budget.value), Totals())
+        projected = projection(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
+        yield Standing(budget, month, spent, projected if current else None)

@@ -1,0 +1,31 @@
+"""Budgets and open alerts, for the pages that show them."""
+
+from django import template
+from django.http import HttpRequest
+
+from dashboard.access import chosen_ids
+from dashboard.models import Alert
+from dashboard.periods import Period
+from dashboard.queries.alerts import alerts
+from dashboard.queries.budgets import Standing, standings
+
+register = template.Library()
+
+
+@register.simple_tag
+def budget_standings(request: HttpRequest, month: Period) -> list[Standing]:
+    return standings(chosen_ids(request), month)
+
+
+@register.simple_tag
+def open_alerts(request: HttpRequest) -> list[Alert]:
+    return list(alerts(chosen_ids(request), "open"))
+
+
+@register.filter
+def meter(standing: Standing) -> dict[str, int]:
+    """For `bar`: what is spent, what is still to come within the budget, and what will be left."""
+    amount = standing.budget.amount
+    spent, end = min(standing.totals.spend, amount), min(standing.projected or standing.totals.spend, amount)
+    tone = "over" if standing.overrun else "heading-over" if standing.projected_overrun else "within"
+    return {tone: spent, f"{tone} ahead": end - spent, "left": amount - end}
