@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.pages import cache, connect, logs, months, overview, request, sessions
+from dashboard.pages import cache, connect, logs, months, overview, request, sessions, statement
 
 urlpatterns = [
     path("", overview.overview_page, name="overview"),
@@ -13,7 +13,8 @@ urlpatterns = [
     path("sessions/<int:pk>", sessions.session_page, name="session"),
     path("cache", cache.cache_page, name="cache"),
     path("months", months.months_page, name="months"),
-    path("prices/add", TemplateView.as_view(template_name="error.html"), name="add-price"),
+    path("months/<str:month>/statement", statement.statement_page, name="statement"),
+    path("", include("dashboard.pages.prices.urls")),
     path("", include("dashboard.pages.billing.urls")),
     path("", include("dashboard.pages.alerts.urls")),
     path("", include("dashboard.pages.settings.urls")),

@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import alerts, billing, requests, sessions, snippets, summaries
+from dashboard.api import alerts, billing, exports, prices, requests, sessions, snippets, summaries
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -11,6 +11,10 @@ urlpatterns = [
     path("sessions", sessions.SessionsView.as_view()),
     path("sessions/<path:session_id>", sessions.SessionView.as_view()),
     path("months/<str:month>", summaries.MonthView.as_view()),
+    path("months/<str:month>/export.csv", exports.MonthCsvView.as_view(), name="export-month"),
+    path("exports/requests.csv", exports.RequestsCsvView.as_view(), name="export-csv"),
+    path("exports/requests.jsonl", exports.RequestsLinesView.as_view(), name="export-jsonl"),
+    path("prices", prices.PricesView.as_view()),
     path("snippet", snippets.SnippetView.as_view()),
     path("billing/<str:month>", billing.ReconciliationView.as_view()),
     path("bills", billing.BillsView.as_view()),

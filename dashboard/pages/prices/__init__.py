@@ -1,0 +1,1 @@
+"""Prices: the rates in use, the operator's rules, and repricing."""

@@ -1,0 +1,66 @@
+"""Repricing and catalog updates, which run in the background while a page shows how far they are."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from msgspec import convert
+
+from dashboard.access import staff_only, visible_ids
+from dashboard.filters import PeriodForm
+from dashboard.pages.paging import page_of
+from dashboard.periods import Period
+from dashboard.queries.months import active_days
+from ingest import catalog, jobs
+from ingest.ledger.reprice import Outcome, reprice
+from ingest.models import Job
+from pricing.models import PriceChange
+
+_REPRICE, _UPDATE = (f"{function.__module__}.{function.__name__}" for function in (reprice, catalog.update))
+
+
+@staff_only
+def reprice_page(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        month = PeriodForm(request.POST).checked()["month"]
+        return _start_reprice(request, month.query["month"] if month else "", dry_run=True)
+    active = active_days(visible_ids(request))
+    months = [Period.month(day) for day in sorted({day.replace(day=1) for day in active.days})] if active else []
+    return render(request, "prices/reprice.html", {"months": months[::-1]})
+
+
+@staff_only
+@require_POST
+def apply(request: HttpRequest, pk: int) -> HttpResponse:
+    preview = get_object_or_404(Job, pk=pk, function=_REPRICE, state=Job.State.DONE)
+    if stale := PriceChange.objects.filter(created_at__gt=preview.created_at).exists():
+        messages.warning(request, "Prices have changed since that preview, so nothing was applied. Here is a new one.")
+    return _start_reprice(request, preview.arguments["month"], dry_run=stale)
+
+
+def _start_reprice(request: HttpRequest, month: str, *, dry_run: bool) -> HttpResponse:
+    title = f"{'Preview repricing' if dry_run else 'Reprice'} {Period.month_named(month) if month else 'all months'}"
+    job = jobs.start(reprice, title, request.user, month=month, author=request.user.username, dry_run=dry_run)
+    return redirect("price-job", job.pk)
+
+
+@staff_only
+@require_POST
+def update_catalog(request: HttpRequest) -> HttpResponse:
+    job = jobs.start(catalog.update, "Update the catalog", request.user, author=request.user.username, url=catalog.URL)
+    return redirect("price-job", job.pk)
+
+
+@staff_only
+def job_page(request: HttpRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=pk, function__in=(_REPRICE, _UPDATE))
+    context: dict[str, Any] = {"job": job}
+    if job.state == Job.State.DONE and job.function == _REPRICE:
+        outcome = convert(job.result, Outcome)
+        context |= {"outcome": outcome, "total": outcome.total, "page": page_of(request, outcome.models, 100)}
+    response = render(request, "prices/job.html", context)
+    if not job.finished:
+        response["Refresh"] = "1"
+    return response

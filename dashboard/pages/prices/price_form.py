@@ -1,0 +1,97 @@
+"""The form for a model's own price. It starts from the rates that it replaces, and loses none of them."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+
+from dashboard.pages.prices.forms import RuleForm
+from dashboard.pages.prices.rates import MAIN, tier_name
+from pricing import litellm
+from pricing.items import ITEMS
+from pricing.money import plain
+from pricing.sheet import Slot, scaled
+from pricing.usage import STANDARD
+
+_LEAST = Decimal("0.0001")  # USD per million; anything smaller was meant per token
+_NEW_BAND = -1  # stands for the threshold that the form asks for
+
+
+def _key(slot: Slot) -> str:
+    return slot.item if slot == Slot(slot.item) else f"{slot.item}.{slot.tier}.{slot.above}"
+
+
+class PriceForm(RuleForm):
+    above = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=10**8,
+        widget=forms.NumberInput({"aria-label": "Long context: input tokens above", "placeholder": "tokens"}),
+    )
+    free = forms.BooleanField(required=False, label="The rates of 0 are really free")
+
+    def __init__(self, data: Any, model: str, current: dict[Slot, Decimal], initial: dict[str, Any]) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
+        self.model, self.current = model, current
+        tiers = {(STANDARD, 0), ("batch", 0)} | {(slot.tier, slot.above) for slot in current}
+        if not any(above for _, above in tiers):
+            tiers.add((STANDARD, _NEW_BAND))
+        self.tiers = sorted(tiers, key=lambda tier: (tier[0] != STANDARD, tier[0], abs(tier[1])))
+        self.slots = [Slot(item, *tier) for tier in self.tiers for item in MAIN]
+        self.slots += [Slot(item) for item in ITEMS if item not in MAIN]
+        self.fields |= {_key(slot): self._field(slot) for slot in self.slots}
+
+    def _field(self, slot: Slot) -> forms.DecimalField:
+        item, now, base = ITEMS[slot.item], self.current.get(slot), self.current.get(Slot(slot.item))
+        standard = slot == Slot(slot.item)
+        label = item.label if standard else f"{item.label}: {tier_name(slot.tier, max(slot.above, 0))}"
+        label += ", long context" * (slot.above == _NEW_BAND)
+        ratio = f"{plain(round(now / base, 3))}× standard" if now is not None and base and not standard else ""
+        return forms.DecimalField(
+            label=label,
+            required=False,
+            min_value=0,
+            max_value=min(litellm.MAX_RATE * item.per, 100_000),
+            decimal_places=12,
+            initial=plain(round(now * item.per, 12)) if now is not None and not ratio else None,
+            help_text="" if item.bucket else f"per {item.per:,}",
+            widget=forms.NumberInput({"step": "any", "aria-label": label, "placeholder": ratio}),
+        )
+
+    def grid(self) -> list[tuple[str, list[forms.BoundField]]]:
+        """A row of fields for each tier. The row with no name is a new long-context band."""
+        return [
+            ("" if above == _NEW_BAND else tier_name(tier, above), [self[_key(Slot(i, tier, above))] for i in MAIN])
+            for tier, above in self.tiers
+        ]
+
+    def others(self) -> list[forms.BoundField]:
+        return [self[item] for item in ITEMS if item not in MAIN]
+
+    def clean(self) -> None:
+        typed = self._typed()
+        for slot, rate in typed.items():
+            if not rate and self.current.get(slot) != 0 and not self.cleaned_data["free"]:
+                self.add_error(_key(slot), "To give it away, tick the box below. If it is unknown, leave it empty.")
+            elif 0 < rate < _LEAST and ITEMS[slot.item].bucket:
+                self.add_error(_key(slot), "That looks like a price for one token. Give it for a million.")
+        if any(slot.above == _NEW_BAND for slot in typed) != bool(self.cleaned_data.get("above")):
+            self.add_error(None, "Long-context rates need both a number of tokens and at least one rate.")
+        if not self.errors and not any(slot == Slot(slot.item) for slot in typed):
+            self.add_error(None, "Give at least one standard rate.")
+
+    def says(self) -> dict[str, Any]:
+        rates = {
+            slot._replace(above=self.cleaned_data["above"]) if slot.above == _NEW_BAND else slot: (
+                rate / ITEMS[slot.item].per
+            )
+            for slot, rate in self._typed().items()
+        }
+        for slot, rate in self.current.items():
+            old, new = self.current.get(Slot(slot.item)), rates.get(Slot(slot.item))
+            if new is not None:
+                rates.setdefault(slot, scaled(rate, new, old) if old else max(rate, new))
+        return {"model": self.model, "rates": litellm.write_rates(rates)}
+
+    def _typed(self) -> dict[Slot, Decimal]:
+        return {slot: rate for slot in self.slots if (rate := self.cleaned_data.get(_key(slot))) is not None}

@@ -1,0 +1,90 @@
+"""The pages that show rates."""
+
+from typing import NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from dashboard.access import chosen_ids
+from dashboard.api.prices import Search
+from dashboard.formatting import exact_dollars
+from dashboard.pages.paging import page_of
+from dashboard.pages.prices.forms import ModelChoice
+from dashboard.queries import prices
+from pricing import book, lookup
+from pricing.card import Card
+from pricing.items import ITEMS
+
+MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
+MOST_DOUBTFUL = 10  # until all are asked for
+
+
+class Rate(NamedTuple):
+    text: str
+    assumed: str
+
+
+class Row(NamedTuple):
+    """A card, ready to show."""
+
+    card: Card
+
+    def rate(self, item: str) -> Rate | None:
+        rate = self.card.rates.get(item)
+        if rate is None or (item.startswith("cache_write") and self.card.automatic and item in self.card.assumed):
+            return None
+        return Rate(exact_dollars(round(rate * ITEMS[item].per, 10)), self.card.assumed.get(item, ""))
+
+    @property
+    def main(self) -> list[Rate | None]:
+        return [self.rate(item) for item in MAIN]
+
+    @property
+    def others(self) -> list[tuple[str, int, Rate | None]]:
+        shown = (item for item in self.card.rates if item not in MAIN)
+        stated = (item for item in shown if item not in self.card.assumed or not ITEMS[item].bucket)
+        return [(ITEMS[item].label, ITEMS[item].per, self.rate(item)) for item in stated]
+
+    @property
+    def tier(self) -> str:
+        return tier_name(self.card.service_tier, self.card.above)
+
+
+def tier_name(tier: str, above: int) -> str:
+    return tier.capitalize() + (f", input over {above:,}" if above else "")
+
+
+def _row(card: Card | None) -> Row | None:
+    return Row(card) if card else None
+
+
+def prices_page(request: HttpRequest) -> HttpResponse:
+    current, today, used = book.current(), lookup.today(), prices.volumes(chosen_ids(request))
+    text = Search({"q": request.GET.get("q")}).checked()["q"]
+    page = page_of(request, prices.search(current, used, text), 25)
+    doubtful = [] if text else [(terms, volume) for terms, volume in used.items() if volume.unpriced or volume.assumed]
+    doubtful.sort(key=lambda row: (-row[1].unpriced, -row[1].assumed))
+    shown = doubtful if "all" in request.GET else doubtful[:MOST_DOUBTFUL]
+    context = {
+        "catalog": current.catalog.origin,
+        "page": page,
+        "rows": [(terms, used.get(terms), _row(lookup.standard(current, terms, today))) for terms in page],
+        "doubtful": [(terms, volume, lookup.standard(current, terms, today)) for terms, volume in shown],
+        "more": len(doubtful) - len(shown),
+    }
+    return render(request, "prices/rates.html", context)
+
+
+def model_page(request: HttpRequest) -> HttpResponse:
+    current, today, terms = book.current(), lookup.today(), ModelChoice(request.GET).terms()
+    if not terms.model:
+        return redirect("prices")
+    tiers, listing = lookup.every_tier(current, terms, today), lookup.on_day(current, terms, today)[0].listing
+    context = {
+        "terms": terms,
+        "tiers": [Row(card) for card in tiers],
+        "notes": list(dict.fromkeys(note for card in tiers for note in card.modifiers)),
+        "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.windows),
+        "history": [(since, _row(card)) for since, card in lookup.history(current, terms)],
+    }
+    return render(request, "prices/model.html", context)

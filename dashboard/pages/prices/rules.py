@@ -1,0 +1,93 @@
+"""The pages that list and change the operator's rules."""
+
+from datetime import date
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from dashboard.access import staff_only
+from dashboard.api.prices import Search
+from dashboard.pages.paging import page_of
+from dashboard.pages.prices.forms import AliasForm, FactorForm, ModelChoice, RuleForm
+from dashboard.pages.prices.price_form import PriceForm
+from pricing import book, lookup, rules
+from pricing.models import PriceChange, PriceRule
+from pricing.tariff import in_force
+from pricing.usage import Terms
+
+_NEXT = "Stored requests keep their cost until you reprice."
+
+
+def _matching(request: HttpRequest) -> QuerySet[PriceRule]:
+    text = Search({"q": request.GET.get("q")}).checked()["q"]
+    return PriceRule.objects.filter(Q(model__icontains=text) | Q(provider__icontains=text)).order_by("-pk")
+
+
+def rules_page(request: HttpRequest) -> HttpResponse:
+    page = page_of(request, _matching(request), 50)
+    return render(request, "prices/rules.html", {"page": page, "rows": [(rule, rules.effect(rule)) for rule in page]})
+
+
+def changes_page(request: HttpRequest) -> HttpResponse:
+    return render(request, "prices/changes.html", {"page": page_of(request, PriceChange.objects.order_by("-pk"), 50)})
+
+
+@staff_only
+@require_POST
+def remove(request: HttpRequest, pk: int, *, older_too: bool = False) -> HttpResponse:
+    """With `older_too`, every rule that the search showed, and none added since."""
+    rule = get_object_or_404(PriceRule, pk=pk)
+    rules.remove_rules(list(_matching(request).filter(pk__lte=pk)) if older_too else [rule], request.user.username)
+    messages.success(request, f"Removed. {_NEXT}")
+    return redirect("price-rules")
+
+
+@staff_only
+def add_price(request: HttpRequest) -> HttpResponse:
+    choice = ModelChoice(request.GET)
+    if not (terms := choice.terms()).model:
+        return render(request, "prices/choose.html", {"form": choice})
+    current, today = book.current(), lookup.today()
+    rates, card = lookup.stated(current, terms, today), lookup.standard(current, terms, today)
+    # A first price should reach the requests that lack one. A new price should leave history alone.
+    initial = {"provider": terms.provider, "since": today if card and "assumed" not in request.GET else None}
+    form = PriceForm(request.POST or None, terms.model, rates, initial)
+    listing = lookup.on_day(current, terms, today)[0].listing
+    uneven = bool(listing and (listing.windows or listing.gaps.regions))
+    return _edit(request, form, "prices/price.html", terms=terms, card=card, uneven=uneven)
+
+
+@staff_only
+def add_alias(request: HttpRequest) -> HttpResponse:
+    about = "Prices one model's requests at another's rates, and follows those rates when they change."
+    form = AliasForm(request.POST or None, initial=request.GET.dict())
+    return _edit(request, form, "prices/rule.html", title="Add an alias", about=about)
+
+
+@staff_only
+def add_factor(request: HttpRequest) -> HttpResponse:
+    about = "Moves every catalog rate that this provider bills, fees included. Your own prices stay as you gave them."
+    form = FactorForm(request.POST or None, initial=request.GET.dict())
+    return _edit(request, form, "prices/rule.html", title="Add a discount or markup", about=about)
+
+
+def _edit(request: HttpRequest, form: RuleForm, template: str, **context: Any) -> HttpResponse:
+    if not form.is_valid():
+        return render(request, template, {"form": form, **context})
+    rules.save_rules([rule := form.rule()], request.user.username)
+    messages.success(request, f"Saved. {_NEXT}")
+    if _outranked(rule, context["terms"].provider if "terms" in context else ""):
+        messages.warning(request, "Another rule outranks it today: an alias, a later date, or one for the provider.")
+    return redirect("price-rules")
+
+
+def _outranked(rule: PriceRule, provider: str) -> bool:
+    day = max(rule.since or date.min, lookup.today())
+    tariff, _ = lookup.on_day(book.current(), Terms(rule.provider or provider, rule.model), day)
+    if rule.kind == PriceRule.Kind.ALIAS:
+        return tariff.terms.model != rule.target
+    return in_force(tariff.prices if rule.kind == PriceRule.Kind.PRICE else tariff.factors, day) != rule

@@ -1,0 +1,19 @@
+from django.urls import path
+
+from dashboard.pages.prices import jobs, rates, rules
+
+urlpatterns = [
+    path("prices", rates.prices_page, name="prices"),
+    path("prices/model", rates.model_page, name="model-price"),
+    path("prices/rules", rules.rules_page, name="price-rules"),
+    path("prices/rules/<int:pk>/remove", rules.remove, name="remove-rule"),
+    path("prices/rules/<int:pk>/remove-all", rules.remove, {"older_too": True}, name="remove-rules"),
+    path("prices/changes", rules.changes_page, name="price-changes"),
+    path("prices/add", rules.add_price, name="add-price"),
+    path("prices/alias", rules.add_alias, name="add-alias"),
+    path("prices/factor", rules.add_factor, name="add-factor"),
+    path("prices/reprice", jobs.reprice_page, name="reprice"),
+    path("prices/update", jobs.update_catalog, name="update-catalog"),
+    path("prices/jobs/<int:pk>", jobs.job_page, name="price-job"),
+    path("prices/jobs/<int:pk>/apply", jobs.apply, name="apply-reprice"),
+]

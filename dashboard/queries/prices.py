@@ -1,0 +1,57 @@
+"""The models that requests have used, and those that a search finds on the price lists."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from django.db.models import F, Sum
+
+from ingest.ledger import flags
+from ingest.models import Day
+from pricing.book import PriceBook
+from pricing.models import PriceRule
+from pricing.usage import Terms
+
+
+@dataclass
+class Volume:
+    requests: int = 0
+    tokens: int = 0
+    unpriced: int = 0  # of the requests that a reprice can reach
+    assumed: int = 0
+
+
+def volumes(projects: tuple[int, ...]) -> dict[Terms, Volume]:
+    """The busiest first."""
+    days = Day.objects.filter(project_id__in=projects).exclude(model="")
+    tokens = F("uncached_input") + F("cache_read") + F("cache_write") + F("output")
+    rows = days.values_list("provider", "model", "flags", "pruned").annotate(n=Sum("requests"), tokens=Sum(tokens))
+    found: dict[Terms, Volume] = defaultdict(Volume)
+    for provider, model, bits, pruned, requests, size in rows:
+        volume = found[Terms(provider, model)]
+        volume.requests += requests
+        volume.tokens += size
+        volume.unpriced += requests if bits & flags.UNPRICED and not pruned else 0
+        volume.assumed += requests if bits & flags.ASSUMED_RATE and not pruned else 0
+    return dict(sorted(found.items(), key=lambda row: (-row[1].requests, row[0].provider, row[0].model)))
+
+
+def search(book: PriceBook, used: dict[Terms, Volume], text: str) -> list[Terms]:
+    """The models in use, then with any text the listed ones too, whose provider and name hold each of its words."""
+    if not (words := text.lower().split()):
+        return list(used)
+
+    def fits(terms: Terms) -> bool:
+        return all(word in f"{terms.provider}/{terms.model}".lower() for word in words)
+
+    def closeness(terms: Terms) -> tuple[bool, bool, str, str]:
+        return terms.model not in words, terms.provider != book.maker_of(terms.model), terms.provider, terms.model
+
+    return [*filter(fits, used), *sorted(set(filter(fits, _listed(book))) - used.keys(), key=closeness)]
+
+
+def _listed(book: PriceBook) -> Iterator[Terms]:
+    for provider, model in PriceRule.objects.exclude(model="").values_list("provider", "model"):
+        yield Terms(provider, model)
+    for owner in book.catalog.providers.values():
+        yield from (Terms(owner.id, entry.id) for entry in owner.models)

@@ -1,0 +1,33 @@
+import re
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser
+from rich.console import Console
+from rich.progress import Progress
+
+from ingest.ledger.reprice import reprice
+from pricing.money import usd_text
+
+
+class Command(BaseCommand):
+    help = "Prices stored requests again, by the rates now on record for their time. Safe to repeat."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--month", metavar="YYYY-MM", help="by default, every month")
+        parser.add_argument("--dry-run", action="store_true", help="show what would change, and change nothing")
+
+    def handle(self, *args: Any, month: str | None, dry_run: bool, **options: Any) -> None:
+        if month is not None and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", month):
+            raise CommandError(f"--month is written YYYY-MM, not {month!r}.")
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Repricing")
+            outcome = reprice(month or "", "reprice", dry_run, lambda n, of: bar.update(task, completed=n, total=of))
+        for m in outcome.models:
+            before = "unpriced" if m.unpriced_before == m.requests else f"${usd_text(m.before)}"
+            after = "unpriced" if m.unpriced_after == m.requests else f"${usd_text(m.after)}"
+            self.stdout.write(f"{m.provider} {m.model}: {m.requests:,} requests, {before} -> {after}")
+        if outcome.models:
+            self.stdout.write(f"{'Would change' if dry_run else 'Changed'} {outcome}.")
+        else:
+            self.stdout.write(f"Requests checked: {outcome.checked:,}. There is nothing to change.")

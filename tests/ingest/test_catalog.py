@@ -1,0 +1,100 @@
+import json
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from ingest import catalog, jobs
+from pricing import book, updates
+from pricing.catalog import bundled
+from pricing.models import CatalogUpdate
+from tests.events import event
+from tests.server import Server
+
+
+def published(**changes):
+    """In genai-prices' format."""
+    tiered = {"base": 7, "tiers": [{"start": 200_000, "price": 14}]}
+    prices = [
+        {"prices": {"input_mtok": 1.1, "output_mtok": 5}},
+        {"constraint": {"start_date": "2026-08-01"}, "prices": {"input_mtok": tiered, "output_mtok": 30.3}},
+    ]
+    model = {"id": "claude-novel-9", "match": {"or": [{"starts_with": "claude-novel-9"}]}, "prices": prices} | changes
+    provider = {"id": "anthropic", "name": "Anthropic", "api_pattern": r"https://api\.anthropic\.com"}
+    units = {"input_tokens": {"per": 1_000_000, "price_key": "input_mtok", "dimensions": {"family": "tokens"}}}
+    return json.dumps({"units": units, "providers": [provider | {"models": [model]}]})
+
+
+@pytest.fixture
+def publish(tmp_path, settings):
+    settings.ALLOW_PRIVATE_HOSTS = ["127.0.0.1"]
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
+        Thread(target=host.serve_forever, args=[0.01], daemon=True).start()
+
+        def at_a_url(text):
+            (tmp_path / "prices").write_text(text)
+            return f"http://127.0.0.1:{host.server_port}/prices"
+
+        yield at_a_url
+        host.shutdown()
+
+
+def test_an_update_prices_the_next_event_and_keeps_models_that_it_omits(publish, send, api):
+    call_command("update_prices", "--url", publish(published()))
+    send(event("new", model="claude-novel-9"), event("old", model="claude-sonnet-4-6"))
+    assert api("requests/new")["cost"] == "0.00373"
+    assert api("requests/new")["price"]["origin"].startswith("genai-prices as of 20")
+    assert api("requests/old")["price"]["origin"] == bundled().origin
+
+
+def test_staff_update_the_catalog_from_the_page(publish, admin_client, monkeypatch):
+    monkeypatch.setattr(catalog, "URL", publish(published()))
+    job = admin_client.post("/prices/update").url
+    jobs.run_waiting()
+    assert "The new catalog lists 1 model" in admin_client.get(job).text
+
+
+def test_an_upgrade_brings_back_the_bundled_catalog(publish, db, monkeypatch):
+    call_command("update_prices", "--url", publish(published()))
+    upgraded = replace(bundled(), origin="genai-prices 99")
+    monkeypatch.setattr(updates, "bundled", lambda: upgraded)
+    assert updates.latest() is upgraded
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<html>", "not JSON"),
+        ('{"gpt": {"input_cost_per_token": 1}}', "list of providers"),
+        ("[]", "no models"),
+        (published()[:-9], "not JSON"),
+        (published(match=3), "match"),
+        (published(match={"regex": "("}), "anthropic/claude-novel-9"),
+        (published(prices={"input_mtok": -1}), "a rate is not from 0"),
+    ],
+)
+def test_a_bad_catalog_is_refused_and_changes_nothing(publish, db, text, cause):
+    with pytest.raises(CommandError, match=cause):
+        call_command("update_prices", "--url", publish(text))
+    assert book.current().catalog is bundled() and not CatalogUpdate.objects.exists()
+
+
+def test_a_failed_fetch_names_its_status(publish):
+    with pytest.raises(CommandError, match="status 404"):
+        call_command("update_prices", "--url", publish("") + "-moved")
+
+
+def test_an_update_reaches_a_running_server_and_outlives_it(tmp_path):
+    (file := tmp_path / "catalog.json").write_text(published())
+    with Server(tmp_path) as server:
+        ingest_key, read_key = server.keys("shop")
+        server.post(ingest_key, event("before", model="claude-novel-9"))
+        server.manage("update_prices", "--file", file)
+        server.post(ingest_key, event("after", model="claude-novel-9", at=1))
+        server.kill()
+        server.start()
+        server.post(ingest_key, event("restarted", model="claude-novel-9", at=2))
+        assert [r["cost"] for r in server.get(read_key, "requests")["results"]] == ["0.00373", "0.00373", None]
