@@ -41,7 +41,7 @@ def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list
         {deep} q=rare q=up-rare q=long q=nothing session_id=long month={month} since={day}&until={day}
         since={day}T10:00:00Z&until={day}T10:20:00Z provider=openai provider=rare model=claude-sonnet-4-6 model=rare
         user=user-7 user=rare tag=feature:chat tag=rare:yes status=ok status=error status=incomplete flag=unpriced
-        flag=billed_differs verdict=expired streamed=true without=user user=user-7&provider=openai
+        flag=billed_differs verdict=expired streamed=true without=user without=tag:rare user=user-7&provider=openai
         tag=feature:chat&model=gemini-2.5-flash tag=feature:chat&status=incomplete tag=feature:chat&{deep}
         provider=openai&{deep} tag=feature:chat&tag=customer:customer-1""".split()
     groupings = ("project", "provider", "model", "user", "day", "tag:feature", "tag:customer")

@@ -113,7 +113,7 @@ class Filters(Checked):
         return tuple(map(int, picked))
 
     def selection(self, projects: tuple[int, ...]) -> Selection:
-        given = dict(self.checked())
+        given = self.checked()
         since, until = given["since"], given["until"]
         if month := given["month"]:
             since, until = max(since or 0, midnight(month.first)), min(until or 2**62, midnight(month.last + DAY))
@@ -121,10 +121,12 @@ class Filters(Checked):
         if given["provider"]:
             series["provider"] = provider_id(given["provider"])
         if given["without"] == "model":
-            series["model"] = given["without"] = ""
+            series["model"] = ""
         if given["streamed"]:
             series["streamed"] = given["streamed"] == "true"
         labels = [*given["tag"], *[("user", given["user"])] * bool(given["user"])]
+        if given["without"] == "user":
+            labels.append(("user", ""))
         if given["markup"] is not None:
             labels.append((f"markup:{series.get('provider', '')}", str(given["markup"])))
         return Selection(
@@ -134,7 +136,7 @@ class Filters(Checked):
             series=series,
             flags=FLAGS.get(given["flag"], 0),
             labels=tuple(labels),
-            without=given["without"],
+            without=given["without"] if given["without"].startswith("tag:") else "",
             session_id=given["session_id"],
             any_id=given["q"].strip(),
             pks=given["pick"],

@@ -7,7 +7,7 @@ from django.db.models import Max, Min
 from django.utils import timezone
 
 from dashboard.periods import DAY, Period, midnight
-from dashboard.queries.totals import combined, days_in, difference, grouped, total
+from dashboard.queries.totals import by_value, combined, days_in, difference, grouped, total
 from ingest.ledger.locks import snapshot
 from ingest.ledger.measures import Totals
 from ingest.models import Day, Project, Share
@@ -28,7 +28,7 @@ def statement(projects: tuple[int, ...], month: Period, group_by: str) -> Statem
         days = days_in(projects, month)
         if group_by == "user" or group_by.startswith("tag:"):
             shares = Share.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
-            groups, totals = grouped(shares, "value"), total(days)
+            groups, totals = by_value(shares.exclude(value="")), total(days)
             if (rest := difference(totals, combined(groups.values()))).requests:
                 groups[None] = rest
         else:

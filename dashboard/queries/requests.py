@@ -161,8 +161,6 @@ def _in_session(projects: tuple[int, ...], session_id: str) -> QuerySet[Request]
 
 
 def _lacking(dimension: str) -> Q:
-    if dimension == "user":
-        return Q(user="")
     key = json.encode(dimension.removeprefix("tag:")).decode()
     return Q(*(Exact(StrIndex("tags", Value(f"{start}{key}:")), 0) for start in "{,"))
 

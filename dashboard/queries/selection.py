@@ -18,7 +18,7 @@ class Selection:
     series: dict[str, Any] = field(default_factory=dict)  # values of `Day`'s fields: provider, model, verdict...
     flags: int = 0  # any of these bits
     labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
-    without: str = ""  # a dimension, `user` or `tag:NAME`, that the requests lack
+    without: str = ""  # a `tag:NAME` that the requests lack
     session_id: str = ""
     any_id: str = ""
     pks: tuple[int, ...] = ()

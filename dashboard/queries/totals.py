@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 
 from dashboard.periods import Period
 from ingest.ledger.measures import MEASURES, Totals, add, request_measures
-from ingest.models import Day, Request
+from ingest.models import Day, Request, Share
 
 Key = TypeVar("Key")
 _MONEY = ("cost", "spend", "billed", "saved", "lost", "hour_saving")
@@ -50,6 +50,14 @@ def grouped(rows: QuerySet[Any], *fields: str) -> dict[Any, Totals]:
     width = len(fields)
     found = rows.order_by().values_list(*fields).annotate(**_sums(rows))
     return {(row[0] if width == 1 else row[:width]): _totals(row[width:]) for row in found}
+
+
+def by_value(shares: QuerySet[Share]) -> dict[Any, Totals]:
+    """Most values have a single row, which is quicker to read than to sum."""
+    groups: dict[str, Totals] = {}
+    for value, *measures in shares.values_list("value", *MEASURES):
+        groups[value] = Totals._make(add([groups[value], measures]) if value in groups else measures)
+    return groups
 
 
 def combined(parts: Iterable[Totals]) -> Totals:

@@ -49,9 +49,8 @@ def series_of(entry: Entry) -> int:
 
 
 def labels_of(entry: Entry) -> Sequence[tuple[str, str]]:
-    labels = _tag_labels(entry.tags) if entry.tags else ()
-    if entry.user:
-        labels = (*labels, ("user", entry.user))
+    user = ("user", entry.user)  # having none is a label too
+    labels = (*_tag_labels(entry.tags), user) if entry.tags else (user,)
     if entry.cause == causes.OTHER and entry.cost and entry.billed_cost is not None:
         percent = (entry.billed_cost * 200 + entry.cost) // (entry.cost * 2) - 100
         labels = (*labels, (f"markup:{entry.provider}", str(min(percent, 1000))))
