@@ -2,13 +2,16 @@
 
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple
 
+from genai_prices.types import ModelInfo
 from msgspec import structs
 
 from pricing import litellm
 from pricing.book import PriceBook
 from pricing.card import Card
+from pricing.catalog import Catalog, clauses
 from pricing.listing import midnight
 from pricing.sheet import Sheet, Slot
 from pricing.tariff import Tariff, in_force, microseconds
@@ -25,6 +28,17 @@ class Spell(NamedTuple):
 def today() -> date:
     """Rates change at midnight UTC."""
     return datetime.now(UTC).date()
+
+
+@lru_cache(1)
+def listed(catalog: Catalog) -> list[Terms]:
+    return [Terms(owner.id, _name(entry)) for owner in catalog.providers.values() for entry in owner.models]
+
+
+def _name(entry: ModelInfo) -> str:
+    """As a request would write it, which is not always the catalog's id."""
+    names = (entry.id, *(text for clause in clauses(entry.match) for text in vars(clause).values()))
+    return next(filter(entry.match.is_match, names), entry.id)
 
 
 def on_day(book: PriceBook, terms: Terms, day: date) -> tuple[Tariff, datetime]:

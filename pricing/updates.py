@@ -67,7 +67,7 @@ def _read(data: bytes) -> list[Provider]:
     except ValidationError as error:
         first = error.errors()[0]
         raise PriceError(f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}") from None
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (ValueError, TypeError, KeyError, RecursionError, AssertionError, StopIteration):
         raise PriceError("it is not JSON with a list of providers, as genai-prices publishes") from None
 
 

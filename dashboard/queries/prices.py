@@ -8,6 +8,7 @@ from django.db.models import F, Sum
 
 from ingest.ledger import flags
 from ingest.models import Day
+from pricing import lookup
 from pricing.book import PriceBook
 from pricing.models import PriceRule
 from pricing.usage import Terms
@@ -53,5 +54,4 @@ def search(book: PriceBook, used: dict[Terms, Volume], text: str) -> list[Terms]
 def _listed(book: PriceBook) -> Iterator[Terms]:
     for provider, model in PriceRule.objects.exclude(model="").values_list("provider", "model"):
         yield Terms(provider, model)
-    for owner in book.catalog.providers.values():
-        yield from (Terms(owner.id, entry.id) for entry in owner.models)
+    yield from lookup.listed(book.catalog)

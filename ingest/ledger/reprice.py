@@ -61,7 +61,8 @@ class Outcome(Struct):
         return Moved("", "", *(sum(getattr(m, name) for m in self.models) for name in Moved.__struct_fields__[2:]))
 
     def __str__(self) -> str:
-        t = self.total
+        if not (t := self.total).requests:
+            return f"none of {self.checked:,} requests"
         return (
             f"{t.requests:,} of {self.checked:,} requests: cost from ${usd_text(t.before)} to ${usd_text(t.after)},"
             f" unpriced from {t.unpriced_before:,} to {t.unpriced_after:,}"
@@ -85,7 +86,7 @@ def reprice(
             progress(checked, max(total, checked))
     outcome = Outcome(checked, sorted(repricer.moved.values(), key=lambda m: (-abs(m.difference), m.model)))
     if not dry_run:
-        change.outcome = str(outcome)
+        change.outcome = f"Changed {outcome}"
         change.save()
     return outcome
 

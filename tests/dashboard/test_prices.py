@@ -81,7 +81,7 @@ def test_a_free_rate_can_be_confirmed(price_form):
 
 def test_a_rule_that_has_no_effect_says_so(price_form, set_prices, admin_client):
     set_prices({"new": RATES}, provider="openai")
-    price_form("new", "openai", **{"since": "", "uncached_input": "3"})
+    price_form("new", "openai", since="", uncached_input="3")
     assert "outranks it" not in admin_client.get("/prices/rules").text
     admin_client.post("/prices/add?model=new&provider=openai", {"provider": "", "uncached_input": "4"})
     assert "outranks it" in admin_client.get("/prices/rules").text

@@ -46,7 +46,7 @@ class PriceForm(RuleForm):
         standard = slot == Slot(slot.item)
         label = item.label if standard else f"{item.label}: {tier_name(slot.tier, max(slot.above, 0))}"
         label += ", long context" * (slot.above == _NEW_BAND)
-        ratio = f"{plain(round(now / base, 3))}× standard" if now is not None and base and not standard else ""
+        ratio = f"{plain(round(now / base, 3))}×" if now is not None and base and not standard else ""
         return forms.DecimalField(
             label=label,
             required=False,

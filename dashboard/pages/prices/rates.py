@@ -14,6 +14,7 @@ from dashboard.queries import prices
 from pricing import book, lookup
 from pricing.card import Card
 from pricing.items import ITEMS
+from pricing.usage import Terms
 
 MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
 MOST_DOUBTFUL = 10  # until all are asked for
@@ -30,8 +31,10 @@ class Row(NamedTuple):
     card: Card
 
     def rate(self, item: str) -> Rate | None:
+        """None for a kind of write that the model is not known to have."""
         rate = self.card.rates.get(item)
-        if rate is None or (item.startswith("cache_write") and self.card.automatic and item in self.card.assumed):
+        unusual = item == "cache_write_12h" or (item.startswith("cache_write") and self.card.automatic)
+        if rate is None or (unusual and item in self.card.assumed):
             return None
         return Rate(exact_dollars(round(rate * ITEMS[item].per, 10)), self.card.assumed.get(item, ""))
 
@@ -41,8 +44,7 @@ class Row(NamedTuple):
 
     @property
     def others(self) -> list[tuple[str, int, Rate | None]]:
-        shown = (item for item in self.card.rates if item not in MAIN)
-        stated = (item for item in shown if item not in self.card.assumed or not ITEMS[item].bucket)
+        stated = (item for item in self.card.rates if item not in MAIN and item not in self.card.assumed)
         return [(ITEMS[item].label, ITEMS[item].per, self.rate(item)) for item in stated]
 
     @property
@@ -79,6 +81,7 @@ def model_page(request: HttpRequest) -> HttpResponse:
     current, today, terms = book.current(), lookup.today(), ModelChoice(request.GET).terms()
     if not terms.model:
         return redirect("prices")
+    terms = Terms(terms.provider or current.maker_of(terms.model) or "", terms.model)
     tiers, listing = lookup.every_tier(current, terms, today), lookup.on_day(current, terms, today)[0].listing
     context = {
         "terms": terms,

@@ -53,8 +53,8 @@ def add_price(request: HttpRequest) -> HttpResponse:
         return render(request, "prices/choose.html", {"form": choice})
     current, today = book.current(), lookup.today()
     rates, card = lookup.stated(current, terms, today), lookup.standard(current, terms, today)
-    # A first price should reach the requests that lack one. A new price should leave history alone.
-    initial = {"provider": terms.provider, "since": today if card and "assumed" not in request.GET else None}
+    # A first price reaches every request, a missing rate those under today's rates, and a new price none yet.
+    initial = {"provider": terms.provider, "since": card and (card.since if "assumed" in request.GET else today)}
     form = PriceForm(request.POST or None, terms.model, rates, initial)
     listing = lookup.on_day(current, terms, today)[0].listing
     uneven = bool(listing and (listing.windows or listing.gaps.regions))

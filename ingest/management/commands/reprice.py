@@ -26,8 +26,7 @@ class Command(BaseCommand):
         for m in outcome.models:
             before = "unpriced" if m.unpriced_before == m.requests else f"${usd_text(m.before)}"
             after = "unpriced" if m.unpriced_after == m.requests else f"${usd_text(m.after)}"
-            self.stdout.write(f"{m.provider} {m.model}: {m.requests:,} requests, {before} -> {after}")
-        if outcome.models:
-            self.stdout.write(f"{'Would change' if dry_run else 'Changed'} {outcome}.")
-        else:
-            self.stdout.write(f"Requests checked: {outcome.checked:,}. There is nothing to change.")
+            self.stdout.write(
+                f"{m.provider} {m.model}: {m.requests:,} request{'s' * (m.requests > 1)}, {before} -> {after}"
+            )
+        self.stdout.write(f"{'Would change' if dry_run else 'Changed'} {outcome}.")

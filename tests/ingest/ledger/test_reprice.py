@@ -51,7 +51,7 @@ def test_a_dry_run_foretells_the_change_and_makes_none(project, send, capsys, se
     set_prices({"new": RATES})
     before = figures(project), PriceChange.objects.count()
     call_command("reprice", "--dry-run")
-    assert "anthropic new: 1 requests, unpriced -> $0.0012" in capsys.readouterr().out
+    assert "anthropic new: 1 request, unpriced -> $0.0012" in capsys.readouterr().out
     assert (figures(project), PriceChange.objects.count()) == before
     assert reprice("", "ada", dry_run=True) == reprice("", "ada")
 
@@ -62,7 +62,7 @@ def test_who_repriced_what_is_recorded(send, set_prices):
     reprice(MONTH, "ada")
     change = PriceChange.objects.latest("pk")
     assert (change.author, change.summary) == ("ada", f"Repriced {MONTH}")
-    assert change.outcome.startswith("1 of 1 requests: cost from $0.0012 to $0.0024")
+    assert change.outcome.startswith("Changed 1 of 1 requests: cost from $0.0012 to $0.0024")
 
 
 def test_a_month_ends_at_local_midnight(project, send, set_prices, api):
