@@ -65,7 +65,9 @@ def _protobuf(rejected: int, cause: str) -> Any:
     """The answers for traces and for logs are the same on the wire."""
     from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-    return ExportTraceServiceResponse(partial_success={"rejected_spans": rejected, "error_message": cause})
+    answer = ExportTraceServiceResponse()
+    answer.partial_success.rejected_spans, answer.partial_success.error_message = rejected, cause
+    return answer
 
 
 class TracesView(ExportView):

@@ -74,7 +74,7 @@ def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]
     try:
         if path.suffix == ".zst":
             raise Unreadable("Zstandard is not read. Unpack it with `zstd -d`.")
-        with path.open("rb", buffering=2**18) as file:
+        with path.open("rb") as file:
             done = 0
             for count, item in enumerate(json_files.items(file)):
                 if count % 100 == 0 and file.seekable():

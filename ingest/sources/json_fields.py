@@ -16,7 +16,7 @@ def parse(text: bytes | Raw, kind: type[Fields]) -> Fields:
     except ValidationError as error:
         raise EventError(str(error)) from None
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        text = bytes(text)
+        text = bytes(text).replace(b"\n", b" ")
         if len(mended := split(text, lines=True)) == 1 and mended[0] != text:  # it had half a surrogate pair
             return parse(mended[0], kind)
         cause = error if isinstance(error, DecodeError) else "it is not UTF-8, or is nested too deeply"

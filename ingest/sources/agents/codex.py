@@ -11,7 +11,7 @@ from ingest.sources.sightings import Sighting, stable_id
 from ingest.times import parse_time
 
 BURST = 1_000_000  # copied lines are written less than a second apart, and no real call is that quick
-Counts = dict[str, int | None]
+Counts = dict[str, int]
 
 
 class Kind(Struct):
@@ -19,8 +19,8 @@ class Kind(Struct):
 
 
 class Info(Struct):
-    total_token_usage: Counts | None = None
-    last_token_usage: Counts | None = None
+    total_token_usage: dict[str, Any] | None = None
+    last_token_usage: dict[str, Any] | None = None
 
 
 class Settings(Struct):
@@ -41,7 +41,7 @@ class Payload(Settings):
     history_base: Any = None
     thread_settings: Settings | None = None
     info: Info | None = None
-    usage: Counts | None = None
+    usage: dict[str, Any] | None = None
 
 
 class Rollout(Struct):
@@ -103,7 +103,7 @@ class Rollout(Struct):
             self.inherited = began < born if began and born else None
 
     def _record(self, record: Payload, line: Line, name: str) -> Sighting | None:
-        usage, counted, self.unpaired = record.usage or {}, self.unpaired, {}
+        usage, counted, self.unpaired = _counts(record.usage), self.unpaired, {}
         if not usage or _size(usage) == _size(counted):
             return None
         self.recorded = True
@@ -114,11 +114,11 @@ class Rollout(Struct):
 
     def _count(self, info: Info, line: Line, name: str) -> Sighting | None:
         """`token_count` is written again whenever anything changes, so only a new running total is a call."""
-        total, before = info.total_token_usage or {}, self.total
+        total, before = _counts(info.total_token_usage), self.total
         if total and total == before:
             return None
         self.total = total or before
-        usage = info.last_token_usage or _difference(total, before)
+        usage = _counts(info.last_token_usage) or _difference(total, before)
         if not any(_size(usage)):
             return None
         repeats, self.recorded, self.unpaired = self.recorded, False, {}
@@ -161,6 +161,10 @@ def _time_in(uuid: str) -> str:
     return uuid[:13] if uuid[13:15] == "-7" else ""
 
 
+def _counts(usage: dict[str, Any] | None) -> Counts:
+    return {name: count for name, count in (usage or {}).items() if type(count) is int}
+
+
 def _size(usage: Counts) -> tuple[int, ...]:
     return tuple(usage.get(name) or 0 for name in ("input_tokens", "cached_input_tokens", "output_tokens"))
 
@@ -168,7 +172,7 @@ def _size(usage: Counts) -> tuple[int, ...]:
 def _difference(total: Counts, before: Counts) -> Counts:
     """A total that falls has started again."""
     restarted = _size(total) < _size(before)
-    return {name: count and count - (0 if restarted else before.get(name) or 0) for name, count in total.items()}
+    return {name: count - (0 if restarted else before.get(name) or 0) for name, count in total.items()}
 
 
 def _key(thread: str, total: Counts) -> str:

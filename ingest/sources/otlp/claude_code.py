@@ -25,11 +25,13 @@ _MAIN_THREAD = ("repl_main_thread", "sdk", "main")
 def read(record: Record) -> Sighting | None:
     text, usage = record.text, _usage(record)
     request_id = text("request_id", "client_request_id")
-    if not text("model") or (record.name == SPAN and not request_id):  # such a span could not be matched to its event
+    failed = (text("event.name") or record.name).endswith("api_error") or text("success").lower() == "false"
+    if not (usage or (failed and text("model"))):
+        return None
+    if record.name == SPAN and not request_id:  # it could not be matched to its event
         return None
     latency = _latency_ms(record)
     end = parse_time(text("event.timestamp")) or parse_time(record.end)
-    failed = not usage or text("success").lower() == "false"
     event = Event(
         usage=usage,
         request_id=request_id or stable_id("claude", text("session.id"), end, text("event.sequence"), usage),
@@ -44,7 +46,7 @@ def read(record: Record) -> Sighting | None:
         user=text(*USER),
         tags=tags(record),
     )
-    if failed or text("request_id"):
+    if failed or request_id.startswith("req_"):  # Anthropic's own, which the transcript has too
         return Sighting(event)
     return Sighting(event, copy=size_key(text("session.id"), usage), loose=True)
 

@@ -33,7 +33,7 @@ def read(span: Record) -> Output:
             return Output(id, model)  # Gemini
         # The output may also be the model's own answer in JSON, so an id alone is not enough.
         case {"id": str(id), "model": str(model), **body} if "object" in body or body.get("type") == "message":
-            usage = body.get("usage") if isinstance(body.get("usage"), dict) else None
+            usage = given if isinstance(given := body.get("usage"), dict) else None
             return Output(id, model, usage, body.get("service_tier"), body.get("stop_reason"))
         case None if found := _CUT_SHORT(value):
             return Output(found[1])

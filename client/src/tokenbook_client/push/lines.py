@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..capture.scrub import MAX_NAME, Json, scrub_usage
+from ..capture.scrub import Json, scrub_usage
+from ..labels import MAX_NAME
 
 _CODEX_LINES = ("session_meta", "turn_context", "token_usage_record", "compacted")
 _CODEX_EVENTS = ("token_count", "task_started", "thread_settings_applied")
