@@ -132,5 +132,10 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # Failed sign-ins are left out, since people type passwords where their name belongs.
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "axes": {"level": "ERROR"}},
+    # So are outbound requests, since a webhook's URL is a secret.
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "axes": {"level": "ERROR"},
+        "httpx2": {"level": "WARNING"},
+    },
 }
