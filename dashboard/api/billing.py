@@ -75,8 +75,7 @@ class DayRow(Struct):
 
     @classmethod
     def of(cls, c: daily_bills.Comparison, r: daily_bills.DayRow) -> Self:
-        known = not r.requests or r.requests > r.unpriced_requests
-        cost, difference = (usd_text(r.cost), usd_text(r.difference)) if known else (None, None)
+        cost, difference = (None, None) if r.unpriced_requests else (usd_text(r.cost), usd_text(r.difference))
         what = c.project, c.provider, r.day.isoformat(), r.model or None
         return cls(*what, r.requests, r.unpriced_requests, usd_text(r.billed), cost, difference, r.cause)
 

@@ -63,12 +63,25 @@ class Comparison(NamedTuple):
     rows: list[DayRow]
 
     @property
+    def priced(self) -> list[DayRow]:
+        """The rows that the sums cover: the others' cost is not wholly known."""
+        return [row for row in self.rows if not row.unpriced_requests]
+
+    @property
+    def unpriced_requests(self) -> int:
+        return sum(row.unpriced_requests for row in self.rows)
+
+    @property
+    def unpriced_billed(self) -> int:
+        return sum(row.billed for row in self.rows) - self.billed
+
+    @property
     def billed(self) -> int:
-        return sum(row.billed for row in self.rows)
+        return sum(row.billed for row in self.priced)
 
     @property
     def cost(self) -> int:
-        return sum(row.cost for row in self.rows)
+        return sum(row.cost for row in self.priced)
 
     @property
     def difference(self) -> int:
@@ -78,7 +91,7 @@ class Comparison(NamedTuple):
     def findings(self) -> list[tuple[str, int]]:
         """Each cause's label and its part of the difference, the largest first."""
         sums: Counter[str] = Counter()
-        for row in self.rows:
+        for row in self.priced:
             sums[row.label] += row.difference
         return sorted(sums.items(), key=lambda finding: -abs(finding[1]))
 
@@ -101,7 +114,7 @@ def comparisons(projects: tuple[int, ...], month: Period) -> list[Comparison]:
 def _recorded(project: int, provider: str, month: Period) -> Iterator[DayRow]:
     first, last = ((day.toordinal() - _EPOCH) * 24 for day in month)
     hours = Hour.objects.filter(project_id=project, provider=provider, hour__range=(first, last + 23))
-    sums = map(Sum, ("cost", "saved", "requests", "unpriced_requests"))
+    sums: list[Sum] = [Sum(name) for name in ("cost", "saved", "requests", "unpriced_requests")]
     for day, model, *figures in hours.annotate(day=F("hour") / 24).values_list("day", "model").annotate(*sums):
         yield DayRow(date.fromordinal(_EPOCH + day), model, 0, 0, *figures)
 

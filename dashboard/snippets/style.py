@@ -1,7 +1,7 @@
 """Which format and language a URL asks for, and the snippet in them."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
@@ -24,7 +24,8 @@ class Style(Checked):
     lang = _one_of(LANGUAGES, "`en` by default.")
 
 
-class Snippet(NamedTuple):
+@dataclass
+class Snippet:
     text: str
     format: Format
     file_name: str

@@ -130,3 +130,11 @@ def test_display_names_match_their_own_model_only():
     assert _same_model("Claude Opus 4") == _same_model("claude-opus-4-0") == _same_model("claude-opus-4-20250514[1m]")
     names = ("Claude Opus 4", "Claude Opus 4.1", "gpt-4.5", "gpt-5.4", "gpt-4o", "gpt-4o-mini", "gpt-4o-audio")
     assert len(set(map(_same_model, names))) == len(names)
+
+
+def test_a_day_with_an_unpriced_request_is_left_out_of_the_difference(send, upload, api, admin_client):
+    send(event("a", model="no-such-model"))
+    upload("date,model,cost\n2026-08-15,no-such-model,5")
+    assert days(api) == [("15", "no-such-model", "5", None, "unpriced")]
+    page = admin_client.get("/billing").text
+    assert "Not compared: $5.00 billed" in page and "+$5.00" not in page

@@ -22,6 +22,7 @@ from pricing.tariff import moment
 
 PAGE = 1000
 MAX_DAILY_SUMS = 50_000
+MAX_ROWS_FOR_ID = 100  # an id's rows are settled together, in memory
 Progress = Callable[[int, int], object]
 
 
@@ -71,9 +72,9 @@ def remove_bill(bill_id: int) -> None:
         return
     if bill.state != Bill.State.READING:
         Bill.objects.filter(pk=bill_id).update(state=Bill.State.REMOVING)
-    lines, done = BillLine.objects.filter(bill_id=bill_id).order_by("number"), 0
-    while page := list(lines.values_list("number", "request_id")[:PAGE]):
-        ids, costing = {name for _, name in page}, Costing(book.current())
+    lines, last, done = BillLine.objects.filter(bill_id=bill_id).order_by("number"), 0, 0
+    while page := list(lines.filter(number__gt=last).values_list("number", "request_id")[:PAGE]):
+        last, ids, costing = page[-1][0], {name for _, name in page}, Costing(book.current())
         with writing(bill.project_id) as ledger:
             sql.delete(BillLine, ("bill_id", "number"), [(bill_id, number) for number, _ in page])
             match(ledger, ids, costing, requests_named(ledger.id, ids))
@@ -84,7 +85,13 @@ def remove_bill(bill_id: int) -> None:
 def _survey(provider: str, reader: BillReader) -> tuple[int, int, str]:
     """The number of charges, their sum, and a digest that is the same in any order and any spelling."""
     rows = amount = size = digest = 0
+    repeats = bytearray(2**23)  # counted by hash, so that memory does not grow with the file
     for charge in reader:
+        if not reader.daily:
+            repeats[slot := hash(charge.request_id) % len(repeats)] += 1
+            if repeats[slot] > MAX_ROWS_FOR_ID:
+                many = f"Line {charge.number}: over {MAX_ROWS_FOR_ID} rows have this id"
+                raise BillError(f"{many}, so it names no request. Choose the column.", "id_column", reader.table.header)
         what = (_day_of(charge), charge.model.lower()) if reader.daily else charge.request_id
         digest += int.from_bytes(blake2b(f"{provider}\n{what}\n{charge.amount}".encode(), digest_size=16).digest())
         rows, amount, size = rows + 1, amount + charge.amount, size + abs(charge.amount)

@@ -15,6 +15,7 @@ MAX_BILL_USD = 100_000_000
 MAX_PROBLEMS = 100
 MARKS = {"point": ".", "comma": ","}
 _TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum(me)?:?|合计|总计", re.I).fullmatch
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+").fullmatch
 
 
@@ -73,8 +74,8 @@ class BillReader:
     def describe(self) -> str:
         """How the file was read, once it has been."""
         header, at, rate = self.table.header, self.columns, self.settings.rate
-        cost = " plus ".join(f"“{header[n]}”" for n in (at.cost, at.byok) if n is not None)
-        keys = f"{'Days' if self.daily else 'Ids'} from “{header[(at.time if self.daily else at.id) or 0]}”"
+        cost = " plus ".join(repr(header[n]) for n in (at.cost, at.byok) if n is not None)
+        keys = f"{'Days' if self.daily else 'Ids'} from {header[(at.time if self.daily else at.id) or 0]!r}"
         unit = "in USD" if rate is None else f"at {plain(rate)} USD for 1 {self._unit or 'unit'}"
         undated = f" Some times are left out, since {self._undated}." if self._undated else ""
         return f"{keys} and costs from {cost}, {unit}.{undated}"
@@ -154,6 +155,6 @@ def _identifier(text: str) -> str:
         text = text[2:-1]
     if _ROUNDED_ID(text):
         raise ValueError(f"a spreadsheet has rounded its id to {text[:30]}; import the file as it was downloaded")
-    if len(text) > MAX_NAME or not text.isprintable():
+    if len(text) > MAX_NAME or _CONTROL(text):
         raise ValueError(f"its id is longer than {MAX_NAME} characters, or holds a control character")
     return text

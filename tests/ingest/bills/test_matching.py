@@ -8,6 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from ingest.ledger import store
 from ingest.ledger.bills import importing
+from ingest.ledger.bills.matching import requests_named
 from ingest.ledger.costing import Costing
 from ingest.ledger.reports import unpack
 from ingest.ledger.verify import verify
@@ -173,3 +174,24 @@ def test_a_refused_file_names_the_option_and_stores_nothing(bill):
     with pytest.raises(CommandError, match=r"in EUR.*--rate"):
         bill("a,1", "b,€2")
     assert not Bill.objects.exists()
+
+
+def test_a_column_that_repeats_one_value_is_not_taken_for_ids(bill):
+    with pytest.raises(CommandError, match=r"Line 102: over 100 rows have this id.*--id-column"):
+        bill(*["account-7,1"] * 200)
+
+
+def test_a_file_with_only_a_header_is_refused(bill):
+    with pytest.raises(CommandError, match="no charge that can be read"):
+        bill()
+
+
+def test_finding_a_request_by_id_reads_no_other(send, project):
+    if connection.vendor != "sqlite":
+        pytest.skip("counts SQLite's steps")
+    send(*(event(f"r{n}", response={"id": f"msg_{n:020}"}, upstream_request_id=f"up{n}") for n in range(500)))
+    steps = []
+    connection.connection.set_progress_handler(lambda: steps.append(1), 1)
+    found = requests_named(project.pk, ["up250"])
+    connection.connection.set_progress_handler(None, 1)
+    assert [entry.request_id for entry in found] == ["r250"] and len(steps) < 500
