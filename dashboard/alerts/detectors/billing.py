@@ -21,6 +21,7 @@ MIN_REQUESTS = 20
 MIN_GAP, LARGE_GAP = TICKS_PER_USD, 25 * TICKS_PER_USD
 MIN_SHARE = 0.01  # of the cost of the day's billed requests, unless the gap is large
 SAME_RATIO = 0.02  # a drift this close to an accepted one is the same drift
+_NO_COMPARISON = ("", causes.UNPRICED)
 
 
 @dataclass
@@ -55,7 +56,13 @@ class Comparison:
 def detect(watch: Watch) -> Findings:
     for alert in watch.open.values():
         yield _follow(watch, alert)
-    for provider, days in _compare(watch.days(watch.today - DAY).exclude(provider__in=watch.open)).items():
+    recent = watch.days(watch.today - DAY).exclude(provider__in=watch.open)
+    if (
+        sum(recent.exclude(cause__in=(*_NO_COMPARISON, causes.AGREES)).values_list("requests", flat=True))
+        < MIN_REQUESTS
+    ):
+        return
+    for provider, days in _compare(recent).items():
         if drifting := {day: compared for day, compared in days.items() if compared.drifts}:
             found, accepted = _finding(provider, drifting), watch.accepted(provider)
             if not accepted or abs(found.memory["ratio"] - accepted.memory["ratio"]) > SAME_RATIO:
@@ -64,7 +71,7 @@ def detect(watch: Watch) -> Findings:
 
 def _compare(rows: QuerySet[Day]) -> dict[str, dict[date, Comparison]]:
     found: dict[str, dict[date, Comparison]] = defaultdict(lambda: defaultdict(Comparison))
-    billed = grouped(rows.exclude(cause__in=("", causes.UNPRICED)), "provider", "day", "model", "cause")
+    billed = grouped(rows.exclude(cause__in=_NO_COMPARISON), "provider", "day", "model", "cause")
     for (provider, day, model, cause), totals in billed.items():
         if cause == causes.AGREES:
             found[provider][day].agreeing.append(totals)

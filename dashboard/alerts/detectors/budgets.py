@@ -20,7 +20,7 @@ def detect(watch: Watch) -> Findings:
         for standing in passed:
             found = _finding(standing)
             thresholds = [memory["threshold"] for memory in told if memory["budget"] == _key(standing)]
-            if found.subject in watch.open or standing.passed > max(thresholds, default=0):
+            if found.subject in watch.open or found.memory["threshold"] > max(thresholds, default=0):
                 yield found
 
 

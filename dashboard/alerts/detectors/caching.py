@@ -125,5 +125,5 @@ def _drop(watch: Watch, subject: str, series: Series, history: dict[Series, list
         return drops.find(own, watch.episodes(subject))
     # An app that has just begun to stream, or ceased to, is held to what it got before.
     before = [s for s in history[series._replace(streamed=not series.streamed)] if s.last < own[-1].first]
-    drop = drops.against(before, own[0])
+    drop = drops.against(before, own)
     return drop if drop and own[0].rate < drop.usual * drops.COLLAPSE else None

@@ -6,7 +6,7 @@ from math import sqrt
 from statistics import median
 from typing import NamedTuple
 
-from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, WEEK_HOURS
+from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS
 from dashboard.queries.totals import combined
 from ingest.ledger.measures import Totals
 
@@ -15,6 +15,7 @@ MIN_PROMPT = 1024  # on average; shorter prompts are not cached
 LONGEST_STRETCH = 6  # hours; thinner traffic starts no alert
 MIN_STRETCHES, SETTLED_STRETCHES = 3, 24
 MIN_USUAL, MIN_DROP = 0.3, 0.2
+LONGEST_DIP = 6  # stretches in a day; more is no habit
 COLLAPSE = 0.15  # of the usual rate: a drop, however noisy the series
 
 Hours = dict[int, Totals]
@@ -52,12 +53,12 @@ class Drop(NamedTuple):
 
 
 def stretches(hours: Hours, gauge: Gauge) -> list[Stretch]:
-    """The latest first."""
+    """The latest first. An hour that has enough turns stands alone, so quiet hours beside it blur nothing."""
     found: list[Stretch] = []
     last = None
     for hour in sorted(hours, reverse=True):
         if gauge(hours[hour])[1]:
-            if last is None:
+            if last is None or gauge(hours[hour])[2] >= MIN_TURNS:
                 last, totals = hour, hours[hour]
             else:
                 totals = combined([totals, hours[hour]])
@@ -79,44 +80,41 @@ def find(series: list[Stretch], faults: list[range]) -> Drop | None:
         return None
     low = median(s.rate for s in sound) - MIN_DROP
     decline = [latest, *takewhile(lambda s: s.rate < low, earlier)]
-    drop = against([s for s in sound if s.last < decline[-1].first], latest)
-    if not drop or _is_habit(latest, earlier, drop):
-        return None
-    return drop._replace(since=[latest, *takewhile(drop.lasts, earlier)][-1].first)
+    drop = against([s for s in sound if s.last < decline[-1].first], decline)
+    return drop if drop and not _is_habit(latest, earlier, drop.usual) else None
 
 
-def against(baseline: list[Stretch], latest: Stretch) -> Drop | None:
+def against(baseline: list[Stretch], decline: list[Stretch]) -> Drop | None:
+    """The limit lies further below the usual rate for a noisy series, a small sample or a short history."""
     if len(baseline) < MIN_STRETCHES:
         return None
-    rates = sorted(stretch.rate for stretch in baseline)
-    usual, poor = median(rates), rates[len(rates) // 10]
+    rates, latest = sorted(stretch.rate for stretch in baseline), decline[0]
+    usual, poor = median(rates), rates[len(rates) // 4]
     chance = 5 * sqrt(usual * max(1 - usual, 0) / latest.turns)
-    limit = max(usual - max(MIN_DROP, 4 * (usual - poor), chance), poor * COLLAPSE)
+    limit = max(usual - max(MIN_DROP, 7 * (usual - poor), chance), usual * COLLAPSE)
     if len(baseline) < SETTLED_STRETCHES:
         limit = min(limit, usual * 0.4)
-    # A few huge prompts that miss can sink a rate, but they leave what the other turns get as it was.
-    thinner = latest.part / latest.turns < 0.75 * median(s.part / s.turns for s in baseline)
-    if usual < MIN_USUAL or latest.rate >= limit or not thinner:
+    if usual < MIN_USUAL or latest.rate >= limit:
         return None
     totals = combined(stretch.totals for stretch in baseline)
-    return Drop(latest.first, usual, limit, totals.saved / totals.input)
+    drop = Drop(latest.first, usual, limit, totals.saved / totals.input)
+    bad = list(takewhile(drop.lasts, decline))
+    # A few huge prompts can sink a rate, but they leave what the other turns get as it was.
+    per_turn = median(s.part / s.turns for s in baseline)
+    failed = sum(max(s.turns - max(s.turns * s.rate / usual, s.part / per_turn), 0) for s in bad)
+    return drop._replace(since=bad[-1].first) if failed >= MIN_TURNS else None
 
 
-def _is_habit(latest: Stretch, earlier: list[Stretch], drop: Drop) -> bool:
-    """It dipped briefly at this time yesterday or last week, or it was this low in both of the last two weeks."""
+def _is_habit(latest: Stretch, earlier: list[Stretch], usual: float) -> bool:
+    """It dips briefly at this time of day or week, or it was this low in both of the last two weeks."""
+    low = [s for s in earlier if s.rate < (usual + latest.rate) / 2]
 
-    def low(lag: int, reach: int) -> list[bool]:
-        hour = latest.last - lag
-        return [
-            drop.lasts(s) and s.rate < latest.rate + MIN_DROP
-            for s in earlier
-            if s.first - reach <= hour <= s.last + reach
-        ]
+    def near(days: int, reach: int) -> list[Stretch]:
+        hour = latest.last - days * DAY_HOURS
+        return [s for s in low if s.first - reach <= hour <= s.last + reach]
 
-    def dipped(lag: int) -> bool:
-        return any(low(lag, 1)) and sum(around := low(lag, DAY_HOURS // 2)) * 3 < len(around)
-
-    return dipped(DAY_HOURS) or dipped(WEEK_HOURS) or (any(low(WEEK_HOURS, 1)) and any(low(2 * WEEK_HOURS, 1)))
+    dips = {days for days in range(1, 8) if near(days, 1) and len(near(days, DAY_HOURS // 2)) <= LONGEST_DIP}
+    return bool(dips & {1, 7} or len(dips) > 1 or (near(7, 1) and near(14, 1)))
 
 
 def has_recovered(series: list[Stretch], drop: Drop) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import takewhile
 from statistics import mean, median
 
-from django.db.models import F, Max, Sum
+from django.db.models import F, Max, Q, Sum
 
 from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, WEEK_HOURS, Ending, Finding, Findings, Watch, clock
 from dashboard.api.shapes import instant
@@ -79,11 +79,16 @@ def detect(watch: Watch) -> Findings:
         over = not rhythm.is_known or _has_settled(watch, rhythm)
         yield Ending(alert, Alert.Resolution.RECOVERED) if over else _finding(watch, rhythm)
     elif (watch.hours(watch.hour - LONGEST_RISE).aggregate(sum=Sum("spend"))["sum"] or 0) >= MIN_EXCESS:
-        # Where a failing cache has its own alert, only what would be a spike without any cache counts.
-        explained = Alert.objects.filter(project_id=watch.project_id, kind__in=CACHE_FAULTS, resolved_at=None).exists()
-        start = _rise(watch, Rhythm(watch, watch.hour - LONGEST_RISE, uncached=explained))
+        start = _rise(watch, Rhythm(watch, watch.hour - LONGEST_RISE, uncached=_cache_is_failing(watch)))
         if start and (rhythm := Rhythm(watch, start)).is_known:
             yield _finding(watch, rhythm)
+
+
+def _cache_is_failing(watch: Watch) -> bool:
+    """That has its own alert, so only what would be a spike without any cache is news."""
+    accepted = Q(resolution=Alert.Resolution.ACCEPTED, since__gt=watch.now - HISTORY * HOUR)
+    faults = Alert.objects.filter(project_id=watch.project_id, kind__in=CACHE_FAULTS)
+    return faults.filter(Q(resolved_at=None) | accepted).exists()
 
 
 def _rise(watch: Watch, rhythm: Rhythm) -> int | None:
@@ -97,14 +102,11 @@ def _rise(watch: Watch, rhythm: Rhythm) -> int | None:
     excess = rhythm.excess(range(start, last + 1))
     if excess >= max(MIN_SESSION_EXCESS, rhythm.typical_day):
         return start
-    if excess < max(MIN_EXCESS, rhythm.typical_day / 4):
-        return None
-    sessions = Session.objects.filter(
-        project_id=watch.project_id, last_seen__gte=start * HOUR, first_seen__lte=watch.now
-    )
-    heaviest = sessions.aggregate(most=Max("spend"))["most"] or 0
+    # Less than that must not be one heavy session, or a handful of requests.
+    sessions = Session.objects.filter(project_id=watch.project_id, last_seen__gte=start * HOUR)
+    heaviest = sessions.filter(first_seen__lte=watch.now).aggregate(most=Max("spend"))["most"] or 0
     requests = sum(watch.hours(start).values_list("requests", flat=True))
-    return start if heaviest < excess / 2 and requests >= MIN_REQUESTS else None
+    return start if excess - heaviest >= max(MIN_EXCESS, rhythm.typical_day / 4) and requests >= MIN_REQUESTS else None
 
 
 def _has_settled(watch: Watch, rhythm: Rhythm) -> bool:

@@ -91,7 +91,7 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if not form.is_valid():
         return budgets_page(request, form, budget)
     if budget:
-        Budget.objects.filter(pk=pk).update(**form.cleaned_data)
+        Budget.objects.filter(pk=budget.pk).update(**form.cleaned_data)
     else:
         key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
         Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
