@@ -5,7 +5,7 @@ import zlib
 from io import BytesIO
 from typing import Any, cast
 
-from rest_framework.negotiation import BaseContentNegotiation
+from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -17,7 +17,7 @@ MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes fa
 _TOO_LARGE = "A body holds at most 20 MB, after decompression."
 
 
-class AnyAccept(BaseContentNegotiation):
+class AnyAccept(DefaultContentNegotiation):
     """An event is never refused for the sender's Accept header."""
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: str | None = None) -> Any:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from ingest.ledger import store
 from ingest.ledger.bills.matching import match_recorded
 from ingest.ledger.costing import Costing
+from ingest.ledger.entry import Entry
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
 from ingest.ledger.posting import post
@@ -17,11 +18,16 @@ def record(project_id: int, reports: list[Report]) -> None:
     calls = defaultdict(list)
     for report in reports:
         calls[report.call_id].append(report)
-    costing = Costing(book.current())
-    # Most calls are new, so they are priced before the lock is taken, while another batch holds it.
-    fresh = {call_id: costing.entry(project_id, contributing(same)) for call_id, same in calls.items()}
 
+    def priced() -> tuple[Costing, dict[str, Entry]]:
+        costing = Costing(book.current())
+        return costing, {call_id: costing.entry(project_id, contributing(same)) for call_id, same in calls.items()}
+
+    # Most calls are new, so they are priced before the lock is taken, while another batch holds it.
+    costing, fresh = priced()
     with writing(project_id) as ledger:
+        if book.current() is not costing.book:  # a reprice may have passed by meanwhile
+            costing, fresh = priced()
         changes: list[Change] = []
         for call_id, stored in store.by_call_id(project_id, calls).items():
             del fresh[call_id]

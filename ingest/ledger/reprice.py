@@ -79,6 +79,8 @@ def reprice(
         change.save()
     repricer, checked, total = _Repricer(), 0, sum(requests.count() for requests in chosen.values())
     for project_id, requests in chosen.items():
+        with writing(project_id):
+            pass  # waits for a batch that is being recorded at the old prices
         for page in store.in_time_order(requests, PAGE):
             changes = repricer.changes(page)
             repricer.count(repricer.save(project_id, changes) if changes and not dry_run else changes)

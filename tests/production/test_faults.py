@@ -11,6 +11,8 @@ from tests.events import RATES
 from tests.server import wait_for
 from tests.services import Postgres
 
+DOUBLED = {name: str(Decimal(rate) * 2) for name, rate in RATES.items()}
+
 
 def pending(server):
     return server.http.get("/healthz").json()["pending"]
@@ -143,9 +145,20 @@ def test_two_hosts_working_on_the_same_sessions_agree_with_one(production, sende
 
 def test_repricing_during_ingest_leaves_every_request_at_the_new_price(production, sender):
     with sender.under_load(threads=1):
-        production.set_prices({name: str(Decimal(rate) * 2) for name, rate in RATES.items()})
+        production.set_prices(DOUBLED)
         production.manage("reprice")
         sender.wait_for_more()
+    production.settle()
+    production.set_prices()
+    sender.assert_nothing_is_lost_or_doubled(cost=2 * EVENT_COST)
+
+
+def test_repricing_cannot_miss_a_batch_that_waits_for_the_lock_while_prices_change(production, sender):
+    with production.holding(f"SELECT id FROM ingest_project WHERE name = '{sender.project}' FOR UPDATE") as reached:
+        sender.send()
+        reached()
+        production.set_prices(DOUBLED)
+    production.settle()
     production.set_prices()
     sender.assert_nothing_is_lost_or_doubled(cost=2 * EVENT_COST)
 
