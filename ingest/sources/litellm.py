@@ -37,6 +37,7 @@ class Payload(Struct):
     stream: bool | None = None
     cache_hit: bool | None = None
     model: str | None = None
+    model_group: str | None = None
     custom_llm_provider: str | None = None
     api_base: str | None = None
     start: float | None = field(default=None, name="startTime")
@@ -60,20 +61,22 @@ def read(text: Raw | bytes) -> Sighting | None:
     response = call.response if isinstance(call.response, dict) else {}
     headers = (call.hidden_params and call.hidden_params.additional_headers) or {}
     body = {name: response.get(name) for name in ("model", "service_tier", "provider")}
+    if body["model"] == call.model_group:  # the proxy answers under the alias that it was asked for
+        del body["model"]
     event = Event(
         response=body | {"id": call.id, "usage": _usage(call, meta)},
         request_id=call.litellm_call_id if len(call.id) < UNIQUE_ID_LENGTH else None,
         upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
         url=url,
         provider=None if url else call.custom_llm_provider,
-        model=call.model,
+        model=(call.model or "").removeprefix(f"{call.custom_llm_provider}/"),
         timestamp=call.start,
         latency_ms=min(max(call.end - call.start, 0), 1e6) * 1000 if call.start and call.end else None,
         status="error" if call.status == "failure" else None,
         streamed=call.stream,
         # A session's id also arrives as `trace_id`, which is otherwise a new UUID for each call.
         session_id=call.session_id or (None if _GENERATED(call.trace_id or "") else call.trace_id),
-        user=call.end_user or meta.user_api_key_user_email or meta.user_api_key_user_id,
+        user=call.end_user or meta.user_api_key_user_email or _owner(meta),
         tags=_tags(call, meta),
     )
     return Sighting(event)
@@ -90,6 +93,10 @@ def _usage(call: Payload, meta: Metadata) -> dict[str, Any]:
     if "is_byok" not in usage:  # only OpenRouter's `cost` is a bill
         usage.pop("cost", None)
     return usage if any(usage.values()) else {}
+
+
+def _owner(meta: Metadata) -> str | None:
+    return None if meta.user_api_key_user_id == "default_user_id" else meta.user_api_key_user_id  # the master key's
 
 
 def _tags(call: Payload, meta: Metadata) -> dict[str, Any]:

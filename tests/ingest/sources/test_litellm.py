@@ -39,6 +39,13 @@ def test_sessions_and_tags_are_kept_and_generated_trace_ids_are_not_sessions(log
     assert first.upstream_request_id.startswith("req_")
 
 
+def test_the_proxys_alias_and_placeholder_user_are_not_kept(log):
+    metadata = CALLS[0]["metadata"] | {"user_api_key_user_id": "default_user_id"}
+    aliased = {"model": "anthropic/claude-sonnet-4-6", "model_group": "smart", "response": {"model": "smart"}}
+    (request,) = log(CALLS[0] | aliased | {"metadata": metadata})
+    assert (request.model, request.cost, request.user) == ("claude-sonnet-4-6", 42_150_000, "")
+
+
 def test_failures_and_hits_in_litellms_own_cache_cost_nothing(log):
     failed, original, repeat = log(*CALLS[-3:])
     assert (failed.status, failed.cost) == ("error", 0)

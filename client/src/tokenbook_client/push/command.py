@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..delivery.api import NotDelivered, encode
@@ -19,9 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not (files := [file for path in paths for file in logs_at(path)]):
         parser.error("found no Claude Code or Codex logs. Name their folder.")
     if given.dry_run:
-        for file in files:
-            for _, line in usage_lines(file, _complain):
-                print(encode(line).decode())
+        with suppress(BrokenPipeError):  # piped into `head`
+            for file in files:
+                for _, line in usage_lines(file, _complain):
+                    print(encode(line).decode())
         return 0
     try:
         api = LogsApi(given.url, given.key)
