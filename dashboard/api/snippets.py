@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.http import HttpResponse
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
@@ -8,12 +9,23 @@ from dashboard.api.base import ReadView, documented
 from dashboard.api.requests import RequestView, entry_named
 from dashboard.filters import Filters, selection_of
 from dashboard.queries.requests import newest_named
-from dashboard.snippets.evidence import of_request, of_selection
+from dashboard.snippets.evidence import Evidence, of_request, of_selection
 from dashboard.snippets.style import Style, snippet_for
+from ingest.api.schema import ERROR, schema_of
+
+_in_any_format = extend_schema(
+    responses={
+        (200, "text/markdown"): str,
+        (200, "text/plain"): str,
+        (200, "application/json"): schema_of(Evidence),
+        **dict.fromkeys((400, 401, 403, 404), ERROR),
+    }
+)
 
 
 class RequestSnippetView(RequestView):
-    @documented("get_request_snippet", str, Style, media="text/markdown")
+    @_in_any_format
+    @documented("get_request_snippet", str, Style)
     def get(self, request: Request, request_id: str) -> HttpResponse:
         """The billing support snippet of the newest request with this id."""
         if _ends_the_id(request, whole := f"{request_id}/snippet"):
@@ -31,7 +43,8 @@ def _ends_the_id(request: Request, whole: str) -> bool:
 
 
 class SnippetView(ReadView):
-    @documented("get_snippet", str, Filters, Style, media="text/markdown")
+    @_in_any_format
+    @documented("get_snippet", str, Filters, Style)
     def get(self, request: Request) -> HttpResponse:
         """One support snippet for a selection. It lists the newest 50 requests, and its totals cover them all."""
         return snippet_for(request, of_selection(selection_of(request))).download()
