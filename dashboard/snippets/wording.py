@@ -94,6 +94,7 @@ _CHINESE_ITEMS = {
     "output_video": "视频输出",
     "request": "按次费用",
     "web_search": "网页搜索",
+    "web_search_preview": "网页搜索（预览版工具）",
     "file_search": "文件搜索",
     "x_search": "X 搜索",
     "attachment_search": "附件搜索",
