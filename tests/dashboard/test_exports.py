@@ -10,7 +10,7 @@ from dashboard.queries.requests import Requests
 from ingest.models import Request
 from tests.events import MONTH, event
 
-MONTH_CSV, REQUESTS_CSV = f"months/{MONTH}/export.csv", "exports/requests.csv"
+MONTH_CSV, REQUESTS_CSV = f"months/{MONTH}/export.csv", "export/requests.csv"
 SUMS = {
     "spend_usd": "spend",
     "billed_usd_included_in_spend": "billed",
@@ -55,7 +55,7 @@ def test_what_is_unknown_is_an_empty_cell(traffic, api):
 
 
 def test_json_lines_hold_the_same_columns_with_types(traffic, api):
-    (line,) = map(json.loads, api("exports/requests.jsonl", tag="team:search").splitlines())
+    (line,) = map(json.loads, api("export/requests.jsonl", tag="team:search").splitlines())
     assert list(line) == list(rows(api(REQUESTS_CSV))[0])
     assert (line["tags"], line["flags"], line["cache_write_tokens"]) == ({"team": "search"}, [], 5001)
     assert (line["saved_usd_not_in_cost"], line["billed_usd_included_in_spend"]) == ("-0.0025005", None)
@@ -102,7 +102,7 @@ def test_an_export_that_fails_midway_does_not_look_complete(traffic, admin_clien
     monkeypatch.setattr(Requests, "__iter__", failing)
     received = []
     with pytest.raises(ConnectionError):
-        received.extend(admin_client.get(f"/api/v1/exports/requests.{kind}"))
+        received.extend(admin_client.get(f"/api/v1/export/requests.{kind}"))
     assert received[-1].decode() == exports.FAILED
 
 
