@@ -61,15 +61,8 @@ def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list
     ]
 
 
-def sign_in(server: Server) -> dict[str, str]:
-    server.http.get("/login")
-    form = {"username": "admin", "password": server.password, "csrfmiddlewaretoken": server.http.cookies["csrftoken"]}
-    server.http.post("/login", data=form)
-    return dict(server.http.cookies)
-
-
 def time_pages(server: Server, what: str, repeats: int = REPEATS, *, verbose: bool = False) -> None:
-    headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in sign_in(server).items())}
+    headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in server.sign_in().items())}
     with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=300)) as link:
         paths = addresses(link, headers)
         rounds = [[fetch(link, "GET", path, headers)[0] for path in paths] for _ in range(repeats + 1)][1:]
@@ -101,7 +94,7 @@ def time_charts(server: Server) -> None:
     with sync_playwright() as playwright:
         context = playwright.chromium.launch(executable_path=chromium).new_context(base_url=server.url)
         context.add_cookies(
-            [{"name": name, "value": value, "url": server.url} for name, value in sign_in(server).items()]
+            [{"name": name, "value": value, "url": server.url} for name, value in server.sign_in().items()]
         )
         page = context.new_page()
         page.goto("/sessions?q=long")

@@ -99,6 +99,13 @@ class Server:
         """Of `admin`, as the first run printed it."""
         return re.search(r"admin / (\S+)", self.log.read_text())[1]
 
+    def sign_in(self):
+        """`http` then acts as admin. Returns the cookies."""
+        self.http.get("/login")
+        token = self.http.cookies["csrftoken"]
+        self.http.post("/login", data={"username": "admin", "password": self.password, "csrfmiddlewaretoken": token})
+        return dict(self.http.cookies)
+
     def keys(self, project):
         """A new ingest key and a new read key."""
         return self.manage("create_key", project), self.manage("create_key", project, "--scope", "read")
