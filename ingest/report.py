@@ -2,7 +2,7 @@
 
 import re
 from hashlib import sha256
-from itertools import count
+from itertools import chain, count
 from os import urandom
 from typing import Any
 
@@ -21,6 +21,7 @@ from pricing.names import provider_id
 MAX_USAGE = 1024 * 1024
 UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
+_VERTEX = re.compile(r"(?:google.|gcp.)?vertex(?:.?ai)?(?:_beta)?(?:$|[/:])", re.I).match
 _NO_ENDPOINT = Endpoint()
 _sequence = count()
 
@@ -69,6 +70,7 @@ def to_report(event: Event, arrived: int) -> Report:
     provider = _name(event.provider, "provider")
     timestamp = _timestamp(event, body)
     request_id, response_id = _name(event.request_id, "request_id"), _identifier(body.id)
+    asked = _name(event.model, "model") or _identifier(endpoint.model)
     return Report(
         call_id=_call_id(request_id, response_id, body, timestamp, arrived),
         timestamp=timestamp or arrived,
@@ -77,8 +79,8 @@ def to_report(event: Event, arrived: int) -> Report:
         response_id=response_id,
         upstream_request_id=_name(event.upstream_request_id, "upstream_request_id"),
         provider=provider_id(provider) or endpoint.provider,
-        model=_model(_identifier(body.model), _name(event.model, "model") or _identifier(endpoint.model)),
-        region=endpoint.region or ("vertex" if "vertex" in provider else ""),
+        model=_model(_identifier(body.model), asked),
+        region=endpoint.region or ("vertex" if _VERTEX(provider or asked) else ""),
         service_tier=body.service_tier,
         asked_tier=tier_named(event.service_tier) if event.service_tier else "",
         usage=body.usage,
@@ -108,8 +110,8 @@ def _body(event: Event, status: str) -> Body:
         usage, response = None, response or usage
     if not (response or stream):
         return Body(scrub(usage) if usage else {})
-    chunks = [response] if isinstance(response, dict) else [*streams.chunks(response or [])]
-    body = read_body([*streams.chunks(stream), *chunks] if stream else chunks)
+    chunks = [response] if isinstance(response, dict) else streams.chunks(response or [])
+    body = read_body(chain(streams.chunks(stream), chunks) if stream else chunks)
     if usage:
         body.usage, body.unfinished = scrub(usage), False
     return body

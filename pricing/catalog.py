@@ -15,10 +15,12 @@ from pricing.listing import Listing
 # Makers that the catalog's own patterns do not recognise from a model's name.
 _MAKERS = {
     "openai": r"text-embedding-|ft:|chatgpt-|codex-|computer-use|dall-e|omni-moderation",
-    "aws": r"(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere|deepseek|qwen)\.|arn:aws",
+    "aws": r"(?:[a-z-]+\.)?(?:anthropic|amazon|meta|mistral|cohere|deepseek|qwen)\.|[a-z-]+\.openai\.|arn:aws",
     "cohere": r"embed-|rerank-",
     "perplexity": r"sonar",
+    "zai": r"glm-",
 }
+_PASSED_THROUGH = ("openai", "anthropic", "google", "x-ai")
 
 
 @dataclass(eq=False)
@@ -35,23 +37,25 @@ class Catalog:
         return None
 
     def maker_of(self, model: str) -> str | None:
+        """Who bills a model when no provider is given: one that its name starts with and lists it, else its maker."""
+        prefix = names.provider_id(re.split("[/:]", model, maxsplit=1)[0])
+        if prefix in self.providers and (listing := self.find(prefix, model)) and not listing.borrowed:
+            return prefix
+        return next(self._makers(model), None)
+
+    def _makers(self, model: str) -> Iterator[str]:
         for name in names.spellings(model):
-            for maker, pattern in _MAKERS.items():
-                if re.match(pattern, name):
-                    return maker
-            for provider in self.providers.values():
-                if provider.model_match and provider.model_match.is_match(name):
-                    return provider.id
-        return None
+            yield from (maker for maker, pattern in _MAKERS.items() if re.match(pattern, name))
+            yield from (p.id for p in self.providers.values() if p.model_match and p.model_match.is_match(name))
 
     def find(self, provider: str, model: str) -> Listing | None:
         """The model on its biller's own list, or else on its maker's."""
         own = self.providers.get(provider)
         lists = [provider, *(own.fallback_model_providers or ())] if own else []
-        maker = self.maker_of(model)
+        makers = list(self._makers(model))
         # OpenRouter passes these makers' prices through, and their own lists have the fuller history.
-        passed_through = provider == "openrouter" and maker in ("openai", "anthropic", "google", "x-ai")
-        for owner in dict.fromkeys([maker, *lists] if passed_through else [*lists, maker]):
+        first = [maker for maker in makers[:1] if maker in _PASSED_THROUGH] if provider == "openrouter" else []
+        for owner in dict.fromkeys([*first, *lists, *makers]):
             if owner in self.providers and (found := _find(self.providers[owner], model)):
                 borrowed = own is not None and owner not in lists and provider != "openrouter"
                 return Listing(self.providers[owner], found, self.origin, borrowed)
@@ -66,7 +70,8 @@ def bundled() -> Catalog:
 
 def _find(provider: Provider, model: str) -> ModelInfo | None:
     for name in names.spellings(model):
-        for spelling in dict.fromkeys([name, re.sub(r"-(20\d\d)(\d\d)(\d\d)$", r"-\1-\2-\3", name)]):
+        dashed = name.replace(".", "-") if name.startswith("claude-") else name
+        for spelling in dict.fromkeys([name, re.sub(r"-(20\d\d)(\d\d)(\d\d)$", r"-\1-\2-\3", dashed)]):
             for entry in provider.models:
                 if entry.match.is_match(spelling) and _is_named(entry, spelling):
                     return entry

@@ -66,6 +66,8 @@ def _quantities(card: Card, usage: Usage) -> dict[str, int]:
         "cache_write": usage.cache_write or 0,
         "output": usage.output or 0,
     }
+    if "uncached_input" not in card.rates and "audio_seconds" in usage.parts:
+        quantities = dict.fromkeys(quantities, 0)  # a transcription that is billed by time reports tokens too
     for item, count in usage.parts.items():
         if not (bucket := ITEMS[item].bucket):
             quantities[item] = min(count, 1) if item == "web_search" and card.search_per_prompt else count

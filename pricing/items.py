@@ -45,6 +45,7 @@ ITEMS = {
     "web_search": Item(
         "Web search", catalog="web_searches_kcount", litellm="search_context_cost_per_query", per=THOUSAND
     ),
+    "web_search_preview": Item("Web search, preview tool", per=THOUSAND),
     "file_search": Item("File search", catalog="storage_searches_kcount", per=THOUSAND),
     "x_search": Item("X search", per=THOUSAND),
     "attachment_search": Item("Attachment search", per=THOUSAND),

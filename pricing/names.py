@@ -4,44 +4,50 @@ import re
 from collections.abc import Iterator
 
 PROVIDER_SPELLINGS = {
+    "anthropic": "anthropic.messages",
     "aws": "bedrock aws.bedrock aws_bedrock aws-bedrock amazon amazon-bedrock bedrock_converse",
     "azure": "azure_ai azure-openai azure_openai azure.ai.openai azure.ai.inference az.ai.openai",
     "cohere": "cohere_chat",
     "fireworks": "fireworks_ai fireworks-ai",
     "google": "gemini google-gla google_genai google-genai gcp.gemini gcp.gen_ai google_ai_studio"
-    " vertex vertexai vertex_ai vertex-ai vertex_ai_beta google-vertex gcp.vertex_ai",
+    " google.generative-ai vertex vertexai vertex_ai vertex-ai vertex_ai_beta google-vertex gcp.vertex_ai",
     "mistral": "mistralai mistral_ai mistral-ai",
     "moonshotai": "moonshot moonshot_ai kimi",
+    "openai": "openai.chat openai.responses openai-chat openai-responses",
     "stepfun": "step",
     "together": "together_ai together-ai togetherai",
     "voyageai": "voyage",
     "x-ai": "xai x_ai grok",
     "zai": "z-ai z.ai",
+    "zhipuai": "zhipu",
 }
 _PROVIDERS = {other: name for name, others in PROVIDER_SPELLINGS.items() for other in others.split()}
 
 _DATE = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)"
-_REGION = r"(?:us|eu|apac|au|jp|ca|us-gov|global|regional)\."
+_REGION = r"(?:us|eu|apac|au|jp|ca|in|us-gov|global|regional)\."
+_LONGEST_PATH = 4  # accounts/fireworks/models/NAME
 # Taken off one after another, the least telling first.
 _WRAPPINGS = [
     re.compile(pattern)
     for pattern in (
+        rf"^(?:{'|'.join([*PROVIDER_SPELLINGS, *_PROVIDERS])}|deepseek|groq|openrouter):",  # as pydantic-ai writes it
         r"\[\d+[km]\]$",  # a context size, as Claude Code writes it
         r":(?:nitro|floor|online|exacto|beta)$",  # OpenRouter's routing hints
         r"@(?:default|latest)$",
-        rf"^(?:{_REGION})?(?:anthropic|openai)[.:-](?=claude|gpt|o\d)|(?<=\d)-v\d(?::\d)?$",
+        rf"(?<![^/])(?:{_REGION})?(?:anthropic|openai|databricks)[.-](?=claude|gpt|o\d)|(?<=\d)-v\d(?::\d)?$",
         rf"{_DATE}$",
     )
 ]
 _NOISE = re.compile(
-    rf"^.*/|{_REGION}|^(?:anthropic|amazon|meta)\.|(?<=\d)::?[a-z].*$|\.ft-.*$|{_DATE}|-(?:\d\d-\d\d(?:\d\d)?|\d{{3,4}})\b"
-    r"|-v\d(?::\d)?$|:\d+$|[-@:](?:latest|default|preview|exp|beta|thinking|customtools)\b|[-@.:]0?$"
+    rf"^.*/|\b{_REGION}|^(?:anthropic|amazon|meta)\.|\.ft-.*$|{_DATE}|-(?:\d\d-\d\d(?:\d\d)?|\d{{3,4}})\b"
+    r"|-v\d(?::\d)?$|:\d+$|[-@](?:latest|default|preview|exp|beta|customtools|instruct)\b|[-:]thinking\b"
+    r"|(?<=live-2\.5-flash)-native-audio|[-@.:]0?$"
 )
 
 
 def provider_id(name: str) -> str:
     name = name.strip().lower()
-    return _PROVIDERS.get(name, name)
+    return _PROVIDERS.get(name.replace(" ", "-"), name)
 
 
 def spellings(model: str) -> Iterator[str]:
@@ -54,7 +60,7 @@ def spellings(model: str) -> Iterator[str]:
     for wrapping in (None, *_WRAPPINGS):
         name = wrapping.sub("", name) if wrapping else name
         path = name.split("/")
-        for start in range(len(path)):
+        for start in (0, *range(len(path))[-_LONGEST_PATH:]):
             if (tail := "/".join(path[start:])) not in seen:
                 seen.add(tail)
                 yield tail
@@ -62,4 +68,5 @@ def spellings(model: str) -> Iterator[str]:
 
 def core(model: str) -> str:
     """The name less its dates, regions and release labels, for checking a loose match."""
-    return _NOISE.sub("", _NOISE.sub("", model.lower()))
+    name = re.sub(r"^(ft:[^:]+):.*", r"\1", model.lower())  # a fine-tune's owner and id
+    return _NOISE.sub("", _NOISE.sub("", name))

@@ -45,6 +45,7 @@ PARTS = {
     "output_video": f"{_GEMINI_OUT}.video",
     "web_search": f"""
         {{server_tool_use,server_tool_use_details,prompt_tokens_details,details}}.web_search_requests web_searches
+        raw.server_tool_use.web_search_requests web_search_requests connectors.web_search
         server_side_tool_usage_details.web_search_calls {_XAI_TOOL}web_search num_search_queries
         grounding_tool_count.google_search""",
     "x_search": f"server_side_tool_usage_details.x_search_calls {_XAI_TOOL}x_search",
@@ -53,7 +54,7 @@ PARTS = {
     "code_execution": f"server_side_tool_usage_details.code_interpreter_calls {_XAI_TOOL}code_execution",
     "search_unit": "billed_units.search_units",
     "citation": "citation_tokens",
-    "audio_seconds": "seconds",
+    "audio_seconds": "seconds audio_seconds prompt_audio_seconds",
     "page": "pages_processed",
 }
 
@@ -62,11 +63,12 @@ COUNTS = PARTS | {
         uncached_input billed_units.input_tokens prompt_tokens input_tokens input_tokens.total prompt_token_count
         total_input_tokens gen_ai.usage.{input,prompt}_tokens llm.token_count.prompt input input_token_count
         input_text_token_count request_tokens prompt_eval_count token_count tokens.input_tokens""",
-    "extra_input": "tool_use_prompt_token_count total_tool_use_tokens billed_units.image_tokens",
+    "extra_input": "tool_use_prompt_token_count total_tool_use_tokens billed_units.image_tokens connector_tokens",
     "output": """
         billed_units.output_tokens completion_tokens output_tokens output_tokens.total candidates_token_count
         response_token_count total_output_tokens gen_ai.usage.{output,completion}_tokens llm.token_count.completion
-        output output_token_count generation_token_count response_tokens eval_count tokens.output_tokens""",
+        output output_token_count generation_token_count response_tokens eval_count total_output_text_token_count
+        tokens.output_tokens""",
     "total": "total_tokens total_token_count total llm.token_count.total {gen_ai,llm}.usage.total_tokens",
     "cache_read": f"""
         cache_read {_IN}.{{cached_tokens,cache_read_tokens,cache_read_input_tokens}}
@@ -90,5 +92,5 @@ COUNTS = PARTS | {
     "flex": "input_token_details.flex",
 }
 
-# Lists of sub-calls, each priced alone.
-SUB_CALLS = ("iterations", "request_usage_entries")
+# Lists of sub-calls, each priced alone, and the family of their entries if it is always the same.
+SUB_CALLS = {"iterations": "anthropic", "request_usage_entries": ""}

@@ -1,28 +1,30 @@
 """Takes the usage, and the few facts around it, out of a response or a stream. The rest is dropped."""
 
-from collections import Counter
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
 
+from ingest.event import EventError
 from ingest.formats.scrub import scrub
 from ingest.formats.streams import overlay
 from ingest.formats.tiers import reported_tier
+from ingest.formats.tools import count_tools, dicts
 
-# Keys under which an event, a batch result or an SDK wraps the body or its usage.
-_WRAPPERS = frozenset(("message", "response", "interaction", "metadata", "delta", "x_groq", "body", "result"))
-_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_info", "amazon-bedrock-invocationMetrics")
-# Bodies with no usage object: Bedrock's Titan and Llama, and Ollama.
+# Keys under which an event, a batch result or an SDK wraps the body. Within a body they hold content.
+_WRAPPERS = frozenset(("message", "response", "interaction", "body", "result", "data", "modelOutput"))
+_HOLDERS = frozenset(("delta", "metadata", "x_groq"))  # these hold content, with usage beside it
+_INNER = _WRAPPERS | _HOLDERS
+_BATCH_LINE = frozenset(("custom_id", "recordId", "key", "processed_time"))
+_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_info", "totalUsage", "amazon-bedrock-invocationMetrics")
+# Bodies whose counts are fields of their own: Bedrock's Titan and Llama, Gemini's batched embeddings, and Ollama.
 _LOOSE_COUNTS = frozenset(
-    ("inputTextTokenCount", "prompt_token_count", "generation_token_count", "prompt_eval_count", "eval_count")
+    """inputTextTokenCount totalOutputTextTokenCount prompt_token_count generation_token_count tokenCount
+    prompt_eval_count eval_count""".split()  # noqa: SIM905
 )
-_TOOL_CALLS = {
-    "web_search_call": "web_search",
-    "file_search_call": "file_search",
-    "code_interpreter_call": "code_execution",
-    "image_generation_call": "image_tool_call",
-}
+_IS_COUNT = re.compile(r"token_?count$|eval_count$|tokens_details$", re.I).search
+_FAILED = ("error", "errored", "expired", "canceled")
 _PARTS = "model system tools messages prompt_cache_key text_format reasoning_effort verbosity input service_tier"
 MISS_REASONS = ("context_compacted", "previous_message_not_found", *(f"{part}_changed" for part in _PARTS.split()))
 USAGE_KEYS = frozenset(_USAGE)
@@ -44,90 +46,88 @@ class Body(Struct, gc=False):
 
 def read_body(chunks: Iterable[Any]) -> Body:
     """A whole response is a stream of one chunk."""
-    body = Body()
+    body, ended = Body(), None
     for chunk in chunks:
         if isinstance(chunk, dict):
             _read(body, chunk, 0)
-            if chunk.get("type") in ("message_start", "message_delta"):
-                body.unfinished = chunk["type"] == "message_start"
-            if "custom_id" in chunk:  # a line of a batch's results
-                body.service_tier = "batch"
+            kind = chunk.get("type")
+            if kind in ("message_start", "message_delta"):
+                body.unfinished = kind == "message_start"
+            elif body.service_tier == "batch" or kind in ("response.completed", "response.done"):
+                if ended and ended != body.id:
+                    raise EventError("response: holds several responses; send each as an event of its own")
+                ended = body.id
     return body
 
 
 def _read(body: Body, part: dict[str, Any], depth: int) -> None:
-    for usage in _usages(part):
-        body.usage = overlay(body.usage, scrub(usage))
+    whole = _read_usage(body, part)
     _read_facts(body, part)
-    if depth < 2:
-        for key in sorted(_WRAPPERS.intersection(part)):
-            # A Responses body echoes the caller's own `metadata`.
-            if isinstance(inner := part[key], dict) and not (key == "metadata" and "object" in part):
-                known_id = body.id
-                _read(body, inner, depth + 1)
-                if key == "x_groq":
-                    body.id = known_id
+    for key in sorted(_INNER.intersection(part)):
+        if not isinstance(inner := part[key], dict):
+            continue
+        if key in _HOLDERS:
+            if key != "metadata" or not (whole or "object" in part):  # OpenAI echoes the caller's own `metadata`
+                _read_usage(body, inner)
+                _read_outcome(body, inner)
+        elif depth < 2 and (not whole or "type" in part):  # relays repeat the usage in a stream's event
+            _read(body, inner, depth + 1)
+            if not _BATCH_LINE.isdisjoint(part):
+                body.service_tier = "batch"
+        elif "modelId" in inner:  # a result of the Vercel AI SDK
+            _read_facts(body, inner)
 
 
-def _usages(part: dict[str, Any]) -> list[dict[str, Any]]:
+def _read_usage(body: Body, part: dict[str, Any]) -> bool:
     found = [part[key] for key in _USAGE if key in part]
-    if isinstance(meta := part.get("meta"), dict):  # Cohere
+    if "meta" in part and isinstance(meta := part["meta"], dict):  # Cohere
         found.append({key: meta[key] for key in ("billed_units", "billedUnits", "tokens") if key in meta})
-    if not any(found):
-        found = [choice.get("usage") for choice in _dicts(part.get("choices"))]  # Kimi
-        if not _LOOSE_COUNTS.isdisjoint(part):
-            found.append({key: part[key] for key in sorted(_LOOSE_COUNTS) if key in part})
-            if results := _dicts(part.get("results")):
-                found.append({"outputTokenCount": _total(results, "tokenCount")})
-        embeddings = [entry.get("embeddings") for entry in _dicts(part.get("predictions"))] or part.get("embeddings")
-        if statistics := _dicts([entry.get("statistics") for entry in _dicts(embeddings)]):  # Vertex AI
-            found.append({"token_count": _total(statistics, "token_count") or _total(statistics, "tokenCount")})
-    return _dicts(found)
+    if part.get("svg_usage"):
+        found.append({"svg_usage": part["svg_usage"]})
+    usages = dicts(found) if any(found) else _scattered_usage(part)
+    for usage in usages:
+        body.usage = overlay(body.usage, scrub(usage))
+    return bool(usages)
+
+
+def _scattered_usage(part: dict[str, Any]) -> list[dict[str, Any]]:
+    found = [choice.get("usage") for choice in dicts(part.get("choices"))]  # Kimi
+    if not _LOOSE_COUNTS.isdisjoint(part):
+        found.append({key: part[key] for key in sorted(part) if _IS_COUNT(key)})
+        if results := dicts(part.get("results")):
+            found.append({"outputTokenCount": _total(results, "tokenCount")})
+    embeddings = [entry.get("embeddings") for entry in dicts(part.get("predictions"))] or part.get("embeddings")
+    if statistics := dicts([entry.get("statistics") for entry in dicts(embeddings)]):  # Vertex AI
+        found.append({"token_count": _total(statistics, "token_count") or _total(statistics, "tokenCount")})
+    return dicts(found)
 
 
 def _read_facts(body: Body, part: dict[str, Any]) -> None:
     get = part.get
-    body.id = get("id") or get("responseId") or get("response_id") or body.id
-    body.model = get("model") or get("modelVersion") or get("model_version") or body.model
+    body.id = get("id") or get("responseId") or get("response_id") or get("provider_response_id") or body.id
+    body.model = (
+        get("model") or get("modelVersion") or get("model_version") or get("model_name") or get("modelId") or body.model
+    )
     body.created = body.created or get("created") or get("created_at") or get("createTime") or get("create_time")
     body.upstream = get("provider") or body.upstream
-    body.service_tier = reported_tier(part) or body.service_tier
-    body.refused |= get("stop_reason") == "refusal"
-    body.failed |= bool(get("error")) or get("status") == "failed"
-    if isinstance(details := get("response_metadata"), dict):  # LangChain
-        body.model = body.model or details.get("model_name") or details.get("model")
+    body.failed |= get("status") == "failed" or get("type") in _FAILED
+    _read_outcome(body, part)
+    if "response_metadata" in part and isinstance(theirs := part["response_metadata"], dict):
+        _read_facts(body, theirs | {"response_metadata": None})  # LangChain keeps the provider's own fields here
+        if body.usage and isinstance(raw := theirs.get("usage"), dict):
+            body.usage["raw"] = scrub(raw, 1)
     if "output" in part or "candidates" in part:
-        body.tools = _tools(part) or body.tools
-    match part:
-        case {"diagnostics": {"cache_miss_reason": {"type": why}}} | {"prompt_cache_diagnostics": {"reason": why}}:
-            body.miss_reason = why if why in MISS_REASONS else body.miss_reason
+        body.tools = count_tools(part) or body.tools
+    if diagnostics := get("diagnostics") or get("prompt_cache_diagnostics"):
+        match diagnostics:
+            case {"cache_miss_reason": {"type": why}} | {"reason": why} if why in MISS_REASONS:
+                body.miss_reason = why
 
 
-def _tools(part: dict[str, Any]) -> dict[str, int]:
-    tools: Counter[str] = Counter()
-    for item in _dicts(part.get("output")):
-        if isinstance(kind := item.get("type"), str) and kind in _TOOL_CALLS and item.get("status") != "failed":
-            action = item.get("action")  # opening a page that a search found is free
-            tools[_TOOL_CALLS[kind]] += not isinstance(action, dict) or action.get("type") in ("search", None)
-    for candidate in _dicts(part.get("candidates")):
-        match candidate:
-            case {"groundingMetadata": {"webSearchQueries": list(queries)}} | {
-                "grounding_metadata": {"web_search_queries": list(queries)}
-            }:
-                tools["web_search"] += len(queries)
-    counted = part.get("tool_usage")
-    match counted:
-        case {"web_search": {"num_requests": int(searches)}}:
-            tools["web_search"] = searches
-    match counted:
-        case {"image_gen": {"input_tokens": int(given), "output_tokens": int(made)}} if made:
-            tools.update(image_tool_input=given, image_tool_output=made)
-            del tools["image_tool_call"]
-    return {name: count for name, count in tools.items() if 0 < count < 10**9}
-
-
-def _dicts(value: object) -> list[dict[str, Any]]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+def _read_outcome(body: Body, part: dict[str, Any]) -> None:
+    body.service_tier = reported_tier(part) or body.service_tier
+    body.refused |= part.get("stop_reason") == "refusal"
+    body.failed |= bool(part.get("error"))
 
 
 def _total(entries: list[dict[str, Any]], key: str) -> int | float:

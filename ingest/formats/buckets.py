@@ -69,6 +69,8 @@ def _written(counts: Counts) -> int | None:
     """LangChain zeroes the write count when it splits it by lifetime."""
     values = counts.values
     write = values.get("cache_write")
+    if values.keys().isdisjoint(_LIFETIMES):
+        return write
     split = [values[name] for name in _LIFETIMES if name in values]
     if write:
         counts.odd |= sum(split) > write
@@ -99,8 +101,9 @@ def _take_cache_out(usage: Usage, counts: Counts) -> None:
 
 
 def _parts(values: dict[str, int], write: int, reasoning: int | None) -> dict[str, int]:
-    parts = {name: values[name] for name in sorted(_PARTS.intersection(values)) if values[name]}
-    if parts:
+    parts = {}
+    if present := _PARTS.intersection(values):
+        parts = {name: values[name] for name in sorted(present) if values[name]}
         for whole, cached in _MODALITIES:
             if whole in parts:  # a modality's input count includes its cached tokens
                 parts[whole] = max(parts[whole] - values.get(cached, 0), 0)

@@ -58,7 +58,7 @@ def _repair(value: Any, key: str, counts: Counts) -> int | None:
     if isinstance(value, bool) or not abs(number) <= MAX_COUNT:
         counts.odd = True
         return None
-    counts.odd |= number < 0 or not (number.is_integer() or key == "seconds")
+    counts.odd |= number < 0 or not (number.is_integer() or key.endswith("seconds"))
     return max(ceil(number), 0)
 
 

@@ -12,6 +12,7 @@ _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):|
 _OTHER_HOSTS = {
     "openai": r"\w+\.api\.openai\.com",
     "aws": r"bedrock-\w+(-fips)?\.[\w-]+\.(api\.aws|amazonaws\.com)",
+    "together": r"api\.together\.ai",
     "stepfun": r"api\.stepfun\.(com|ai)",
     "dashscope": r"dashscope(-\w+)?\.aliyuncs\.com",
 }
@@ -24,7 +25,7 @@ class Endpoint(NamedTuple):
 
 
 def read_url(url: str) -> Endpoint:
-    return _read(url[:2048].partition("?")[0].partition("#")[0].strip())
+    return _read(url[:512].partition("?")[0].partition("#")[0].strip())
 
 
 @lru_cache(1024)

@@ -19,6 +19,7 @@ class Family(NamedTuple):
 
 _CHAT = "prompt_tokens promptTokens"
 _COHERE = "billed_units.input_tokens billedUnits.inputTokens tokens.input_tokens tokens.inputTokens"
+_PYDANTIC = "cache_read_tokens cache_write_tokens request_tokens details"
 _GEMINI = "promptTokenCount prompt_token_count"
 
 # The first that fits is chosen.
@@ -42,7 +43,7 @@ FAMILIES = [
     Family("openai_responses", "input_tokens", "input_tokens_details prompt_tokens_details", relays_cost=True),
     Family("langchain", "input_tokens", "input_token_details"),
     Family("claude_code", "input_tokens", "cache_creation_tokens", cache_beside=True),
-    Family("pydantic_ai", "input_tokens request_tokens", "cache_read_tokens cache_write_tokens request_tokens"),
+    Family("pydantic_ai", "input_tokens request_tokens", _PYDANTIC),
     Family("codex", "input_tokens", "cached_input_tokens"),
     Family(
         "anthropic",
@@ -71,7 +72,7 @@ FAMILIES = [
     Family("opencode", "input", "cache", cache_beside=True, reasoning_beside=True),
     Family("exclusive", "input", cache_beside=True),
     Family("embedding", "inputTextTokenCount token_count tokenCount", omits_zero_output=True),
-    Family("ollama", "prompt_eval_count"),
+    Family("ollama", "prompt_eval_count", omits_zero_output=True),
 ]
 
 UNKNOWN = Family("unknown", "")

@@ -11,6 +11,7 @@ from ingest.formats.buckets import to_buckets
 from ingest.formats.counts import Counts, read_counts
 from ingest.formats.families import Family
 from ingest.formats.tiers import reported_tier
+from ingest.formats.tools import dicts
 from pricing.items import ITEMS
 from pricing.money import MAX_REQUEST_USD, TICKS_PER_USD, to_ticks
 from pricing.usage import Usage
@@ -18,6 +19,7 @@ from pricing.usage import Usage
 _REPORT_NO_COST = ("openai", "anthropic", "google", "aws", "azure")  # so a `cost` is a proxy's estimate
 _TOKENS = ("input", "output", "cache_read", "cache_write", "extra_input")
 _UNITS = ("search_unit", "audio_seconds", "page")
+_MAX_MODELS = 16  # in one call; finding a new model's price is slow
 
 
 class Reading(Struct, gc=False):
@@ -33,7 +35,7 @@ class Reading(Struct, gc=False):
 
 
 def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format: str = "") -> Reading:
-    counts = read_counts(usage)
+    counts = read_counts(usage | {"tokens": None} if "tokens" in usage and _has_billed_tokens(usage) else usage)
     values = counts.values
     if format:
         family = families.BY_NAME[format]
@@ -42,6 +44,8 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
         family = families.for_model(family, model, provider)
     if usage.get("uncached_input", 0) is None:
         values.pop("input", None)  # in Tokenbook's own shape, `input` is the whole
+    if "gpt-image" in model and "output" in values:
+        values.setdefault("output_image", values["output"])  # only a breakdown shows that some of it was text
     odd = counts.odd
     tokens = to_buckets(counts, family, model, provider, named=bool(format))
     name = "embedding" if family is families.UNKNOWN and tokens.uncached_input else family.name
@@ -51,20 +55,39 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
         reading.tokens = Usage()
         if not any(name in values for name in _UNITS):
             reading.charged = []
-    for name in SUB_CALLS:
-        if isinstance(entries := usage.get(name), list) and entries:
-            _use_sub_calls(reading, [entry for entry in entries if isinstance(entry, dict)], family, model, provider)
+    for name, theirs in SUB_CALLS.items():
+        if name in usage:
+            _use_sub_calls(reading, dicts(usage[name]), families.BY_NAME.get(theirs, family), model, provider)
             reading.summed = name * (reading.tokens is not tokens)
+    if "svg_usage" in usage and isinstance(svg := usage["svg_usage"], dict):  # another model wrote the image's source
+        _use_sub_calls(reading, [usage, svg], family, model, provider)
+        reading.summed = "the image and svg_usage"
+    _read_terms(reading, usage)
+    return reading
+
+
+def _has_billed_tokens(usage: dict[str, Any]) -> bool:
+    """Cohere's `tokens` also counts what it does not bill, so it may not stand in for a billed 0."""
+    billed = usage.get("billed_units") or usage.get("billedUnits")
+    return isinstance(billed, dict) and billed.get("input_tokens", billed.get("inputTokens")) is not None
+
+
+def _read_terms(reading: Reading, usage: dict[str, Any]) -> None:
+    if "raw" in usage and isinstance(raw := usage["raw"], dict):  # the provider's own object, within an SDK's summary
+        usage = raw
+    values = reading.counts.values
     reading.service_tier = reported_tier(usage) or ("priority" if "priority" in values else "flex" * ("flex" in values))
     if usage.get("inference_geo") == "us":
         reading.region = "us"
-    elif "trafficType" in usage or "traffic_type" in usage:
+    elif usage.get("trafficType") or usage.get("traffic_type"):
         reading.region = "vertex"
-    return reading
 
 
 def _use_sub_calls(reading: Reading, entries: list[dict[str, Any]], family: Family, model: str, provider: str) -> None:
     """The top level may omit sub-calls, and one tier for their sum would be wrong."""
+    if len({str(entry.get("model")) for entry in entries}) > _MAX_MODELS:
+        reading.counts.odd = True
+        return
     calls, charged = [], []
     fell_back = any(entry.get("type") == "fallback_message" for entry in entries)
     for entry in entries:
@@ -107,19 +130,22 @@ def _sum(calls: list[Usage]) -> Usage:
 
 
 def _billed(usage: dict[str, Any], family: Family, provider: str) -> int | None:
-    ticks, cost = usage.get("cost_in_usd_ticks"), usage.get("cost")
-    if ticks is not None:
+    cost = usage.get("cost")
+    if (ticks := usage.get("cost_in_usd_ticks", usage.get("costInUsdTicks"))) is not None:
         return _money(ticks, TICKS_PER_USD)
     if isinstance(cost, dict):
         return _money(cost.get("total_cost"))  # Perplexity
-    if cost is None or not family.relays_cost or (provider in _REPORT_NO_COST and "is_byok" not in usage):
+    if cost is None or not family.relays_cost:
         return None
-    fee = _money(cost)
-    if usage.get("is_byok") and fee is not None:  # the maker bills the caller's own key, and the router only a fee
-        details = usage.get("cost_details")
-        upstream = _money(details.get("upstream_inference_cost")) if isinstance(details, dict) else None
-        return None if upstream is None else fee + upstream
-    return fee
+    byok, fee = usage.get("is_byok", usage.get("isByok")), _money(cost)
+    if byok is None and provider in _REPORT_NO_COST:
+        return None
+    if not byok or fee is None:
+        return fee
+    match usage:  # the maker bills the caller's own key, and the router only a fee
+        case {"cost_details": {"upstream_inference_cost": usd}} | {"costDetails": {"upstreamInferenceCost": usd}}:
+            return None if (upstream := _money(usd)) is None else fee + upstream
+    return None
 
 
 def _money(value: object, per_usd: int = 1) -> int | None:

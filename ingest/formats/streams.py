@@ -8,40 +8,45 @@ from typing import Any
 from msgspec import DecodeError, json
 
 _INPUT_SIDE = ("input", "prompt", "cache")
+_FIELDS = ("data:", "event:", "id:", "retry:")
+_DATA_LINES = re.compile(r"^(?:(?:data:|\{).*\n?)++", re.M)
 
 
 def chunks(stream: list[Any] | str) -> Iterator[Any]:
-    """From a list of chunks, or from raw server-sent events or lines of JSON."""
+    """From a list of chunks, or from raw server-sent events or JSON, whole or in pieces."""
+    pieces = []
     for chunk in [stream] if isinstance(stream, str) else stream:
         match chunk:
             case str(text):
-                yield from _parse(text)
+                pieces.append(_delimited(text))
             case {"chunk": {"bytes": str(encoded)}} | {"bytes": str(encoded)}:  # Bedrock's InvokeModel
                 try:
                     yield from _decode(base64.b64decode(encoded))
                 except ValueError:
                     yield from _decode(encoded)
+            case {"data": str(data)}:  # an event that a library has already split
+                yield from _decode(data) or [chunk]
             case _:
                 yield chunk
+    if pieces:
+        yield from _parse("".join(pieces).lstrip("\ufeff \t\r\n"))
+
+
+def _delimited(text: str) -> str:
+    """A piece is a line that has lost its line break, or whatever one read from the network gave."""
+    if text.endswith("}") and _decode(text.removeprefix("data:")):
+        return f"\n{text}\n"
+    return f"\n{text}" if not text or text.startswith(_FIELDS) else text
 
 
 def _parse(text: str) -> Iterator[Any]:
-    if text.lstrip().startswith("["):  # Gemini without alt=sse
-        yield from (chunk for whole in _decode(text) for chunk in whole)
+    if whole := _decode(text):  # a response, or Gemini's stream without alt=sse
+        yield from whole[0] if isinstance(whole[0], list) else whole
         return
-    data: list[str] = []
-    for line in re.split(r"\r\n|\r|\n", text):
-        if line.startswith(("data:", "{")):
-            line = line.removeprefix("data:").strip()
-            if line.startswith("{") and (parsed := _decode(line)):
-                data.clear()
-                yield from parsed
-            else:
-                data.append(line)  # one event's data may span lines
-        elif data:
-            yield from _decode("".join(data))
-            data.clear()
-    yield from _decode("".join(data))
+    for block in _DATA_LINES.finditer(text.replace("\r\n", "\n").replace("\r", "\n")):
+        lines = [line.removeprefix("data:") for line in block[0].split("\n") if line]
+        # One event's data may span lines, and some servers leave no blank line between events.
+        yield from _decode("".join(lines)) or (chunk for line in lines for chunk in _decode(line))
 
 
 def _decode(data: str | bytes) -> list[Any]:

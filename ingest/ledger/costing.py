@@ -89,7 +89,7 @@ class Costing:
             entry.flags |= _BILLING_FLAGS if entry.cause == causes.AS_UNCACHED else flags.BILLED_DIFFERS
 
     def _infer_provider(self, report: Report) -> str:
-        if "is_byok" in report.usage:
+        if "is_byok" in report.usage or "isByok" in report.usage:
             return "openrouter"
         return self.book.maker_of(report.model) or "unknown"
 

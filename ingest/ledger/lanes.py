@@ -38,7 +38,7 @@ _BEFORE = f"{_SELECT} AND r.timestamp = {_nearest('< k3', 'DESC')}"
 _FROM = f"{_SELECT} AND r.timestamp >= k3 AND r.timestamp <= coalesce({_nearest('> k4', 'ASC')}, k4)"
 _MARKS = f"""SELECT r.id, r.session_pk, r.thread, r.timestamp, r.request_id, r.call_id FROM wanted CROSS JOIN {TABLE} r
     WHERE r.compacted AND r.session_pk = k0 AND r.timestamp >= k1"""
-_MODELS = f"""SELECT DISTINCT k0, k1, r.model, k2 FROM wanted CROSS JOIN {TABLE} r
+_MODELS = f"""SELECT DISTINCT k0, k1, r.model FROM wanted CROSS JOIN {TABLE} r
     WHERE r.session_pk > 0 AND r.session_pk = k0 AND r.thread = k1"""
 
 
@@ -103,7 +103,7 @@ def _touched(changes: list[Change], last_seen: dict[int, int]) -> dict[LaneKey, 
             lane.since = timestamp
         return lane
 
-    late_marks = set()
+    late_marks = defaultdict(list)
     for old, new in changes:
         for entry in (old, new) if old else (new,):
             if entry.session_pk:
@@ -112,9 +112,12 @@ def _touched(changes: list[Change], last_seen: dict[int, int]) -> dict[LaneKey, 
                     if entry is new:
                         lane.turns.append(new)
                 if entry.compacted and entry.timestamp <= last_seen.get(entry.session_pk, 0):
-                    late_marks.add((entry.session_pk, entry.thread, entry.timestamp))
-    for session, thread, model, timestamp in sql.for_each(_MODELS, list(late_marks)):
-        touch((session, thread, model), timestamp)
+                    late_marks[entry.session_pk, entry.thread].append(entry.timestamp)
+    # Each thread is searched once, however many of its compactions came late.
+    spans = {thread: (min(times), max(times)) for thread, times in late_marks.items()}
+    for session, thread, model in sql.for_each(_MODELS, list(spans)):
+        for timestamp in spans[session, thread]:
+            touch((session, thread, model), timestamp)
     return lanes
 
 

@@ -4,13 +4,14 @@ from typing import Any
 
 from msgspec import json, structs
 
+from ingest.event import MAX_TAGS
 from ingest.formats.normalize import normalize
 from ingest.ledger.entry import Entry
 from ingest.report import Report
 
 # These describe the usage, so they stand or fall with it.
 _WITH_USAGE = {"call_id", "timestamp", "undated", "usage", "format", "refused", "status"}
-_FILLED = [name for name in Report.__struct_fields__ if name not in _WITH_USAGE]
+_FILLED = [name for name in Report.__struct_fields__ if name not in _WITH_USAGE and name != "tags"]
 _STATUS_RANK = {"ok": 2, "incomplete": 1, "error": 0}
 _IN_COLUMN = "\n"  # no id holds a line break
 _encode = json.Encoder().encode
@@ -28,10 +29,11 @@ def contributing(reports: list[Report]) -> list[Report]:
     kept: list[Report] = []
     given: set[tuple[str, str]] = set()
     earliest = min((report.timestamp for report in reports if report.undated), default=0)
+    tags = set(sorted({name for report in reports for name in report.tags})[:MAX_TAGS])
     for report in sorted(reports, key=_rank, reverse=True):
         if report.undated:
             report = structs.replace(report, timestamp=earliest)
-        if (gives := _fields(report)) - given or not kept:
+        if (gives := _fields(report, tags)) - given or not kept:
             kept.append(report)
             given |= gives
     return kept
@@ -47,7 +49,7 @@ def merged(reports: list[Report]) -> Report:
         for name in _FILLED:
             if _lacks(whole, name):
                 setattr(whole, name, getattr(report, name))
-        whole.tags = dict(sorted((report.tags | whole.tags).items()))
+        whole.tags = dict(sorted((report.tags | whole.tags).items())[:MAX_TAGS])
     return whole
 
 
@@ -67,9 +69,10 @@ def _lacks(report: Report, name: str) -> bool:
     return value is None if name in ("billed_cost", "latency_ms") else not value
 
 
-def _fields(report: Report) -> set[tuple[str, str]]:
+def _fields(report: Report, tags: set[str]) -> set[tuple[str, str]]:
     report = _with_what_usage_says(report)
-    fields = {(name, "") for name in _FILLED if not _lacks(report, name)} | {("tags", name) for name in report.tags}
+    fields = {(name, "") for name in _FILLED if not _lacks(report, name)}
+    fields |= {("tags", name) for name in tags.intersection(report.tags)}
     return fields if report.undated else fields | {("timestamp", "")}
 
 

@@ -43,6 +43,8 @@ def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
     for model in BOOK.catalog.providers[provider].models:
         if not (model.is_match(model.id) and model.get_prices(at(WHEN)).output_mtok):
             continue
+        if model.id.endswith("search-preview"):
+            continue  # the catalog leaves out their fee
         for size in (1000, 300_000):
             theirs = genai_prices.Usage(input_tokens=size, cache_read_tokens=400, output_tokens=70)
             expected = genai_prices.calc_price(theirs, model.id, provider_id=provider, genai_request_timestamp=at(WHEN))
@@ -68,6 +70,13 @@ def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
         ("azure", "gpt-4o-mini-2024-07-18.ft-0a1b2c", "gpt-4o-mini-2024-07-18.ft-"),
         ("aws", "arn:aws:bedrock:us-east-1::foundation-model/amazon.nova-pro-v1:0", "amazon.nova-pro-v1:0"),
         ("aws", "global.anthropic.claude-sonnet-4-6", "global.anthropic.claude-sonnet-4-6-v1:0"),
+        ("relay", "bedrock/converse/global.anthropic.claude-sonnet-4-6", "claude-sonnet-4-6"),
+        ("relay", "claude-fable-5.1", "claude-fable-5-1"),
+        ("relay", "glm-4.6", "GLM-4.6"),
+        ("databricks", "databricks-claude-sonnet-4-5", "claude-sonnet-4-5"),
+        ("aws", "qwen.qwen3-coder-30b-a3b-instruct", "qwen.qwen3-coder-30b-a3b-v1:0"),
+        ("google", "gemini-live-2.5-flash-native-audio", "gemini-live-2.5-flash"),
+        ("fireworks", "fireworks_ai/accounts/fireworks/models/llama-v3p1-8b-instruct", "llama-v3p1-8b-instruct"),
         ("relay", "text-embedding-3-small", "text-embedding-3-small"),
     ],
 )
@@ -86,6 +95,7 @@ def test_other_spellings_of_a_model_find_its_price(provider, model, listed_as):
         ("deepseek", "deepseek-r1-distill-qwen-7b"),
         ("aws", "arn:aws:bedrock:us-east-1:1:application-inference-profile/o3"),
         ("cerebras", "qwen-3-coder-480b"),
+        ("ollama", "deepseek-r1:latest"),
         ("openai", ""),
     ],
 )

@@ -12,6 +12,7 @@ START = {
     "message": {"id": "msg_1", "model": "m", "usage": {"input_tokens": 7, "output_tokens": 1}},
 }
 DELTA = {"type": "message_delta", "delta": {}, "usage": {"output_tokens": 3}}
+SSE = f"event: a\ndata: {json.dumps(START)}\n\nevent: b\ndata: {json.dumps(DELTA)}\n\n"
 
 
 def report(**fields):
@@ -31,6 +32,12 @@ def report(**fields):
             for line in [*json.dumps(c, indent=1).split("\n"), ""]
         ),
         json.dumps([START, DELTA], indent=1),
+        f"\ufeffdata: {json.dumps(START)}\ndata: {json.dumps(DELTA)}",
+        [f"data: {json.dumps(START)}", ": ping", "event: b", f"data: {json.dumps(DELTA)}", "[DONE]"],
+        *([SSE[at : at + size] for at in range(0, len(SSE), size)] for size in (1, 7, 50)),
+        [{"event": "a", "data": json.dumps(chunk)} for chunk in (START, DELTA)],
+        [{"data": chunk} for chunk in (START, DELTA)],
+        [START | {"usage": {"input_tokens": 0}}, DELTA],
         [{"chunk": {"bytes": base64.b64encode(json.dumps(chunk).encode()).decode()}} for chunk in (START, DELTA)],
     ],
 )
@@ -56,6 +63,11 @@ def test_an_anthropic_stream_that_ends_early_is_incomplete():
         ({"event_type": "interaction.completed", "interaction": {"usage": USAGE}}, USAGE),
         ({"inputTextTokenCount": 7, "results": [{"tokenCount": 3}]}, {"inputTextTokenCount": 7, "outputTokenCount": 3}),
         ({"predictions": [{"embeddings": {"statistics": {"token_count": 4}}}] * 2}, {"token_count": 8}),
+        (json.dumps({"usage": USAGE, "choices": [{}]}, indent=2), USAGE),
+        ({"usage": {"prompt_tokens": 1}, "totalUsage": USAGE}, USAGE),
+        ({"embedding": {"values": [1]}, "tokenCount": "4"}, {"tokenCount": "4"}),
+        ({"outputText": "a", "totalOutputTextTokenCount": 3}, {"totalOutputTextTokenCount": 3}),
+        ({"prompt_token_count": 7, "thoughts_token_count": 3}, {"prompt_token_count": 7, "thoughts_token_count": 3}),
         ({"object": "response", "usage": USAGE, "metadata": {"usage": {"prompt_tokens": 99}}}, USAGE),
     ],
 )
@@ -63,14 +75,62 @@ def test_usage_is_found_wherever_a_provider_puts_it(body, usage):
     assert report(response=body).usage == usage
 
 
-def test_a_batch_result_line_is_at_the_batch_tier():
-    line = {
-        "id": "batch_req_1",
-        "custom_id": "a",
-        "response": {"body": {"id": "c-1", "service_tier": "default", "usage": USAGE}},
-    }
+BODY = {"id": "c-1", "model": "m", "service_tier": "default", "usage": USAGE}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        {"id": "batch_req_1", "custom_id": "a", "response": {"body": BODY}},
+        {"custom_id": "a", "result": {"type": "succeeded", "message": BODY}},
+        {"key": "a", "response": BODY},
+        {"processed_time": "2026-08-15T12:00:00Z", "request": {}, "response": BODY},
+        {"recordId": "a", "modelInput": {}, "modelOutput": BODY},
+    ],
+)
+def test_a_batch_result_line_is_at_the_batch_tier(line):
     got = report(response=line)
     assert (got.service_tier, got.response_id, got.usage) == ("batch", "c-1", USAGE)
+
+
+@pytest.mark.parametrize("body", [{"custom_id": "a", "result": {"type": "expired"}}, {"type": "error", "code": "x"}])
+def test_a_body_can_say_that_the_call_failed(body):
+    assert report(response=body).status == "error"
+
+
+def test_several_responses_in_one_event_are_refused_rather_than_read_as_the_last():
+    ends = [{"type": "response.done", "response": BODY | {"id": name}} for name in "aab"]
+    assert report(stream=ends[:2]).usage == USAGE
+    with pytest.raises(EventError, match="several responses"):
+        report(stream=ends)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"id": "lc_run--1", "usage_metadata": USAGE, "response_metadata": {"id": "c-1", "model_name": "m"}},
+        {"provider_response_id": "c-1", "model_name": "m", "usage": USAGE},
+        {"usage": USAGE, "response": {"id": "c-1", "modelId": "m"}},
+    ],
+)
+def test_a_frameworks_result_gives_the_providers_id_and_model(body):
+    got = report(response=body)
+    assert (got.response_id, got.model, got.usage) == ("c-1", "m", USAGE)
+
+
+CONTENT = {"id": "secret", "model": "secret", "provider": "secret", "usage": {"prompt_tokens": 99}}
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        [{"result": BODY | {"response": CONTENT}}],
+        [BODY | {"metadata": CONTENT}],
+        [BODY, {"event_type": "step.delta", "delta": {"id": "secret", "result": CONTENT}}],
+    ],
+)
+def test_content_that_looks_like_a_body_is_not_read(chunks):
+    assert report(stream=chunks) == report(stream=[BODY])
 
 
 def test_only_searches_count_as_search_fees():

@@ -115,8 +115,9 @@ _CANDIDATE: dict[str, Rule] = {
 }
 _RESPONSE: dict[str, Rule] = {
     **_scalars(*IDS, *TIMES, *STOP_REASONS, "model", "modelVersion", "model_version", "provider", "agent"),
+    **_scalars("model_name", "modelId", "provider_response_id"),
     **_scalars("type", "event_type", "object", "status", "background"),
-    **dict.fromkeys((*USAGE_BLOCKS, "tool_usage", "usage_breakdown"), scrub_usage),
+    **dict.fromkeys((*USAGE_BLOCKS, "tool_usage", "usage_breakdown", "svg_usage", "totalUsage"), scrub_usage),
     **dict.fromkeys(("diagnostics", "prompt_cache_diagnostics"), scrub_usage),
     **dict.fromkeys(("service_tier", "serviceTier"), _tier),
     "error": _error,
@@ -124,6 +125,8 @@ _RESPONSE: dict[str, Rule] = {
     "candidates": [_CANDIDATE],
     "promptFeedback": _scalars("blockReason"),
     "output": [{**_scalars("type", "status"), "action": _scalars("type")}],
+    "tools": [_scalars("type")],
+    "response_metadata": {**_scalars("model", "stop_reason"), "usage": scrub_usage},
     "outputs": [_scalars("finish_reason", "stop_reason")],
     "results": [_scalars("tokenCount", "completionReason")],
     "predictions": [{"embeddings": {"statistics": scrub_usage}}],
@@ -133,11 +136,12 @@ _RESPONSE: dict[str, Rule] = {
     "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type")},
 }
 # Streamed events and the lines of a batch's results wrap the response in one or two of these.
-WRAPPERS = ("message", "response", "interaction", "result", "body")
+WRAPPERS = ("message", "response", "interaction", "result", "body", "data", "modelOutput")
 _BODY: dict[str, Rule] = {
     **_RESPONSE,
     **dict.fromkeys(WRAPPERS, _RESPONSE | dict.fromkeys(WRAPPERS, _RESPONSE)),
-    "custom_id": lambda _: "",  # its presence tells that a batch's price applies
+    # The presence of one of these tells that a batch's price applies.
+    **dict.fromkeys(("custom_id", "recordId", "key", "processed_time"), lambda _: ""),
     "delta": {**_scalars(*STOP_REASONS), "usage": scrub_usage},
     "messageStop": _scalars("stopReason"),
 }
