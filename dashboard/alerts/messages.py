@@ -61,7 +61,7 @@ def headline(message: Message) -> str:
 
 
 def _paragraphs(message: Message) -> list[str]:
-    opening = ["It is back to normal. This is what happened."] * (message.type == RESOLVED)
+    opening = ["It is back to normal. While it lasted, the alert said:"] * (message.type == RESOLVED)
     return [*opening, _one_line(message.data.change), _one_line(message.data.costing)]
 
 

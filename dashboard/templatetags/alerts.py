@@ -19,7 +19,8 @@ def budget_standings(request: HttpRequest, month: Period) -> list[Standing]:
 
 @register.simple_tag
 def open_alerts(request: HttpRequest) -> list[Alert]:
-    return list(alerts(chosen_ids(request), "open"))
+    """The costliest first."""
+    return sorted(alerts(chosen_ids(request), "open"), key=lambda alert: -(alert.cost or 0))
 
 
 @register.filter

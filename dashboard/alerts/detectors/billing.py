@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -20,7 +21,6 @@ from pricing.money import TICKS_PER_USD
 MIN_REQUESTS = 20
 MIN_GAP, LARGE_GAP = TICKS_PER_USD, 25 * TICKS_PER_USD
 MIN_SHARE = 0.01  # of the cost of the day's billed requests, unless the gap is large
-SAME_RATIO = 0.02  # a drift this close to an accepted one is the same drift
 _NO_COMPARISON = ("", causes.UNPRICED)
 
 
@@ -65,8 +65,13 @@ def detect(watch: Watch) -> Findings:
     for provider, days in _compare(recent).items():
         if drifting := {day: compared for day, compared in days.items() if compared.drifts}:
             found, accepted = _finding(provider, drifting), watch.accepted(provider)
-            if not accepted or abs(found.memory["ratio"] - accepted.memory["ratio"]) > SAME_RATIO:
+            if not accepted or _is_worse(found.memory, accepted.memory):
                 yield found
+
+
+def _is_worse(drift: dict[str, Any], accepted: dict[str, Any]) -> bool:
+    """It has a new cause, or overcharges twice as much. A ratio wanders with the traffic, so less is no news."""
+    return drift["cause"] not in accepted["causes"] or drift["ratio"] - 1 > max(2 * (accepted["ratio"] - 1), MIN_SHARE)
 
 
 def _compare(rows: QuerySet[Day]) -> dict[str, dict[date, Comparison]]:
@@ -101,15 +106,15 @@ def _finding(provider: str, days: dict[date, Comparison]) -> Finding:
     for _, cause, totals in whole.differing:
         gaps[cause] += abs(totals.billed - totals.cost)
     net, models = wrong.billed - wrong.cost, sorted({model for model, *_ in whole.differing})
-    direction = "less" if net < 0 else "more"
+    direction, chief = "less" if net < 0 else "more", max(gaps, key=gaps.__getitem__)
     return Finding(
         subject=provider,
         title=f"{provider} is billing {direction} than the computed cost",
         change=f"Since {first.day} {first:%b}, {wrong.requests:,} requests to {some(models)} were billed "
-        f"{usd(wrong.billed)}, against a computed {usd(wrong.cost)}. {words.CAUSES[gaps.most_common(1)[0][0]]}.",
-        costing=f"{usd(abs(net))} {direction} than computed, so far.",
+        f"{usd(wrong.billed)}, against a computed {usd(wrong.cost)}. {words.CAUSES[chief]}.",
+        costing=f"{usd(abs(net))} {direction} than computed.",
         cost=net,
         evidence={"provider": provider, "flag": "billed_differs", "since": first.isoformat()},
         since=midnight(first),
-        memory={"ratio": days[max(days)].ratio},
+        memory={"ratio": days[max(days)].ratio, "cause": chief, "causes": sorted(gaps)},
     )

@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from msgspec import json
 
 from dashboard.alerts.detectors import drops
-from dashboard.alerts.detectors.drops import Drop, Stretch
+from dashboard.alerts.detectors.drops import Drop, Reading, Stretch
 from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, IDLE_DAYS, Ending, Finding, Findings, Watch, clock, some
 from dashboard.api.shapes import instant
 from dashboard.formatting import percent, usd
@@ -37,7 +37,7 @@ class Detector(ABC):
     costing: str
 
     @abstractmethod
-    def gauge(self, totals: Totals) -> tuple[int, int, int]: ...
+    def gauge(self, totals: Totals) -> Reading: ...
 
     def detect(self, watch: Watch) -> Findings:
         suspects: dict[str, list[Series]] = {subject: [] for subject in watch.open}
@@ -68,8 +68,8 @@ class Detector(ABC):
         parts, priced, lost = [], False, 0.0
         for series, drop in sorted(faults.items()):
             readings = {hour: self.gauge(totals) for hour, totals in hours[series].items() if hour >= drop.since}
-            bad = combined(hours[series][h] for h, (part, whole, _) in readings.items() if part < whole * drop.well)
-            part, whole, turns = self.gauge(bad)
+            bad = combined(hours[series][h] for h, r in readings.items() if r.part < r.whole * drop.well)
+            part, whole, turns, _ = self.gauge(bad)
             calls = f"{turns:,} {'streamed' if series.streamed else 'unstreamed'} calls"
             rates = {"rate": percent(part / whole if whole else None), "usual": percent(drop.usual)}
             parts.append(self.part.format(calls=calls, model=series.model, **rates))
@@ -95,20 +95,20 @@ class HitRate(Detector):
     scope = ("provider", "model")
     title = "The prompt cache hit rate fell for {model} at {provider}"
     part = "{rate} on {calls}, where {usual} is usual"
-    costing = "About {} more than at the usual hit rate, so far."
+    costing = "About {} more than at the usual hit rate."
 
-    def gauge(self, totals: Totals) -> tuple[int, int, int]:
-        return totals.cache_read, totals.reported_input - totals.exempt_input, totals.warm_turns
+    def gauge(self, totals: Totals) -> Reading:
+        return Reading(totals.cache_read, totals.reported_input - totals.exempt_input, totals.warm_turns)
 
 
 class Reporting(Detector):
     scope = ("provider",)
     title = "{provider} has stopped reporting cache fields"
     part = "{rate} of the input of {calls} to {model} came with cache fields, where {usual} is usual"
-    costing = "About {} of the usual savings is unaccounted for so far: it is lost, or else the cost is overstated."
+    costing = "About {} of the usual savings is unaccounted for: it is lost, or else the cost is overstated."
 
-    def gauge(self, totals: Totals) -> tuple[int, int, int]:
-        return totals.reported_input, totals.input, totals.requests
+    def gauge(self, totals: Totals) -> Reading:
+        return Reading(totals.reported_input, totals.input, totals.requests, sound=totals.warm_turns)
 
 
 def _by_series(rows: QuerySet[Hour]) -> dict[Series, drops.Hours]:

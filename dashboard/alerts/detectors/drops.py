@@ -19,7 +19,18 @@ LONGEST_DIP = 6  # stretches in a day; more is no habit
 COLLAPSE = 0.15  # of the usual rate: a drop, however noisy the series
 
 Hours = dict[int, Totals]
-Gauge = Callable[[Totals], tuple[int, int, int]]  # the rate's part, its whole, and the turns behind them
+
+
+class Reading(NamedTuple):
+    """A rate, `part / whole`, and the turns behind it."""
+
+    part: int
+    whole: int
+    turns: int
+    sound: int = 0  # the turns that are known not to have failed
+
+
+Gauge = Callable[[Totals], Reading]
 
 
 class Stretch(NamedTuple):
@@ -28,6 +39,7 @@ class Stretch(NamedTuple):
     first: int
     last: int
     totals: Totals
+    readings: dict[int, Reading]  # by hour
     part: int
     whole: int
     turns: int
@@ -55,16 +67,14 @@ class Drop(NamedTuple):
 def stretches(hours: Hours, gauge: Gauge) -> list[Stretch]:
     """The latest first. An hour that has enough turns stands alone, so quiet hours beside it blur nothing."""
     found: list[Stretch] = []
-    last = None
+    readings: dict[int, Reading] = {}
     for hour in sorted(hours, reverse=True):
-        if gauge(hours[hour])[1]:
-            if last is None or gauge(hours[hour])[2] >= MIN_TURNS:
-                last, totals = hour, hours[hour]
-            else:
-                totals = combined([totals, hours[hour]])
-            if (reading := gauge(totals))[2] >= MIN_TURNS:
-                found.append(Stretch(hour, last, totals, *reading))
-                last = None
+        if (reading := gauge(hours[hour])).whole:
+            readings = {hour: reading} if reading.turns >= MIN_TURNS else readings | {hour: reading}
+            if sum(reading.turns for reading in readings.values()) >= MIN_TURNS:
+                totals = combined(hours[h] for h in readings)
+                found.append(Stretch(hour, max(readings), totals, readings, *gauge(totals)[:3]))
+                readings = {}
     return found
 
 
@@ -99,10 +109,14 @@ def against(baseline: list[Stretch], decline: list[Stretch]) -> Drop | None:
     totals = combined(stretch.totals for stretch in baseline)
     drop = Drop(latest.first, usual, limit, totals.saved / totals.input)
     bad = list(takewhile(drop.lasts, decline))
-    # A few huge prompts can sink a rate, but they leave what the other turns get as it was.
-    per_turn = median(s.part / s.turns for s in baseline)
-    failed = sum(max(s.turns - max(s.turns * s.rate / usual, s.part / per_turn), 0) for s in bad)
-    return drop._replace(since=bad[-1].first) if failed >= MIN_TURNS else None
+    return drop._replace(since=bad[-1].first) if _failed_turns(bad, baseline, usual) >= MIN_TURNS else None
+
+
+def _failed_turns(bad: list[Stretch], baseline: list[Stretch], usual: float) -> float:
+    """In the last few hours. A few huge prompts can sink a rate, but they leave what other turns get as it was."""
+    per_turn, start = median(s.part / s.turns for s in baseline), bad[0].last - LONGEST_STRETCH
+    recent = [reading for s in bad for hour, reading in s.readings.items() if hour > start]
+    return sum(max(r.turns - max(r.turns * r.part / r.whole / usual, r.part / per_turn, r.sound), 0) for r in recent)
 
 
 def _is_habit(latest: Stretch, earlier: list[Stretch], usual: float) -> bool:

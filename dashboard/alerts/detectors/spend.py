@@ -126,15 +126,15 @@ def _finding(watch: Watch, rhythm: Rhythm) -> Finding:
     last = next(filter(rhythm.is_high, range(watch.hour, start, -1)), start)
     models = grouped(watch.hours(start).filter(hour__lte=last), "model")
     spent, usual = sum(t.spend for t in models.values()), round(sum(map(rhythm.usual, range(start, last + 1))))
-    change = f"From {clock(start)} to {clock(last + 1) if last < watch.hour else 'now'} it spent {usd(spent)}, "
-    change += f"where {usd(usual)} is usual."
+    span = "hour" if last == start else f"{last - start + 1:,} hours"
+    change = f"In the {span} from {clock(start)} the project spent {usd(spent)}, where {usd(usual)} is usual."
     if top := max(models, key=lambda model: models[model].spend, default=None):
         change += f" The largest part, {usd(models[top].spend)}, went to {top}."
     return Finding(
         subject=SUBJECT,
         title="Spend is far above its usual level",
         change=change,
-        costing=f"{usd(max(spent - usual, 0))} more than usual, so far.",
+        costing=f"{usd(max(spent - usual, 0))} more than usual.",
         cost=max(spent - usual, 0),
         evidence={"since": instant(start * HOUR)},
         since=start * HOUR,

@@ -58,17 +58,17 @@ def _follow(watch: Watch, alert: Alert) -> Finding | Ending:
 
 def _finding(provider: str, model: str, days: dict[date, Totals]) -> Finding:
     totals, first = combined(days.values()), min(days)
-    unknown = (
+    costing = (
         f"{provider} billed {usd(totals.billed)}, which cannot be checked."
         if totals.billed
-        else "Their cost is unknown, and is missing from every total and budget."
+        else "Their cost is left out of every total and budget, until you add a price and reprice."
     )
     return Finding(
         subject=_subject(provider, model),
         title=f"No price for {model or 'requests that name no model'} at {provider}",
         change=f"Since {first.day} {first:%b}, {totals.total:,} tokens in {totals.requests:,} "
         f"request{'s' * (totals.requests != 1)} could not be priced.",
-        costing=f"{unknown} Add a price or an alias, then reprice.",
+        costing=costing,
         cost=None,
         evidence={"provider": provider, "flag": "unpriced", "since": first.isoformat()}
         | ({"model": model} if model else {"without": "model"}),

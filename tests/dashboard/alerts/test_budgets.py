@@ -112,7 +112,7 @@ def test_the_overview_and_months_show_the_projected_overrun(clock, add, api, adm
 def test_a_budget_says_what_it_could_not_price(clock, add, admin_client):
     add()
     clock.run(1, dollar, dollars=3, model="brand-new")
-    assert "3 unpriced" in admin_client.get("/alerts/budgets").text
+    assert "3 unpriced" in (page := admin_client.get("/alerts/budgets").text) and "$0.00" not in page
 
 
 @pytest.mark.parametrize(

@@ -101,11 +101,11 @@ def test_a_month_of_healthy_noisy_traffic_fires_nothing(clock, seed):
     assert clock.alerts == []
 
 
-@pytest.mark.parametrize("kind", [DROP, MISSING])
+@pytest.mark.parametrize("kind", [DROP, MISSING, SPIKE])
 def test_a_fault_is_found_in_noisy_traffic(clock, kind):
     pick = random.Random(7)
     clock.history(WEEK + DAY + 11, noisy_hour, pick=pick)
-    clock.run(1, **FAULTS[kind], streamed=True, pick=pick)
+    clock.run(1, **FAULTS[kind] | {"sessions": 12}, streamed=True, pick=pick)
     assert clock.alerts == [(kind, "")]
 
 
@@ -172,10 +172,11 @@ def test_a_first_monday_is_no_spike(clock):
     assert clock.alerts == []
 
 
-def test_a_steady_markup_fires_once_and_a_change_in_an_accepted_one_fires_again(clock):
+def test_a_steady_markup_fires_once_and_an_accepted_one_again_only_when_it_doubles(clock):
     clock.run(6, markup=1.15)
     episodes.resolve(Alert.objects.get(), Alert.Resolution.ACCEPTED)
-    clock.history(DAY, markup=1.15)
+    clock.history(DAY, markup=1.2)
+    assert len(clock.alerts) == 1
     clock.run(6, markup=2)
     assert clock.alerts == [(DRIFT, "accepted"), (DRIFT, "")]
 
