@@ -15,31 +15,46 @@ OTHER_LIFETIME = "other_lifetime"
 OTHER_TIER = "other_tier"
 OTHER = "other"  # a markup if many requests share its ratio, and otherwise unexplained
 UNPRICED = "unpriced"
+_ROUNDING = 10_000  # ticks: billers round to a millionth of a dollar
 
 
 def cause(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], cost: Cost | None, billed: int) -> str:
-    """The first way of pricing the call that comes within 1% of what was billed."""
+    """The way of pricing the call that comes closest to what was billed, if one comes within 1%."""
     if cost is None:
         return UNPRICED
     if close(billed, cost.total):
         return AGREES
-    reads_as_input = [
-        structs.replace(usage, uncached_input=(usage.uncached_input or 0) + (usage.cache_read or 0), cache_read=0)
-        for usage in usages
-    ]
-
-    def alternatives() -> Iterator[tuple[str, Cost | None]]:
-        yield AS_UNCACHED, price(book, terms, timestamp, reads_as_input)
-        for lifetime in ("cache_write", "cache_write_1h", "cache_write_12h"):
-            yield OTHER_LIFETIME, price(book, terms, timestamp, [_written_for(usage, lifetime) for usage in usages])
-        for size in (0, 10**9):
-            yield OTHER_TIER, price(book, terms, timestamp, usages, size)
-        for tier in SERVICE_TIERS:
-            yield OTHER_TIER, price(book, structs.replace(terms, service_tier=tier), timestamp, usages)
-
     if close(billed, cost.total + cost.saved):
         return AS_UNCACHED
-    return next((name for name, other in alternatives() if other and close(billed, other.total)), OTHER)
+    found = [(name, other.total) for name, other in _alternatives(book, terms, timestamp, usages) if other]
+    if not (near := [(name, total) for name, total in found if close(billed, total)]):
+        return OTHER
+    # A steady markup may come near one of them by chance, but it meets a whole percent exactly.
+    if cost.total and near[0][0] != AS_UNCACHED:
+        near.append((OTHER, cost.total * (100 + markup(billed, cost.total)) // 100))
+    return min(near, key=lambda way: abs(billed - way[1]) // _ROUNDING)[0]
+
+
+def markup(billed: int, cost: int) -> int:
+    """In whole percent."""
+    return (billed * 200 + cost) // (cost * 2) - 100
+
+
+def _alternatives(
+    book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage]
+) -> Iterator[tuple[str, Cost | None]]:
+    if any(usage.cache_write for usage in usages):
+        yield AS_UNCACHED, price(book, terms, timestamp, [_reads_as_input(usage) for usage in usages])
+        for lifetime in ("cache_write", "cache_write_1h", "cache_write_12h"):
+            yield OTHER_LIFETIME, price(book, terms, timestamp, [_written_for(usage, lifetime) for usage in usages])
+    for size in (0, 10**9):
+        yield OTHER_TIER, price(book, terms, timestamp, usages, size)
+    for tier in SERVICE_TIERS:
+        yield OTHER_TIER, price(book, structs.replace(terms, service_tier=tier), timestamp, usages)
+
+
+def _reads_as_input(usage: Usage) -> Usage:
+    return structs.replace(usage, uncached_input=(usage.uncached_input or 0) + (usage.cache_read or 0), cache_read=0)
 
 
 def _written_for(usage: Usage, lifetime: str) -> Usage:

@@ -144,7 +144,7 @@ def _identified(rows: QuerySet[Request], chosen: Selection) -> QuerySet[Request]
         rows = rows & _in_session(chosen.projects, chosen.session_id)
     if name := chosen.any_id:
         ours = Request.objects.filter(project_id__in=chosen.projects)
-        upstream = ours.filter(upstream_request_id__gt="", upstream_request_id=name)
+        upstream = ours.exclude(upstream_request_id="").filter(upstream_request_id=name)
         others = (*_named(ours, name), upstream, _in_session(chosen.projects, name))
         rows = rows.filter(pk__in=ours.none().values("pk").union(*(other.values("pk") for other in others), all=True))
     return rows.alias(owner=F("project_id") + 0).filter(owner__in=chosen.projects)

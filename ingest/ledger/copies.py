@@ -10,13 +10,16 @@ from typing import NamedTuple
 from msgspec import structs
 
 from ingest.ledger import sql, store
+from ingest.ledger.bills.allotting import ids_of
+from ingest.ledger.bills.matching import match
+from ingest.ledger.costing import Costing
 from ingest.ledger.entry import Entry
 from ingest.ledger.locks import Ledger, writing
-from ingest.ledger.posting import LABEL_COLUMNS, post
-from ingest.ledger.rollups import Sums
-from ingest.models import Claim, Label, Request
+from ingest.ledger.posting import post, remove
+from ingest.models import Claim
 from ingest.recording import record_or_set_aside
 from ingest.report import Report
+from pricing import book
 from pricing.card import fingerprint
 
 MAX_NESTING = 8
@@ -110,10 +113,9 @@ def _withdraw(ledger: Ledger, entries: list[Entry]) -> None:
         return
     loose = [structs.replace(entry, session_id="", session_pk=0) for entry in entries]
     post(ledger, list(zip(entries, loose, strict=True)), {})
-    sums = Sums(ledger)
-    sql.delete(Label, LABEL_COLUMNS, sums.count(loose, -1))
-    sums.save()
-    sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
+    remove(ledger, loose)
+    if billed_ids := {name for entry in entries if entry.bill for name in ids_of(entry)}:
+        match(ledger, billed_ids, Costing(book.current()))
 
 
 def _labels(session_id: str, user: str, tags: dict[str, str]) -> Report:

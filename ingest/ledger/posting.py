@@ -45,6 +45,14 @@ def post(ledger: Ledger, changes: list[Change], cards: dict[int, Card]) -> None:
     sessions.save(sums.sessions, moved - {0})
 
 
+def remove(ledger: Ledger, entries: list[Entry]) -> None:
+    """Deletes requests, and takes them out of every sum but their sessions'."""
+    sums = Sums(ledger)
+    sql.delete(Label, LABEL_COLUMNS, sums.count(entries, -1))
+    sums.save()
+    sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
+
+
 def settle(entry: Entry, ledger: Ledger) -> None:
     """Sets the derived fields that depend on no other request."""
     estimate = 0 if ledger.subscription else entry.cost or 0

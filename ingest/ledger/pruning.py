@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ingest.ledger import sql, store
 from ingest.ledger.entry import Entry
 from ingest.ledger.locks import Ledger, writing
-from ingest.ledger.posting import LABEL_COLUMNS
+from ingest.ledger.posting import remove
 from ingest.ledger.rollups import Sums
-from ingest.models import Label, Project, Request, Session, Tombstone
+from ingest.models import Project, Request, Session, Tombstone
 
 _PAGE = 2000  # about as many requests as one transaction deletes, so that ingest goes on
 
@@ -47,12 +47,10 @@ def _in_sessions(project_id: int, before: int) -> Iterator[int]:
 
 
 def _delete(ledger: Ledger, entries: list[Entry]) -> None:
-    live, fixed = Sums(ledger), Sums(ledger)
-    sql.delete(Label, LABEL_COLUMNS, live.count(entries, -1))
+    remove(ledger, entries)
+    fixed = Sums(ledger)
     fixed.count(entries)
-    live.save()
     fixed.save(pruned=True)
-    sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
     sql.insert(Tombstone, ("project_id", "call_id"), [(ledger.id, entry.call_id) for entry in entries])
     if not ledger.pruned:
         Project.objects.filter(pk=ledger.id).update(pruned=True)

@@ -52,7 +52,7 @@ def labels_of(entry: Entry) -> Sequence[tuple[str, str]]:
     user = ("user", entry.user)  # having none is a label too
     labels = (*_tag_labels(entry.tags), user) if entry.tags else (user,)
     if entry.cause == causes.OTHER and entry.cost and entry.billed_cost is not None:
-        percent = (entry.billed_cost * 200 + entry.cost) // (entry.cost * 2) - 100
+        percent = causes.markup(entry.billed_cost, entry.cost)
         labels = (*labels, (f"markup:{entry.provider}", str(min(percent, 1000))))
     return labels
 

@@ -75,7 +75,7 @@ class Request(models.Model):
             models.Index(fields=["project", "request_id"], condition=~Q(request_id=F("call_id")), name="request_alias"),
             models.Index(
                 fields=["project", "upstream_request_id"],
-                condition=Q(upstream_request_id__gt=""),
+                condition=~Q(upstream_request_id=""),
                 name="request_upstream",
             ),
         ]

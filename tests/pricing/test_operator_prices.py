@@ -72,3 +72,9 @@ def test_a_difference_is_given_its_likely_cause(set_prices, send, api):
     send(*(event(cause, 1000, 10_000, 10_000, 0, billed_cost=bill) for cause, bill in bills.items()))
     for cause in bills:
         assert [row["request_id"] for row in api("requests", cause=cause)["results"]] == [cause]
+
+
+def test_a_steady_markup_is_not_mistaken_for_another_lifetime(send, api):
+    # At the 1 h rate this call would cost 0.01155, which is within 1% of its cost plus 15%.
+    send(event("a", 3707, 1034, output=0, billed_cost="0.01149885"))
+    assert len(api("requests", provider="anthropic", markup=15)["results"]) == 1

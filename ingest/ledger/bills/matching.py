@@ -25,8 +25,7 @@ _REQUESTS_NAMED = [
     for condition in (
         "r.call_id = k0",
         "NOT (r.request_id = r.call_id) AND r.request_id = k0",
-        # With `=`, SQLite would seek by the partial index's own bound, and read all of it.
-        "r.upstream_request_id BETWEEN k0 AND k0 AND r.upstream_request_id > ''",
+        "NOT (r.upstream_request_id = '') AND r.upstream_request_id = k0",
     )
 ]
 LINE_COLUMNS = ("bill_id", "number", "project_id", "request_id", "timestamp", "model", "amount", "state")
