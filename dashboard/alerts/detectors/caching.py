@@ -35,6 +35,7 @@ class Detector(ABC):
     title: str
     part: str
     costing: str
+    ceiling = 1.0  # a drop must go below this share of the usual rate
 
     @abstractmethod
     def gauge(self, totals: Totals) -> Reading: ...
@@ -56,7 +57,8 @@ class Detector(ABC):
         hours = _by_series(rows.filter(provider=involved[0].provider, model__in={s.model for s in involved}))
         history = defaultdict(list, {series: drops.stretches(own, self.gauge) for series, own in hours.items()})
         for series in suspected:
-            if series not in faults and history[series] and (drop := _drop(watch, subject, series, history)):
+            drop = _drop(watch, subject, series, history) if series not in faults and history[series] else None
+            if drop and history[series][0].rate < drop.usual * self.ceiling:
                 faults[series] = drop
         live = [s for s in faults if max(hours[s], default=0) > watch.hour - IDLE_DAYS * DAY_HOURS]
         if alert and all(drops.has_recovered(history[series], faults[series]) for series in live):
@@ -103,6 +105,7 @@ class HitRate(Detector):
 
 class Reporting(Detector):
     scope = ("provider",)
+    ceiling = 0.5  # some relays leave the fields out now and then
     title = "{provider} has stopped reporting cache fields"
     part = "{rate} of the input of {calls} to {model} came with cache fields, where {usual} is usual"
     costing = "About {} of the usual savings is unaccounted for: it is lost, or else the cost is overstated."
