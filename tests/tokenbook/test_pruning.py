@@ -32,7 +32,8 @@ def test_pruning_keeps_the_months_totals_and_takes_only_whole_sessions(project, 
     before = months()
     assert pruning.prune(project.pk, CUTOFF) == 11
     assert sorted(Request.objects.values_list("request_id", flat=True)) == ["new", "open-1", "open-2"]
-    assert (Session.objects.get().session_id, Label.objects.count()) == ("open", 1)
+    assert Session.objects.get().session_id == "open"
+    assert not Label.objects.exclude(request_pk__in=Request.objects.values("pk")).exists()
     findings = verify(project.pk)
     repair(project.pk, findings)
     assert (months(), findings.differences) == (before, {})
