@@ -8,13 +8,14 @@ from pathlib import Path
 
 from bench import arithmetic, ingest, large, peer
 
-PARTS = ("ingest", "arithmetic", "large", "client", "transcripts")
+PARTS = ("ingest", "arithmetic", "pages", "large", "client", "transcripts")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rows", type=int, default=1_000_000, help="requests in the large store")
+    parser.add_argument("--store", type=Path, metavar="FOLDER", help="keep the large store here, to use again")
     parser.add_argument("--mlflow", type=Path, metavar="PYTHON", help="a Python with MLflow installed, to compare with")
     parser.add_argument("--verbose", action="store_true", help="list every page's time")
     options = parser.parse_args()
@@ -24,8 +25,9 @@ def main() -> None:
             ingest.run(folder, options.mlflow and peer.mlflow_rate(options.mlflow.absolute(), folder))
         if "arithmetic" in options.only:
             arithmetic.run(folder)
-        if "large" in options.only:
-            large.run(folder, options.rows, verbose=options.verbose)
+        if {"pages", "large"}.intersection(options.only):
+            only_pages = "large" not in options.only
+            large.run(options.store or folder / "large", options.rows, only_pages=only_pages, verbose=options.verbose)
     for script in ("client", "transcripts"):
         if script in options.only:
             subprocess.run([sys.executable, "-m", f"bench.{script}"], check=True)

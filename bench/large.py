@@ -14,15 +14,20 @@ from tests.server import Server
 DEARER = {"claude-sonnet-4-6": {"input_cost_per_token": 4e-6, "output_cost_per_token": 2e-5}}
 
 
-def run(folder: Path, rows: int, *, verbose: bool) -> None:
-    (folder := folder / "large").mkdir()
-    traffic = Traffic(4, rows)
+def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
+    """Fills the store in `folder`, unless an earlier run has."""
+    filled = (folder / "data").exists()
+    folder.mkdir(exist_ok=True)
+    traffic = Traffic(5 if filled else 4, rows)
     with Server(folder) as server:
         key = server.manage("create_key", "bench")
-        post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
-        post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, rows), CONNECTIONS)
+        if not filled:
+            post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
+            post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, rows), CONNECTIONS)
         pages.time_pages(server, f"{rows:,} requests", verbose=verbose)
         pages.time_charts(server)
+        if only_pages:
+            return
         found = rate(server, "/api/v1/events", bearer(key), list(batches(traffic, EVENTS)), CONNECTIONS)
         show(f"Events API, SQLite, {rows:,} stored", f"{found:,.0f}/s")
         pages.time_pages_during_ingest(server, key, list(batches(traffic, 6 * EVENTS)), verbose=verbose)
