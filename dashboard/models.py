@@ -74,7 +74,7 @@ class Alert(models.Model):
 
     @property
     def evidence_path(self) -> str:
-        return f"{reverse('logs')}?{urlencode({'project': self.project.name} | self.evidence)}"
+        return f"{reverse('logs')}?{urlencode({'project': self.project.name} | dict(sorted(self.evidence.items())))}"
 
 
 def new_secret() -> str:
