@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import neg
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -82,7 +83,7 @@ class Sums:
         days, hours, shares = self.groups.values()
         project_id, zone, postings = self.ledger.id, self.ledger.time_zone, []
         for e in entries:
-            measures = measure(e) if sign > 0 else tuple(-value for value in measure(e))
+            measures = measure(e) if sign > 0 else tuple(map(neg, measure(e)))
             day, month = _day_and_month(e.timestamp // _QUARTER_HOUR, zone)
             days[day, e.series, e.provider, e.model, e.status, e.streamed, e.flags, e.cause, e.verdict].append(measures)
             hours[e.timestamp // HOUR, e.provider, e.model, e.streamed].append(measures)

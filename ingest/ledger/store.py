@@ -50,10 +50,12 @@ def add(new: Sequence[Entry]) -> None:
 
 def update(pairs: Sequence[tuple[Entry, Entry]]) -> None:
     """Sets only the columns that some entry changed, which spares the other columns' indexes."""
-    rows = [(astuple(old), astuple(new)) for old, new in pairs]
-    changed = [column for n, column in enumerate(COLUMNS) if any(old[n] != new[n] for old, new in rows)] if rows else []
-    if changed:
-        sql.replace(Request, COLUMNS, [new for _, new in rows], changed)
+    if not pairs:
+        return
+    before, after = [astuple(old) for old, _ in pairs], [astuple(new) for _, new in pairs]
+    columns = zip(COLUMNS, zip(*before, strict=True), zip(*after, strict=True), strict=True)
+    if changed := [name for name, old, new in columns if old != new]:
+        sql.replace(Request, COLUMNS, after, changed)
 
 
 def save_cards(cards: dict[int, Card]) -> None:

@@ -35,7 +35,7 @@ def test_a_months_rows_add_up_and_each_drills_down_to_its_requests(send, api, ad
 
 
 def test_sums_stay_exact_past_64_bits(send, api):
-    send(*(event(f"r{n}", at=n % 5 * 86_400, billed_cost="999999.0000000001", user=n) for n in range(1000)))
+    send(*(event(f"r{n}", at=n % 5 * 86_400, billed_cost="999999.0000000001", user=n, model=None) for n in range(1000)))
     assert api(f"months/{MONTH}")["totals"]["spend"] == "999999000.0000001"
 
 
