@@ -10,10 +10,9 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from ingest.api.keys import Grant, HasIngestKey, KeyAuthentication
-from ingest.sources.json_events import TooLarge, Unreadable
+from ingest.sources.json_events import MAX_CONTAINERS, TooLarge, Unreadable
 
 MAX_BODY = 20 * 1024 * 1024
-MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text
 _TOO_LARGE = "A body holds at most 20 MB, after decompression."
 
 

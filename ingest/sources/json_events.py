@@ -12,6 +12,7 @@ from msgspec import UNSET, DecodeError, Raw, ValidationError, defstruct, json, s
 from ingest.event import Event, EventError
 
 MAX_EVENTS = 10_000
+MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text
 _event = json.Decoder(Event)
 _array = json.Decoder(list[Raw])
 # JavaScript writes half a surrogate pair when it cuts text short. An escaped backslash or a whole pair is kept.

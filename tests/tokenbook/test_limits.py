@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, TracesData
 
 from tests.events import event
 from tests.server import Server, wait_for
@@ -57,6 +58,16 @@ def test_a_small_body_that_unpacks_to_a_huge_one_is_refused_with_the_reason(post
     body, status, reason = BODIES[name]
     reply = post(body())
     assert (reply.status_code, reason in reply.text) == (status, True), reply.text
+
+
+def test_protobuf_is_refused_for_its_number_of_messages_and_not_for_long_text(capped):
+    server, key = capped
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/x-protobuf"}
+    empty_spans = ResourceSpans(scope_spans=[{"spans": [{}] * 1000}] * 100)
+    one_long_span = ResourceSpans(scope_spans=[{"spans": [{"name": "x" * 200_000, "start_time_unix_nano": 1}]}])
+    for resource_spans, status in ((empty_spans, 413), (one_long_span, 200)):
+        body = TracesData(resource_spans=[resource_spans]).SerializeToString() * 90
+        assert server.http.post("/v1/traces", content=body, headers=headers).status_code == status
 
 
 def test_an_oversized_body_is_refused_with_or_without_a_declared_length(post):

@@ -1,14 +1,17 @@
 """Reads OTLP's protobuf and JSON encodings into one flat kind of record."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
 from ingest.sources.json_events import Unreadable, split
+from ingest.sources.otlp.size import check_size
 
 Scalar = str | int | float | bool
 _ERROR = (2, "STATUS_CODE_ERROR")
+_MAX_SHARED = 256  # a resource's attributes are copied to each of its records; SDKs stop at 128
 _SCALARS = frozenset(("string_value", "int_value", "double_value", "bool_value"))
 
 
@@ -96,7 +99,7 @@ def spans(body: bytes, *, as_json: bool) -> Iterator[Record]:
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData  # most servers never need protobuf
 
     for resource in _decode(body, TracesData, as_json).resource_spans:
-        shared = _attributes(resource.resource, {})
+        shared = _shared(resource)
         for scoped in resource.scope_spans:
             scope = scoped.scope.name if scoped.scope else ""
             for s in scoped.spans:
@@ -111,7 +114,7 @@ def logs(body: bytes, *, as_json: bool) -> Iterator[Record]:
     from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 
     for resource in _decode(body, LogsData, as_json).resource_logs:
-        shared = _attributes(resource.resource, {})
+        shared = _shared(resource)
         for scoped in resource.scope_logs:
             scope = scoped.scope.name if scoped.scope else ""
             for log in scoped.log_records:
@@ -125,6 +128,7 @@ def _decode(body: bytes, kind: Any, as_json: bool) -> Any:
 
     try:
         if not as_json:
+            check_size(body, kind.DESCRIPTOR)
             return kind.FromString(body)
         if not body.lstrip().startswith(b"["):
             return _from_json(split(body or b"{}")[0])
@@ -132,6 +136,10 @@ def _decode(body: bytes, kind: Any, as_json: bool) -> Any:
         cause = f": {error}" if isinstance(error, DecodeError) else ""
         raise Unreadable(f"The body is not an OTLP export in {'JSON' if as_json else 'protobuf'}{cause}.") from None
     raise Unreadable("The body is not an OTLP export in JSON: it is an array.")
+
+
+def _shared(resource: Any) -> dict[str, Scalar]:
+    return dict(islice(_attributes(resource.resource, {}).items(), _MAX_SHARED))
 
 
 def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
