@@ -64,10 +64,8 @@ class Listing:
         starts = [p.constraint for p in self.history if isinstance(p.constraint, StartDateConstraint)]
         since = max((start.start_date for start in starts if start.active(when)), default=None)
         sheet = Sheet(self._standard(when), since=since.isoformat() if since else None)
-        if not sheet.rates and self.entry.id == "moderation":
-            sheet.rates = {Slot(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")}
         if not sheet.rates:
-            return sheet
+            return Sheet.free() if self.entry.id == "moderation" else sheet
         for tier in SERVICE_TIERS[1:]:
             self._add_tier(sheet, tier, when)
         self._add_missing(sheet)

@@ -26,6 +26,10 @@ class Sheet:
     notes: dict[str, list[str]] = field(default_factory=dict)  # by service tier; under "" for all of them
     since: str | None = None
 
+    @classmethod
+    def free(cls) -> "Sheet":
+        return cls({Slot(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")})
+
     @property
     def thresholds(self) -> list[int]:
         return sorted({0} | {slot.above for slot in self.rates})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from pricing import litellm
 from pricing.card import Card
@@ -38,6 +39,16 @@ def in_force(rules: list[PriceRule], day: date) -> PriceRule | None:
     return max(active, key=lambda rule: (bool(rule.provider), rule.since or date.min, rule.pk), default=None)
 
 
+class _Source(NamedTuple):
+    """The fields of a `Card` that say where it is from."""
+
+    source: str
+    origin: str
+    url: str
+    provider: str
+    model: str
+
+
 @dataclass(eq=False)
 class Tariff:
     terms: Terms
@@ -64,57 +75,54 @@ class Tariff:
 
     def cards(self, when: datetime) -> list[Card]:
         """One for each long-context band, or none if the model has no price."""
-        listing, terms = self.listing, self.terms
-        reference = sheet = listing.sheet(when, terms.region) if listing else Sheet()
-        owner, name = (listing.provider.id, listing.entry.id) if listing else (terms.provider, terms.model)
-        gaps = gaps_for(owner, name)
-        doubt = url = ""
-        if rule := in_force(self.prices, when.date()):
-            sheet = Sheet(litellm.read_rates(rule.rates), since=rule.since.isoformat() if rule.since else None)
-            source, origin = "operator", f"set by {rule.author} on {rule.created_at:%Y-%m-%d}"
-            owner, name = rule.provider, rule.model
-        elif terms.model.lower().endswith(":free"):
-            sheet = Sheet({Slot(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")})
-            source, origin, owner, name = "catalog", "a free variant", terms.provider, terms.model
-        elif listing and sheet.rates:
-            source, origin, url = "catalog", listing.origin, next(iter(listing.provider.pricing_urls or ()), "")
-            if owner != terms.provider:
-                sheet.note(f"Billed by {terms.provider}, and priced at the list price of {listing.provider.name}.")
-            if listing.borrowed:
-                doubt = f"{terms.provider} does not list this model; its maker's rate stands in"
-        else:
+        reference = self.listing.sheet(when, self.terms.region) if self.listing else Sheet()
+        if not (found := self._source(when.date(), reference)):
             return []
+        source, sheet = found
         if self.alias:
-            sheet.note(f"The operator prices {self.alias} as {terms.model}.")
+            sheet.note(f"The operator prices {self.alias} as {self.terms.model}.")
         # An operator's price is what they pay, so a discount or markup applies to list prices only.
-        if source == "catalog" and (factor := in_force(self.factors, when.date())):
-            why = f"The operator's factor of {factor.factor} for {terms.provider} applies."
+        if source.source == "catalog" and (factor := in_force(self.factors, when.date())):
+            why = f"The operator's factor of {factor.factor} for {self.terms.provider} applies."
             sheet.multiply(Decimal(factor.factor), why, fees=True)
+        return [self._card(source, sheet, reference, above) for above in sheet.thresholds]
 
-        cards = []
-        for above in sheet.thresholds:
-            found = {item: sheet.resolve(Slot(item, terms.service_tier, above), reference) for item in ITEMS}
-            for item, quoted in gaps.typical.items():
-                found[item] = found[item] or (quoted / ITEMS[item].per, "the list has none; a typical fee stands in")
-            known = {item: pair for item, pair in found.items() if pair}
-            listed = {slot.item for slot in sheet.rates} | {slot.item for slot in reference.rates}
-            cards.append(
-                Card(
-                    source=source,
-                    origin=origin,
-                    url=url,
-                    provider=owner,
-                    model=name,
-                    since=sheet.since,
-                    service_tier=terms.service_tier,
-                    above=above,
-                    modifiers=sheet.notes.get(terms.service_tier, []) + sheet.notes.get("", []),
-                    rates={item: rate.normalize() for item, (rate, _) in known.items()},
-                    assumed={item: how or doubt for item, (_, how) in known.items() if how or doubt},
-                    search_per_prompt=gaps.search_per_prompt,
-                    automatic="cache_read" in listed and "cache_write" not in listed,
-                    min_prefix=gaps.min_prefix or 1024,
-                    lifetime=gaps.lifetime or 300,
-                )
-            )
-        return cards
+    def _source(self, day: date, listed: Sheet) -> tuple[_Source, Sheet] | None:
+        listing, terms = self.listing, self.terms
+        if rule := in_force(self.prices, day):
+            sheet = Sheet(litellm.read_rates(rule.rates), since=rule.since.isoformat() if rule.since else None)
+            origin = f"set by {rule.author} on {rule.created_at:%Y-%m-%d}"
+            return _Source("operator", origin, "", rule.provider, rule.model), sheet
+        if terms.model.lower().endswith(":free"):
+            return _Source("catalog", "a free variant", "", terms.provider, terms.model), Sheet.free()
+        if not (listing and listed.rates):
+            return None
+        maker = listing.provider
+        if maker.id != terms.provider:
+            listed.note(f"Billed by {terms.provider}, and priced at the list price of {maker.name}.")
+        url = next(iter(maker.pricing_urls or ()), "")
+        return _Source("catalog", listing.origin, url, maker.id, listing.entry.id), listed
+
+    def _card(self, source: _Source, sheet: Sheet, reference: Sheet, above: int) -> Card:
+        listing, terms, doubt = self.listing, self.terms, ""
+        gaps = listing.gaps if listing else gaps_for(terms.provider, terms.model)
+        if listing and listing.borrowed and sheet is reference:
+            doubt = f"{terms.provider} does not list this model; its maker's rate stands in"
+        found = {item: sheet.resolve(Slot(item, terms.service_tier, above), reference) for item in ITEMS}
+        for item, quoted in gaps.typical.items():
+            found[item] = found[item] or (quoted / ITEMS[item].per, "the list has none; a typical fee stands in")
+        known = {item: pair for item, pair in found.items() if pair}
+        listed = {slot.item for slot in (*sheet.rates, *reference.rates)}
+        return Card(
+            **source._asdict(),
+            since=sheet.since,
+            service_tier=terms.service_tier,
+            above=above,
+            modifiers=sheet.notes.get(terms.service_tier, []) + sheet.notes.get("", []),
+            rates={item: rate.normalize() for item, (rate, _) in known.items()},
+            assumed={item: how or doubt for item, (_, how) in known.items() if how or doubt},
+            search_per_prompt=gaps.search_per_prompt,
+            automatic="cache_read" in listed and "cache_write" not in listed,
+            min_prefix=gaps.min_prefix or 1024,
+            lifetime=gaps.lifetime or 300,
+        )

@@ -92,5 +92,5 @@ COUNTS = PARTS | {
     "flex": "input_token_details.flex",
 }
 
-# Lists of sub-calls, each priced alone, and the family of their entries if it is always the same.
-SUB_CALLS = {"iterations": "anthropic", "request_usage_entries": ""}
+# Sub-calls, each priced alone, and their family if it is always the same. `svg_usage` is one call beside the top level.
+SUB_CALLS = {"iterations": "anthropic", "request_usage_entries": "", "svg_usage": ""}

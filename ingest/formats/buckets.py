@@ -9,8 +9,8 @@ from ingest.formats.families import Family
 from pricing.usage import Usage
 
 _PARTS = frozenset(PARTS) - {"reasoning"}
-_LONG_LIFETIMES = ("cache_write_1h", "cache_write_12h")
-_LIFETIMES = ("cache_write_5m", "cache_write_30m", *_LONG_LIFETIMES)
+LONG_LIFETIMES = ("cache_write_1h", "cache_write_12h")
+_LIFETIMES = ("cache_write_5m", "cache_write_30m", *LONG_LIFETIMES)
 _MODALITIES = [(f"input_{kind}", f"cache_read_{kind}") for kind in ("audio", "image", "video")]
 
 
@@ -107,7 +107,7 @@ def _parts(values: dict[str, int], write: int, reasoning: int | None) -> dict[st
         for whole, cached in _MODALITIES:
             if whole in parts:  # a modality's input count includes its cached tokens
                 parts[whole] = max(parts[whole] - values.get(cached, 0), 0)
-    for name in _LONG_LIFETIMES:
+    for name in LONG_LIFETIMES:
         if name in values:
             parts[name] = min(values[name], write)
             write -= parts[name]

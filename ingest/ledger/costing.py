@@ -72,12 +72,7 @@ class Costing:
             counted = {name for usage in charged for name in usage.parts}
             fees = {name: count for name, count in report.tools.items() if name not in counted}
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
-        tier = reading.service_tier or report.service_tier or report.asked_tier or STANDARD
-        if report.service_tier == "batch" or (
-            tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic"
-        ):
-            tier = "batch"  # only Anthropic's bodies say so: the others call a batched request `default`
-        terms = Terms(provider, report.model, tier, report.region or reading.region)
+        terms = Terms(provider, report.model, _tier(report, reading, provider), report.region or reading.region)
         return reading, Call(terms, report.timestamp, charged)
 
     def audit(self, entry: Entry, call: Call, billed: int | None) -> None:
@@ -106,13 +101,16 @@ class Costing:
                 self.cards[card.id] = card
             if len(cards) > 1:
                 lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
-            entry.card, entry.lines, entry.cost, entry.saved = (
-                cards[0].id,
-                _encode(lines).decode(),
-                cost.total,
-                cost.saved,
-            )
+            entry.card, entry.lines = cards[0].id, _encode(lines).decode()
+            entry.cost, entry.saved = cost.total, cost.saved
             entry.flags |= flags.ASSUMED_RATE * cost.assumed | flags.UNPRICED_FEE * cost.partial
+
+
+def _tier(report: Report, reading: Reading, provider: str) -> str:
+    """Only Anthropic's bodies say that a call was batched. The others call it `default`."""
+    tier = reading.service_tier or report.service_tier or report.asked_tier or STANDARD
+    unsaid = tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic"
+    return "batch" if unsaid or report.service_tier == "batch" else tier
 
 
 def _reported_charge(report: Report, reading: Reading) -> int | None:
