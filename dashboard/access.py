@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from rest_framework.request import Request
 
 from ingest.api.keys import Grant
-from ingest.models import Project
+from ingest.models import Day, Project
 
 View = Callable[..., HttpResponseBase]
 
@@ -33,13 +33,39 @@ def visible_ids(request: HttpRequest | Request) -> tuple[int, ...]:
     return tuple(project.pk for project in visible_projects(request))
 
 
+def all_projects(request: HttpRequest | Request) -> list[Project]:
+    """The visible ones, but without the demo once there is real spend that it could be mistaken for."""
+    if not hasattr(request, "_all_projects"):
+        visible = visible_projects(request)
+        real = [project for project in visible if not project.generated]
+        mixed = real != visible and Day.objects.filter(project_id__in=[project.pk for project in real]).exists()
+        vars(request)["_all_projects"] = real if mixed else visible
+    return vars(request)["_all_projects"]
+
+
+def chosen_projects(request: HttpRequest | Request) -> list[Project]:
+    """The one that the URL names, if it is visible, or else all."""
+    if name := request.GET.get("project"):
+        return [project for project in visible_projects(request) if project.name == name]
+    return all_projects(request)
+
+
 def chosen_ids(request: HttpRequest | Request) -> tuple[int, ...]:
-    """The project that the URL names, or else every visible one."""
-    if not (name := request.GET.get("project")):
-        return visible_ids(request)
-    if chosen := tuple(project.pk for project in visible_projects(request) if project.name == name):
-        return chosen
-    raise Http404("There is no such project.")
+    if not (chosen := chosen_projects(request)) and request.GET.get("project"):
+        raise Http404("There is no such project.")
+    return tuple(project.pk for project in chosen)
+
+
+def shows_demo(request: HttpRequest) -> bool:
+    return any(project.generated for project in chosen_projects(request))
+
+
+def stay_in_demo(request: HttpRequest, project: Project) -> None:
+    """Chooses the demo for a page about one of its rows, whose links would otherwise lead out of it."""
+    if project.generated:
+        query = request.GET.copy()
+        query["project"] = project.name
+        vars(request)["GET"] = query
 
 
 def staff_only(view: View) -> View:

@@ -12,7 +12,6 @@ from dashboard.alerts import channels, messages
 from dashboard.alerts.messages import FIRED, Message
 from dashboard.api.shapes import instant
 from dashboard.models import Alert, Delivery, Destination
-from ingest.sources import demo
 from ingest.times import now
 
 SECOND = 10**6
@@ -26,7 +25,7 @@ def enqueue(alert: Alert, event: str) -> None:
         destinations = Destination.objects.filter(deliveries__alert=alert)
         if alert.resolution != Alert.Resolution.RECOVERED:  # a program tracks every ending, but it is no news to people
             destinations = destinations.filter(kind=Destination.Kind.WEBHOOK)
-    elif alert.project.name == demo.PROJECT:
+    elif alert.project.generated:
         destinations = Destination.objects.filter(project=alert.project)
     else:
         destinations = Destination.objects.filter(Q(project=alert.project) | Q(project=None))

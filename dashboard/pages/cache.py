@@ -7,15 +7,18 @@ from dashboard import words
 from dashboard.access import chosen_ids
 from dashboard.filters import PeriodForm
 from dashboard.pages.paging import page_of
-from dashboard.queries import cache
+from dashboard.periods import Period
+from dashboard.queries import cache, months
 
 
 def cache_page(request: HttpRequest) -> HttpResponse:
-    period = PeriodForm(request.GET).period()
-    models = cache.by_model(chosen_ids(request), period)
+    projects, period = chosen_ids(request), PeriodForm(request.GET).period()
+    models = cache.by_model(projects, period)
+    active = None if models else months.active_days(projects)
     page = page_of(request, models, 12)
     context = {
         "period": period,
+        "latest": active and Period.month(active.last),
         "page": page,
         "sections": [_section(model, period.query) for model in page],
         "verdicts": words.VERDICTS,

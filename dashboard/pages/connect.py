@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from dashboard.access import chosen_ids
+from dashboard.access import chosen_ids, shows_demo
 from ingest.models import Key, Project, Request
 
 ROUTES = {
@@ -23,13 +23,14 @@ ROUTES = {
 
 
 class KeyForm(forms.Form):
-    project = forms.ModelChoiceField(Project.objects.all(), empty_label=None, to_field_name="name")
+    project = forms.ModelChoiceField(Project.objects.filter(generated=False), empty_label=None, to_field_name="name")
 
 
 @never_cache  # it may show a key
 def connect_page(request: HttpRequest) -> HttpResponse:
-    form, key, project = KeyForm(initial=request.GET.dict()), "", request.GET.get("project", "")
     chosen_ids(request)  # refuses a project that the user cannot see
+    project = "" if shows_demo(request) else request.GET.get("project", "")
+    form, key = KeyForm(initial={"project": project}), ""
     if request.method == "POST":
         if not request.user.is_staff:
             raise PermissionDenied("Only staff can make keys.")

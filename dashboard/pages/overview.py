@@ -5,14 +5,16 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard import charts
-from dashboard.access import chosen_ids, staff_only
+from dashboard.access import chosen_ids, shows_demo, staff_only
 from dashboard.filters import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.overview import overview
 from ingest import jobs
-from ingest.models import Project
+from ingest.models import Job
 from ingest.sources import demo
+
+_FILL = "Fill the demo project"
 
 
 def _change(now: float | None, before: float | None, *, points: bool = False) -> str:
@@ -23,8 +25,16 @@ def _change(now: float | None, before: float | None, *, points: bool = False) ->
     return "no change" if abs(change) < 0.0005 else f"{'▲' if change > 0 else '▼'} {size}"
 
 
+def _filling_demo() -> Job | None:
+    return Job.objects.filter(title=_FILL, state__in=[Job.State.WAITING, Job.State.RUNNING]).first()
+
+
 def overview_page(request: HttpRequest) -> HttpResponse:
     projects = chosen_ids(request)
+    if shows_demo(request) and (job := _filling_demo()):
+        response = render(request, "demo.html", {"job": job})
+        response["Refresh"] = "1"
+        return response
     if not (active := months.active_days(projects)):
         return render(request, "welcome.html")
     found = overview(projects, PeriodForm(request.GET).period())
@@ -49,7 +59,10 @@ def overview_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 @staff_only
 def start_demo(request: HttpRequest) -> HttpResponse:
-    Project.objects.get_or_create(name=demo.PROJECT)
-    jobs.start(demo.fill, "Fill the demo project", request.user)
-    messages.success(request, "The demo project is filling. It takes a few seconds: reload to see it.")
-    return redirect(f"{reverse('overview')}?project={demo.PROJECT}")
+    try:
+        project = demo.project()
+    except jobs.JobError as error:
+        messages.error(request, str(error))
+        return redirect("settings")
+    jobs.start(demo.fill, _FILL, request.user)
+    return redirect(reverse("overview", query={"project": project.name}))

@@ -2,7 +2,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard import words
-from dashboard.access import visible_ids, visible_projects
+from dashboard.access import stay_in_demo, visible_ids, visible_projects
 from dashboard.queries.requests import entry_at
 from dashboard.queries.sessions import turn_before
 from dashboard.receipt import Receipt
@@ -12,13 +12,15 @@ from ingest.ledger.verdicts import changed_parts
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
     if not (entry := entry_at(visible_ids(request), pk)):
         raise Http404("There is no such request.")
+    project = next(project for project in visible_projects(request) if project.pk == entry.project_id)
+    stay_in_demo(request, project)
     receipt = Receipt(entry)
     counts = {bucket: getattr(entry, bucket) or 0 for bucket in words.BUCKETS}
     previous = turn_before(entry) if entry.session_pk and entry.input else None
     context = {
         "entry": entry,
         "receipt": receipt,
-        "project": next(project for project in visible_projects(request) if project.pk == entry.project_id),
+        "project": project,
         "tags": list(entry.tag_values.items()),
         "counts": counts,
         "total_tokens": sum(counts.values()),

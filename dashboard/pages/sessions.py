@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from dashboard import charts, words
-from dashboard.access import chosen_ids, visible_ids
+from dashboard.access import chosen_ids, stay_in_demo, visible_ids
 from dashboard.filters import SessionOrder
 from dashboard.pages.paging import page_of
 from dashboard.queries import sessions
@@ -24,6 +24,7 @@ def sessions_page(request: HttpRequest) -> HttpResponse:
 
 def session_page(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.select_related("project"), pk=pk, project_id__in=visible_ids(request))
+    stay_in_demo(request, session.project)
     timeline = sessions.Timeline(session.pk)
     page = page_of(request, timeline, 100)
     turns = list(page)

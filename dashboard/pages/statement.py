@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from dashboard.access import chosen_ids, visible_projects
+from dashboard.access import chosen_ids, chosen_projects
 from dashboard.filters import statement_of
 from dashboard.queries.totals import days_in
 from ingest.ledger import flags
@@ -17,9 +17,8 @@ def statement_page(request: HttpRequest, month: str) -> HttpResponse:
         "statement": statement,
         "month": statement.month,
         "totals": statement.totals,
-        "projects": [project for project in visible_projects(request) if project.pk in chosen],
+        "projects": chosen_projects(request),
         "assumed": days.filter(assumed__gt=0).aggregate(n=Sum("requests"))["n"],
-        "zone": timezone.get_default_timezone_name(),
         "open": statement.month.last >= timezone.localdate(),
     }
     return render(request, "statement.html", context)

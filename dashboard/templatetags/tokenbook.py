@@ -10,12 +10,12 @@ from django import template
 from django.conf import settings
 from django.template import RequestContext
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from msgspec import json
 
-from dashboard import formatting, words
-from dashboard.access import visible_projects
+from dashboard import access, formatting, words
 from dashboard.filters import tag_query
 from dashboard.periods import local
 from ingest.ledger import flags
@@ -25,13 +25,21 @@ register = template.Library()
 _path = cache(reverse)  # reversing is the slow part of a long table
 for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
     register.filter(function)
-register.filter(visible_projects)
+for question in (access.visible_projects, access.all_projects, access.shows_demo):
+    register.filter(question)
+register.simple_tag(timezone.get_current_timezone_name, name="zone")
 register.simple_tag(tag_query)
 
 
 @register.filter
 def rate(usd: Decimal) -> str:
     return formatting.exact_dollars(usd)
+
+
+@register.filter
+def places(difference: int) -> int:
+    """The decimals at which two amounts can be seen to differ by this much."""
+    return len(formatting.usd(difference).partition(".")[2])
 
 
 @register.filter
@@ -71,11 +79,17 @@ def cost_of(entry: Any) -> str:
 
 @register.filter
 def sum_of(totals: Any, field: str) -> str:
-    """A sum of money, unless every request in it is unpriced."""
+    """A sum of money, unless no request in it has what that sum needs."""
     amount = getattr(totals, field)
     if not amount and totals.requests and totals.requests == totals.unpriced_requests:
         return SafeString('<span class="unknown">unpriced</span>')
+    if not amount and field in ("saved", "lost") and _silent_on_cache(totals):
+        return SafeString('<span class="unknown">not reported</span>')
     return formatting.usd(amount)
+
+
+def _silent_on_cache(totals: Totals) -> bool:
+    return bool(totals.input) and not totals.reported_input
 
 
 def _badge(word: words.Word) -> str:
@@ -131,5 +145,6 @@ def command(arguments: str) -> str:
 @register.filter
 def statement_figures(t: Totals) -> list[str]:
     """In the order of parts/statement_head.html."""
-    counts = (t.requests, t.uncached_input, t.cache_read, t.cache_write, t.input, t.output, t.total)
-    return [*map(formatting.number, counts), formatting.percent(t.hit_rate), sum_of(t, "spend")]
+    read, write = (count or (None if _silent_on_cache(t) else 0) for count in (t.cache_read, t.cache_write))
+    counts = (t.requests, t.uncached_input, read, write, t.input, t.output, t.total)
+    return [*map(tokens, counts), formatting.percent(t.hit_rate), sum_of(t, "spend")]

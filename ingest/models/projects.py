@@ -17,6 +17,7 @@ class Project(models.Model):
     name = models.CharField(max_length=MAX_NAME, unique=True)
     members = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="projects", blank=True)
     subscription = models.BooleanField(default=False)  # a flat fee covers it, so list prices are not money spent
+    generated = models.BooleanField(default=False, editable=False)  # the demo, whose spend is not real
     pruned = models.BooleanField(default=False, editable=False)  # so its new calls are checked against tombstones
     time_zone = models.TextField(editable=False)  # the one that its days and months are summed in
     created_at = models.DateTimeField(auto_now_add=True)

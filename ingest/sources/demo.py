@@ -9,7 +9,7 @@ from typing import Any
 
 from ingest import intake, jobs
 from ingest.event import Event
-from ingest.models import Project
+from ingest.models import Day, Project
 
 PROJECT = "demo"
 DAYS = 61
@@ -46,15 +46,25 @@ WORKLOADS = [
 ]
 
 
+def project() -> Project:
+    """An empty project of that name becomes the demo. One with real requests never does."""
+    found, _ = Project.objects.get_or_create(name=PROJECT)
+    if not found.generated:
+        if Day.objects.filter(project_id=found.pk).exists():
+            raise jobs.JobError(f"The project {PROJECT} holds real requests. Rename it in Settings, and try again.")
+        found.generated = True
+        found.save(update_fields=["generated"])
+    return found
+
+
 def fill(progress: Callable[[int, int], object] = jobs.progress) -> int:
     """Each day is seeded by its date, so running it again adds only the time since."""
-    project, _ = Project.objects.get_or_create(name=PROJECT)
-    now, accepted = datetime.now(UTC), 0
+    project_id, now, accepted = project().pk, datetime.now(UTC), 0
     for n in range(DAYS):
         events = (
             event for event in _day(now.date() - timedelta(DAYS - 1 - n)) if event["timestamp"] <= now.timestamp()
         )
-        accepted += intake.take(project.pk, events, lambda fields: Event(**fields)).accepted
+        accepted += intake.take(project_id, events, lambda fields: Event(**fields)).accepted
         progress(n + 1, DAYS)
     return accepted
 

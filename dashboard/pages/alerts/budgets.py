@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from dashboard.access import chosen_ids, staff_only
@@ -94,9 +95,9 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         Budget.objects.filter(pk=budget.pk).update(**form.cleaned_data)
     else:
         key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
-        Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+        budget, _ = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
     messages.success(request, "The budget is saved.")
-    return redirect("budgets")
+    return redirect(reverse("budgets", query={"project": budget.project.name} if budget.project.generated else None))
 
 
 @staff_only

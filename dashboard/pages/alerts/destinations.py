@@ -26,7 +26,7 @@ class DestinationForm(forms.ModelForm):
         widget=forms.TextInput(attrs={"autocomplete": "off"}),
     )
     project = forms.ModelChoiceField(
-        Project.objects.all(), required=False, empty_label="All projects, except the demo", label="Alerts of"
+        Project.objects.all(), required=False, empty_label="All projects but the demo", label="Alerts of"
     )
 
     class Meta:

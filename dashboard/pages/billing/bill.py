@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from dashboard.access import visible_ids
+from dashboard.access import stay_in_demo, visible_ids
 from dashboard.api.billing import After
 from dashboard.periods import Period
 from dashboard.queries import billing
@@ -15,6 +15,7 @@ from ingest.models import Bill, Job
 
 def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    stay_in_demo(request, bill.project)
     lines, after = billing.unmatched_lines(bill, After(request.GET).line(), 50)
     last_day = bill.days.aggregate(last=Max("day"))["last"] if bill.daily else billing.day_of_a_match(bill)
     context = {

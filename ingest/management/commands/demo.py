@@ -1,9 +1,10 @@
 from typing import Any
 
-from django.core.management.base import BaseCommand
+from django.core.management.base import BaseCommand, CommandError
 from rich.console import Console
 from rich.progress import Progress
 
+from ingest.jobs import JobError
 from ingest.sources import demo
 
 
@@ -13,5 +14,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         with Progress(console=Console(stderr=True)) as bar:
             days = bar.add_task("Generating days", total=demo.DAYS)
-            count = demo.fill(lambda done, _: bar.update(days, completed=done))
-        self.stdout.write(f"The project {demo.PROJECT} holds {count:,} generated requests. Open the Overview.")
+            try:
+                count = demo.fill(lambda done, _: bar.update(days, completed=done))
+            except JobError as error:
+                raise CommandError(str(error)) from error
+        self.stdout.write(f"The project {demo.PROJECT} holds {count:,} generated requests. Choose it in the Overview.")

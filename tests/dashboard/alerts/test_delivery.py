@@ -165,7 +165,7 @@ def test_people_hear_of_a_recovery_and_of_no_other_ending(add, smtp, fire, resol
 
 
 def test_the_demo_and_other_projects_reach_only_the_destinations_that_asked(clock, add, send, project):
-    demo = Project.objects.create(name="demo")
+    demo = Project.objects.create(name="demo", generated=True)
     add("email", "all@example.com")
     add("email", "shop@example.com", project=project.pk)
     add("email", "demo@example.com", project=demo.pk)
