@@ -12,7 +12,7 @@ from ingest.ledger.store import TABLE
 from ingest.models import Session
 
 _DERIVED = ("first_seen", "last_seen", "hit_rate", *MEASURES)
-_COLUMNS = ("id", "project_id", "session_id", *_DERIVED)
+SESSION_COLUMNS = ("id", "project_id", "session_id", *_DERIVED)
 _FIND = f"""SELECT s.id, s.session_id, s.first_seen, s.last_seen, {sql.quoted(MEASURES, "s.")}
     FROM wanted CROSS JOIN {Session._meta.db_table} s WHERE s.project_id = (SELECT %s) AND s.session_id = k0"""
 _SPAN = f"""SELECT k0, min(r.timestamp), max(r.timestamp) FROM wanted CROSS JOIN {TABLE} r
@@ -25,6 +25,11 @@ class SessionRow(Struct, gc=False):
     first_seen: int
     last_seen: int
     totals: Sequence[int] = Totals()
+
+    def values(self, project_id: int) -> sql.Row:
+        """In the order of `SESSION_COLUMNS`."""
+        hit_rate = Totals._make(self.totals).hit_rate
+        return self.id, project_id, self.session_id, self.first_seen, self.last_seen, hit_rate, *self.totals
 
 
 class Sessions:
@@ -61,10 +66,5 @@ class Sessions:
 
 def save_sessions(project_id: int, rows: list[SessionRow]) -> None:
     """A session with no requests is deleted."""
-    values = [
-        (r.id, project_id, r.session_id, r.first_seen, r.last_seen, Totals._make(r.totals).hit_rate, *r.totals)
-        for r in rows
-        if r.totals[0]
-    ]
     sql.delete(Session, ("id",), [(row.id,) for row in rows if not row.totals[0]])
-    sql.replace(Session, _COLUMNS, values, _DERIVED)
+    sql.replace(Session, SESSION_COLUMNS, [row.values(project_id) for row in rows if row.totals[0]], _DERIVED)

@@ -11,19 +11,22 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 
+from django.db.models import F
+
 from ingest.ledger import sql, store
 from ingest.ledger.entry import Entry
 from ingest.ledger.lanes import by_position
 from ingest.ledger.locks import Ledger, ledger_of, snapshot, writing
-from ingest.ledger.measures import MEASURES, Totals, add, measure
+from ingest.ledger.measures import MEASURES, add, measure
 from ingest.ledger.posting import LABEL_COLUMNS, post, settle
 from ingest.ledger.rollups import Sums, series_of
-from ingest.ledger.sessions import SessionRow, save_sessions
+from ingest.ledger.sessions import SESSION_COLUMNS, SessionRow, save_sessions
 from ingest.ledger.verdicts import judge_lane
 from ingest.models import Label, Project, Request, Session
 from pricing.book import stored_card
 
 _PAGE = 2000
+_END = 2**62
 _HAS_LABEL = f"""SELECT k0, k1, k2 FROM wanted WHERE NOT EXISTS (
     SELECT 1 FROM {Label._meta.db_table} l WHERE l.label = k0 AND l.timestamp = k1 AND l.request_pk = k2)"""
 
@@ -78,25 +81,20 @@ def adopt_time_zone(project_id: int, zone: str) -> None:
 def _by_session(project_id: int, findings: Findings) -> Iterator[list[Entry]]:
     """Pages of requests in which no session is split. Checks each session's row on the way."""
     yield from store.in_time_order(Request.objects.filter(project_id=project_id, session_pk=0))
-    rows = Session.objects.filter(project_id=project_id).order_by("id")
-    in_sessions = Request.objects.filter(session_pk__gt=0)
     last = 0
-    while True:
-        # `project_id` is tested apart, so that the lane index is the one used.
-        ahead = Request.objects.filter(session_pk__gt=last) & in_sessions
-        bound = next(iter(ahead.order_by("session_pk").values_list("session_pk", flat=True)[_PAGE : _PAGE + 1]), 2**62)
-        page = store.entries(ahead.filter(session_pk__lte=bound).order_by("session_pk"))
-        page = [entry for entry in page if entry.project_id == project_id]
-        fields = ("id", "session_id", "first_seen", "last_seen", "hit_rate", *MEASURES)
-        stored = {row[0]: row[1:] for row in rows.filter(id__gt=last, id__lte=bound).values_list(*fields)}
+    while last < _END:
+        ahead = Request.objects.filter(session_pk__gt=last).filter(session_pk__gt=0).order_by("session_pk")
+        bound = next(iter(ahead.values_list("session_pk", flat=True)[_PAGE : _PAGE + 1]), _END)
+        # Arithmetic on the project keeps the database on the lane index.
+        page = store.entries(ahead.alias(owner=F("project_id") + 0).filter(owner=project_id, session_pk__lte=bound))
+        rows = Session.objects.alias(owner=F("project_id") + 0).filter(owner=project_id, id__gt=last, id__lte=bound)
+        stored = {row[0]: row for row in rows.values_list(*SESSION_COLUMNS)}
         for pk, entries in groupby(page, attrgetter("session_pk")):
-            r = _session_of(pk, list(entries))
-            if stored.pop(pk, None) != (r.session_id, r.first_seen, r.last_seen, Totals(*r.totals).hit_rate, *r.totals):
+            if stored.pop(pk, None) != _session_of(pk, list(entries)).values(project_id):
                 findings.sessions.append(pk)
         findings.sessions += stored
         yield page
-        if (last := bound) == 2**62:
-            return
+        last = bound
 
 
 def _session_of(pk: int, entries: list[Entry]) -> SessionRow:
