@@ -58,7 +58,8 @@ def _standing(lines: list[Line]) -> list[Line]:
     """The latest bill's rows for an id replace those before, unless they only refund some of them."""
     standing: list[Line] = []
     for _, rows in groupby(lines, attrgetter("bill_id")):
-        standing += rows
+        refunded = {(line.timestamp, line.amount) for line in standing}  # exports that overlap both hold a refund
+        standing += [line for line in rows if (line.timestamp, line.amount) not in refunded]
         if any(line.amount >= 0 for line in standing):
             break
     return standing

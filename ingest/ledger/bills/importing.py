@@ -45,7 +45,10 @@ def store_bill(project_id: int, provider: str, name: str, reader: BillReader) ->
         bill.save()
         for page in _pages(() if reader.daily else reader):
             with writing(project_id):
-                sql.insert(BillLine, LINE_COLUMNS, [(bill.pk, number, project_id, *rest, "") for number, *rest in page])
+                lines = [
+                    (bill.pk, c.number, project_id, c.request_id, c.timestamp, c.model, c.amount, "") for c in page
+                ]
+                sql.insert(BillLine, LINE_COLUMNS, lines)
         with writing(project_id):
             BillDay.objects.bulk_create(BillDay(bill=bill, day=d, model=m, amount=a) for (d, m), a in days.items())
             bill.state = Bill.State.READY if bill.daily else Bill.State.MATCHING
@@ -85,13 +88,7 @@ def remove_bill(bill_id: int) -> None:
 def _survey(provider: str, reader: BillReader) -> tuple[int, int, str]:
     """The number of charges, their sum, and a digest that is the same in any order and any spelling."""
     rows = amount = size = digest = 0
-    repeats = bytearray(2**23)  # counted by hash, so that memory does not grow with the file
-    for charge in reader:
-        if not reader.daily:
-            repeats[slot := hash(charge.request_id) % len(repeats)] += 1
-            if repeats[slot] > MAX_ROWS_FOR_ID:
-                many = f"Line {charge.number}: over {MAX_ROWS_FOR_ID} rows have this id"
-                raise BillError(f"{many}, so it names no request. Choose the column.", "id_column", reader.table.header)
+    for charge in reader if reader.daily else _each_once(reader):
         what = (_day_of(charge), charge.model.lower()) if reader.daily else charge.request_id
         digest += int.from_bytes(blake2b(f"{provider}\n{what}\n{charge.amount}".encode(), digest_size=16).digest())
         rows, amount, size = rows + 1, amount + charge.amount, size + abs(charge.amount)
@@ -100,6 +97,21 @@ def _survey(provider: str, reader: BillReader) -> tuple[int, int, str]:
     if size > MAX_BILL_USD * TICKS_PER_USD:
         raise BillError(f"The bill comes to over {MAX_BILL_USD:,} USD. Check its cost column and its unit.", "rate")
     return rows, amount, f"{digest:x}"
+
+
+def _each_once(reader: BillReader) -> Iterator[Charge]:
+    """Overlapping exports that were pasted together repeat whole rows. The reader passes over those from now on."""
+    seen, rows_of_id = set[int](), bytearray(2**23)  # by hash, which keeps them small
+    for charge in reader:
+        rows_of_id[slot := hash(charge.request_id) % len(rows_of_id)] += 1
+        if rows_of_id[slot] > MAX_ROWS_FOR_ID:
+            many = f"Line {charge.number}: over {MAX_ROWS_FOR_ID} rows have this id"
+            raise BillError(f"{many}, so it names no request. Choose the column.", "id_column", reader.table.header)
+        if charge.row in seen:
+            reader.repeats.add(charge.number)
+        else:
+            seen.add(charge.row)
+            yield charge
 
 
 def _day_of(charge: Charge) -> date:

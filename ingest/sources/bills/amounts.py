@@ -27,8 +27,8 @@ _PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,40})?").fullmatch
 _EITHER = re.compile(r"-?[1-9][0-9]{0,2}([.,])[0-9]{3}").fullmatch  # 1.234, or 1,234
 _WRITTEN = {
     mark: re.compile(
-        rf"[-+]?(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{2,3}})*[{group} '’][0-9]{{3}})"
-        rf"(?:[{mark}][0-9]*)?(?<=[0-9])(?:e[-+]?[0-9]{{1,2}})?"
+        rf"[-+]?(?=[{mark}]?[0-9])(?:[0-9]*|[1-9][0-9]{{0,2}}(?:[{group} '’][0-9]{{2,3}})*[{group} '’][0-9]{{3}})"
+        rf"(?:[{mark}][0-9]*)?(?:e[-+]?[0-9]{{1,4}})?"  # OpenAI writes zero as 0E-6176
     ).fullmatch
     for mark, group in (".,", ",.")
 }
@@ -56,6 +56,8 @@ def without_unit(name: str) -> str:
 
 def _digits(text: str) -> str:
     digits = _UNIT.sub("", _folded(text)).strip().removeprefix("'")
+    if digits == "-" and unit_in(text):  # zero, in a spreadsheet's accounting format
+        return "0"
     if digits.endswith("-") or (digits.startswith("(") and digits.endswith(")")):  # as accountants write a credit
         digits = "-" + digits.strip("()-")
     return re.sub(r"^- +", "-", digits).strip()

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from ingest.sources.bills.amounts import unit_in, without_unit
-from ingest.sources.bills.table import BillError
+from ingest.sources.bills.table import NOT_UTF8, BillError
 
 # Each in order of preference, written as `_plain` leaves it.
 _IDS = """generationid requestid xrequestid reqid responseid upstreamrequestid providerrequestid upstreamid completionid
@@ -12,11 +12,13 @@ _IDS = """generationid requestid xrequestid reqid responseid upstreamrequestid p
 _COSTS = """costtotal billedcost billedamount billed amountbilled totalcost actualcost cost amountvalue totalamount
     amount charge charged totalcharge amountcharged spend spent totalspend totalprice price total fee used quota
     费用 花费 消费 金额 消费金额 额度""".split()  # noqa: SIM905
-_DAYS = ["usagedateutc", "starttime", "starttimeiso", "usagedate", "dateutc", "date", "day", "日期"]
+_DAYS = ["usagedateutc", "starttimeiso", "starttime", "usagedate", "dateutc", "date", "day", "日期"]
 _TIMES = ["createdat", "timestamp", "timestamputc", "datetime", "created", "timeutc", "time", "时间", *_DAYS]
 _MODELS = ["model", "modelpermaslug", "modelname", "modelid", "lineitem", "模型", "模型名称"]
 _UNITS = ["amountcurrency", "currency", "billingcurrency", "currencycode", "costcurrency", "币种", "货币"]
+_KINDS = ["transactiontype", "chargetype", "type", "kind", "类型"]
 _KNOWN = {*_IDS, *_COSTS, *_TIMES, *_MODELS}
+_FIGURE = re.compile(r"\W?[0-9][-0-9.,:/ ]*").fullmatch
 
 
 class Columns(NamedTuple):
@@ -28,6 +30,7 @@ class Columns(NamedTuple):
     time: int | None
     model: int | None
     unit: int | None
+    kind: int | None  # says whether a row is a refund
 
 
 def _plain(name: str) -> str:
@@ -40,9 +43,11 @@ def _cost_name(name: str) -> str:
 
 
 def count_known(names: list[str], picked: tuple[str, ...]) -> int:
+    """Figures count against a row, since a summary above the table has known names too."""
     known = _KNOWN | {_plain(name) for name in picked if name}
-    short = (name for name in names[:200] if 0 < len(name) < 100)
-    return sum(_plain(name) in known or _plain(without_unit(name)) in _COSTS for name in short)
+    short = [name for name in names[:200] if 0 < len(name) < 100]
+    count = sum(_plain(name) in known or _plain(without_unit(name)) in _COSTS for name in short)
+    return min(count, 1) if any(map(_FIGURE, short)) else count
 
 
 def find(header: list[str], id_column: str, cost_column: str) -> Columns:
@@ -57,6 +62,8 @@ def find(header: list[str], id_column: str, cost_column: str) -> Columns:
         return position
 
     cost = picked(cost_column, "cost_column") if cost_column else _cost(header)
+    if "\ufffd" in header[cost] and not cost_column:
+        raise BillError(NOT_UTF8)
     key, model = picked(id_column, "id_column") if id_column else first(_IDS), first(_MODELS)
     if key is None and (first(_DAYS) is None or (model is None and "amountvalue" not in names)):
         raise BillError("No column is known to hold the request's id. Choose it.", "id_column", header)
@@ -65,7 +72,7 @@ def find(header: list[str], id_column: str, cost_column: str) -> Columns:
     if names[cost] and header.count(header[cost]) > 1:
         raise BillError(f"Two columns are named {header[cost]!r}. Rename or delete one.")
     byok = first(["byokusageinference"]) if names[cost] == "costtotal" else None
-    return Columns(key, cost, byok, first(_DAYS if key is None else _TIMES), model, first(_UNITS))
+    return Columns(key, cost, byok, first(_DAYS if key is None else _TIMES), model, first(_UNITS), first(_KINDS))
 
 
 def _cost(header: list[str]) -> int:

@@ -14,9 +14,13 @@ from pricing.money import MAX_REQUEST_USD, plain, to_ticks
 MAX_BILL_USD = 100_000_000
 MAX_PROBLEMS = 100
 MARKS = {"point": ".", "comma": ","}
-_TOTAL = re.compile(r"(grand |sub-?)?totals?:?|sum(me)?:?|合计|总计", re.I).fullmatch
+_TOTAL = re.compile(
+    r"(?:(?:grand |sub-? ?)?tota(?:l[es]?|al)|sum(?:me)?|gesamt(?:summe)?|итого|[合总小][计計])(?:$|[\s:：(（])", re.I
+).match
+_REFUND = re.compile(r"refund(?:ed)?|退款|退还", re.I).fullmatch
+_NEW_API_REFUND = "6"  # its logs number their types, and count in credits
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
-_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+").fullmatch
+_ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.I).fullmatch
 
 
 class Settings(NamedTuple):
@@ -35,6 +39,7 @@ class Charge(NamedTuple):
     timestamp: int | None
     model: str
     amount: int
+    row: int  # a hash of all its cells
 
 
 class BillReader:
@@ -49,6 +54,7 @@ class BillReader:
         self.daily = self.columns.id is None
         self.problems: list[str] = []
         self.bad_rows = 0
+        self.repeats: set[int] = set()  # the lines that are passed over, as copies of earlier ones
         self._unit = ""
         self._undated = ""
         self._column_unit = amounts.unit_of_column(self.table.header[self.columns.cost])
@@ -62,7 +68,7 @@ class BillReader:
             try:
                 if isinstance(cells, ValueError):
                     raise cells
-                if charge := self._charge(number, cells):
+                if number not in self.repeats and (charge := self._charge(number, cells)):
                     yield charge
             except BillError as error:
                 raise BillError(f"Line {number}: {error}", error.setting) from None
@@ -78,17 +84,21 @@ class BillReader:
         keys = f"{'Days' if self.daily else 'Ids'} from {header[(at.time if self.daily else at.id) or 0]!r}"
         unit = "in USD" if rate is None else f"at {plain(rate)} USD for 1 {self._unit or 'unit'}"
         undated = f" Some times are left out, since {self._undated}." if self._undated else ""
-        return f"{keys} and costs from {cost}, {unit}.{undated}"
+        copies = f"{len(self.repeats):,}, the first on line {min(self.repeats, default=0)}"
+        repeats = f" Rows left out as exact copies of earlier ones: {copies}." if self.repeats else ""
+        return f"{keys} and costs from {cost}, {unit}.{undated}{repeats}"
 
     def _charge(self, number: int, cells: list[str]) -> Charge | None:
         if len(cells) > len(self.table.header):
             raise ValueError(f"it has {len(cells)} cells, and the header has {len(self.table.header)}")
-        key, cost, byok, time, model, unit = (
+        key, cost, byok, time, model, unit, kind = (
             cells[n] if n is not None and n < len(cells) else "" for n in self.columns
         )
         name = time if self.daily else key
         if _TOTAL(name or next(filter(None, cells))):
             return None
+        if len(cells) == 1 and " " in cells[0] and not self._column_unit:  # a note, such as "All amounts in EUR"
+            self._check_unit(amounts.unit_in(cells[0].replace("\ufffd", "")))
         if not name:
             raise ValueError(f"it has no {'date' if self.daily else 'id'}")
         if not (cost or byok or (self.daily and not model)):  # OpenAI leaves a quiet day blank
@@ -97,7 +107,9 @@ class BillReader:
         usd = sum((self._usd(text, unit) for text in (cost, byok) if text), Decimal())
         if abs(usd) > (limit := MAX_BILL_USD if self.daily else MAX_REQUEST_USD):
             raise ValueError(f"its cost is over {limit:,} USD")
-        return Charge(number, key, timestamp, " ".join(model.split())[:MAX_NAME], to_ticks(usd))
+        if _REFUND(kind) or (kind == _NEW_API_REFUND and self._unit == "credits"):
+            usd = -abs(usd)
+        return Charge(number, key, timestamp, " ".join(model.split())[:MAX_NAME], to_ticks(usd), hash(tuple(cells)))
 
     def _usd(self, text: str, currency: str) -> Decimal:
         amount, written = amounts.read_amount(text, self._mark)

@@ -9,6 +9,7 @@ from typing import BinaryIO
 MAX_LINE = 1024 * 1024
 _SEPARATORS = ",;\t|"
 _HEAD = 50  # rows among which the header is looked for
+NOT_UTF8 = 'The file is not CSV in UTF-8. Save it from a spreadsheet as "CSV UTF-8".'
 Opener = Callable[[], BinaryIO]
 
 
@@ -63,5 +64,5 @@ class Table:
         with TextIOWrapper(self._open(), "utf-8-sig", errors="replace", newline="") as text:
             while line := text.readline(MAX_LINE):
                 if "\0" in line or len(line) == MAX_LINE:
-                    raise BillError('The file is not CSV in UTF-8. Save it from a spreadsheet as "CSV UTF-8".')
+                    raise BillError(NOT_UTF8)
                 yield line

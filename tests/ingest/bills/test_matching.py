@@ -195,3 +195,17 @@ def test_finding_a_request_by_id_reads_no_other(send, project):
     found = requests_named(project.pk, ["up250"])
     connection.connection.set_progress_handler(None, 1)
     assert [entry.request_id for entry in found] == ["r250"] and len(steps) < 500
+
+
+def test_a_row_that_is_repeated_exactly_counts_once(send, bill):
+    send(event("a"), event("b", at=1))
+    said = bill("a,1,input", "a,1,output", "b,2,", "b,2,", header="id,cost,item")
+    assert billed() == ["2", "2"] and "copies of earlier ones: 1, the first on line 5" in said
+    assert "nothing changed" in bill("a,1,input", "a,1,output", "b,2,", header="id,cost,item")
+
+
+def test_a_refund_that_two_overlapping_exports_hold_is_subtracted_once(send, bill):
+    send(event("a"))
+    for rows in (["a,1"], ["a,-0.2", "b,1"], ["a,-0.2", "c,1"]):
+        bill(*rows)
+    assert billed() == ["0.8"]

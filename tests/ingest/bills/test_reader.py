@@ -133,3 +133,39 @@ def test_bad_rows_are_named_by_line_and_the_others_are_kept():
 def test_what_is_no_table_is_refused(data):
     with pytest.raises(BillError, match=r"empty|not CSV"):
         costs(data)
+
+
+@pytest.mark.parametrize(
+    ("cell", "usd"), [("0E-6176", "0"), (" $-   ", "0"), ("1,E-05", "0.00001"), ("1,5E-05", "0.000015"), ("3.", "3")]
+)
+def test_zero_and_scientific_notation_are_read_as_billers_and_spreadsheets_write_them(cell, usd):
+    assert costs(f"id;cost\na;{cell}\nb;-\nc;1e9999\nd;.") == [("a", usd)]
+
+
+@pytest.mark.parametrize("label", ["Total (2 requests)", "TOTAL USD", "Grand Total:", "Gesamt", "Totaal", "总计："])
+def test_a_total_row_is_no_charge(label):
+    assert costs(f"id,cost\ntotal-7,1\nsummary,2\n{label},3") == [("total-7", "1"), ("summary", "2")]
+
+
+def test_a_summary_above_the_table_is_not_its_header():
+    assert costs("Date:,2026-08-31,Currency:,USD,Total:,$5.00\n\nrequest_id,cost\na,5") == [("a", "5")]
+
+
+def test_a_currency_named_below_the_table_needs_a_rate():
+    with pytest.raises(BillError, match="in EUR"):
+        costs("id,cost\na,1\nAll amounts in EUR")
+
+
+def test_a_row_whose_type_is_refund_is_negative_whatever_its_sign():
+    assert [usd for _, usd in costs("id,type,cost\na,6,1\na,Refund,0.4\na,refund,-0.1")] == ["1", "-0.4", "-0.1"]
+    assert costs("request_id,type,quota\na,2,500\na,6,100", rate=Decimal("0.01")) == [("a", "5"), ("a", "-1")]
+
+
+def test_openais_day_survives_a_spreadsheet_rounding_its_unix_time():
+    (charge,) = reader("start_time,start_time_iso,amount_value\n1.79E+09,2026-08-15T00:00:00+00:00,1")
+    assert f"{moment(charge.timestamp):%F}" == "2026-08-15"
+
+
+def test_a_header_in_another_encoding_names_that_cause():
+    with pytest.raises(BillError, match="not CSV in UTF-8"):
+        costs("请求ID,模型,费用\na,m,1".encode("gbk"))
