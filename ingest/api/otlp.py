@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from ingest.api.base import IngestView, read_body
 from ingest.intake import Outcome
 from ingest.sources import sightings
-from ingest.sources.otlp import spans, wire
+from ingest.sources.otlp import spans, traces, wire
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 _BODY = {JSON: {"type": "object"}, PROTOBUF: {"type": "string", "format": "binary"}}
@@ -30,19 +30,15 @@ class ExportView(IngestView):
     def kind(self) -> str:
         return self.request.content_type.partition(";")[0].strip().lower()
 
-    def take(
-        self,
-        read: Callable[..., Iterator[wire.Record]],
-        adapt: Callable[[wire.Record], sightings.Sighting | None],
-        rejected_field: str,
-    ) -> HttpResponse:
+    def records(self, read: Callable[..., Iterator[wire.Record]]) -> Iterator[wire.Record]:
         if self.kind not in _BODY:
             raise UnsupportedMediaType(self.kind, f"Content-Type must be {PROTOBUF} or {JSON}.")
-        records = read(read_body(self.request), as_json=self.kind == JSON)
-        outcome = sightings.take(self.project_id, records, adapt)
-        return HttpResponse(self._answer(outcome, rejected_field), self.kind)
+        return read(read_body(self.request), as_json=self.kind == JSON)
 
-    def _answer(self, outcome: Outcome, rejected_field: str) -> bytes:
+    def answer(self, outcome: Outcome, rejected_field: str) -> HttpResponse:
+        return HttpResponse(self._body(outcome, rejected_field), self.kind)
+
+    def _body(self, outcome: Outcome, rejected_field: str) -> bytes:
         if not outcome.rejected:
             return b"{}" if self.kind == JSON else b""
         count, cause = len(outcome.rejected), outcome.rejected[0].error
@@ -74,11 +70,13 @@ class TracesView(ExportView):
     @extend_schema(operation_id="export_traces", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records the spans that are model calls."""
-        return self.take(wire.spans, spans.from_span, "rejectedSpans")
+        return self.answer(traces.take(self.project_id, self.records(wire.spans)), "rejectedSpans")
 
 
 class LogsView(ExportView):
     @extend_schema(operation_id="export_logs", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records Claude Code's API requests and GenAI inference events."""
-        return self.take(wire.logs, spans.from_log, "rejectedLogRecords")
+        return self.answer(
+            sightings.take(self.project_id, self.records(wire.logs), spans.from_log), "rejectedLogRecords"
+        )

@@ -4,6 +4,7 @@ An original claims a key, and so does a report that may be a copy. The copy stan
 is known, and is withdrawn if it came first. So the order of arrival does not matter.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -69,22 +70,26 @@ def sift(project_id: int, claimants: list[Claimant]) -> list[Report]:
         overtaken, best = _stake([*originals, *((key, stake) for key, stake, _ in copies)])
         stored = store.by_call_id(project_id, overtaken)
         _withdraw(ledger, list(stored.values()))
-        dropped = {overtaken[call_id]: _labels(e.session_id, e.user, e.tag_values) for call_id, e in stored.items()}
+        dropped = {overtaken[call_id]: labels(e.session_id, e.user, e.tag_values) for call_id, e in stored.items()}
         standing = []
         for key, stake, report in copies:
             if stake.yields_to(best[key]):
-                dropped[key] = _labels(report.session_id, report.user, report.tags)
+                dropped[key] = labels(report.session_id, report.user, report.tags)
             else:
                 standing.append(report)
         if standing:
             record_or_set_aside(project_id, standing)
-        inherited = [
-            structs.replace(labels, call_id=heir)
-            for key, labels in dropped.items()
-            if labels.session_id or labels.user or labels.tags
-            for heir in _heirs(project_id, key)
-        ]
-    return certain + inherited
+        return certain + _inherited(project_id, dropped)
+
+
+def labels(session_id: str, user: str, tags: dict[str, str]) -> Report:
+    """What a copy leaves to its originals. With no usage, time or success, it outranks none of their reports."""
+    return Report(undated=True, status="error", session_id=session_id, user=user, tags=tags)
+
+
+def bequests(project_id: int, left: dict[str, Report]) -> list[Report]:
+    """The reports that give these `labels`, of spans that are no calls, to the calls that have claimed their keys."""
+    return _inherited(project_id, {_hashed(project_id, key): report for key, report in left.items()})
 
 
 def _hashed(project_id: int, key: str) -> int:
@@ -118,18 +123,16 @@ def _withdraw(ledger: Ledger, entries: list[Entry]) -> None:
         match(ledger, billed_ids, Costing(book.current()))
 
 
-def _labels(session_id: str, user: str, tags: dict[str, str]) -> Report:
-    """What a copy leaves to its originals. With no usage, time or success, it outranks none of their reports."""
-    return Report(undated=True, status="error", session_id=session_id, user=user, tags=tags)
-
-
-def _heirs(project_id: int, key: int) -> set[str]:
-    """The calls that hold a key. One that has itself yielded, under its own id, passes it on."""
-    heirs, calls = set(), {stake.call_id for _, stake in _stakes([key])}
+def _inherited(project_id: int, left: dict[int, Report]) -> list[Report]:
+    """Addresses each key's labels to the calls that hold it. One that has yielded, under its own id, passes them on."""
+    keys = [key for key, report in left.items() if report.session_id or report.user or report.tags]
+    heirs, calls = set(), {(stake.call_id, key) for key, stake in _stakes(keys)}
     for _ in range(MAX_NESTING):
-        keys = {_hashed(project_id, call_id): call_id for call_id in calls}
-        inner = _stakes(keys)
-        yielded = {keys[key] for key, _ in inner} - {keys[key] for key, stake in inner if stake.copied_at}
-        heirs |= calls - yielded
-        calls = {stake.call_id for key, stake in inner if keys[key] in yielded}
-    return heirs
+        own = {_hashed(project_id, call_id): call_id for call_id, _ in calls}
+        inner = defaultdict(list)
+        for key, stake in _stakes(own):
+            inner[own[key]].append(stake)
+        yielded = {call_id for call_id, stakes in inner.items() if not any(stake.copied_at for stake in stakes)}
+        heirs |= {(call_id, key) for call_id, key in calls if call_id not in yielded}
+        calls = {(stake.call_id, key) for call_id, key in calls if call_id in yielded for stake in inner[call_id]}
+    return [structs.replace(left[key], call_id=call_id) for call_id, key in sorted(heirs)]

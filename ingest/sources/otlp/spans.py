@@ -10,6 +10,7 @@ from ingest.sources.otlp.labels import SESSION, USER, tags
 from ingest.sources.otlp.wire import Record
 from ingest.sources.sightings import Sighting, stable_id
 
+RESPONSE_ID = ("gen_ai.response.id", "ai.response.id")
 _OPERATIONS = ("chat", "text_completion", "generate_content", "embeddings", "completion", "embedding", "rerank")
 _USAGE = ("gen_ai.usage.", "llm.token_count.", "llm.usage.", "anthropic.usage.")
 _MODEL = ("gen_ai.request.model", "llm.model_name", "embedding.model_name", "reranker.model_name", "ai.model.id")
@@ -20,9 +21,8 @@ _STREAM = ("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming")
 
 
 def from_span(span: Record) -> Sighting | None:
-    if span.name == claude_code.SPAN:
-        return claude_code.read(span)
-    return _read(span) if _is_call(span) else None
+    """Give it a span that `is_call`."""
+    return claude_code.read(span) if span.name == claude_code.SPAN else _read(span)
 
 
 def from_log(log: Record) -> Sighting | None:
@@ -32,8 +32,14 @@ def from_log(log: Record) -> Sighting | None:
     return _read(log) if name == "gen_ai.client.inference.operation.details" else None
 
 
-def _is_call(span: Record) -> bool:
+def response_id(span: Record) -> str:
+    return span.text(*RESPONSE_ID) or outputs.read(span).id or ""
+
+
+def is_call(span: Record) -> bool:
     """Agents, chains and tools are not, although they may carry the totals of the calls inside them."""
+    if span.name == claude_code.SPAN:
+        return True
     if kind := span.text("openinference.span.kind"):
         return kind.upper() in ("LLM", "EMBEDDING", "RERANKER")
     if step := span.text("ai.operationId"):
@@ -51,7 +57,7 @@ def _read(span: Record) -> Sighting | None:
     model, failed = text(*_MODEL) or outputs.model_asked(span), span.failed or "error.type" in span.attributes
     if not (body["usage"] or body["id"] or model):
         return None
-    own_id = f"{span.trace_id}-{span.span_id}" if span.span_id else stable_id("otel", span.start, span.end, body, model)
+    own_id = span.key if span.span_id else stable_id("otel", span.start, span.end, body, model)
     url = known_url(text(*_URL))
     event = Event(
         response=body,
@@ -74,7 +80,7 @@ def _read(span: Record) -> Sighting | None:
 
 
 def _with_keys(event: Event, span: Record, response_id: str | None) -> Sighting:
-    parent = (f"{span.trace_id}-{span.parent_id}",) if span.parent_id not in ("", span.span_id) else ()
+    parent = (span.parent_key,) if span.parent_key else ()
     if event.request_id:  # with no id to merge by, a span around another call is taken for a second view of it
         return Sighting(event, parent, copy=str(event.request_id))
     # OpenLLMetry adds a stream's provisional output count to its final one, and would win as the larger total.
@@ -88,7 +94,7 @@ def _response(span: Record) -> dict[str, Any]:
     output = outputs.read(span)
     usage = {name: value for name, value in span.attributes.items() if name.startswith(_USAGE)}
     return {
-        "id": span.text("gen_ai.response.id", "ai.response.id") or output.id,
+        "id": span.text(*RESPONSE_ID) or output.id,
         "model": span.text("gen_ai.response.model", "llm.response.model_name") or output.model,
         "service_tier": span.text(*_TIER) or output.service_tier,
         "stop_reason": span.text("anthropic.message.stop_reason") or output.stop_reason,

@@ -6,10 +6,11 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
-from ingest.sources.json_events import Unreadable, split
+from ingest.sources.json_events import TooLarge, Unreadable, split
 from ingest.sources.otlp.size import check_size
 
 Scalar = str | int | float | bool
+MAX_SHARED = 1000  # a resource's attributes, which each of its records holds
 _ERROR = (2, "STATUS_CODE_ERROR")
 _MAX_SHARED = 256  # a resource's attributes are copied to each of its records; SDKs stop at 128
 _SCALARS = frozenset(("string_value", "int_value", "double_value", "bool_value"))
@@ -24,9 +25,17 @@ class Record(Struct, gc=False):
     trace_id: str
     span_id: str
     parent_id: str = ""
-    start: int = 0  # nanoseconds
-    end: int = 0
+    start: float = 0  # nanoseconds
+    end: float = 0
     failed: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.trace_id}-{self.span_id}"
+
+    @property
+    def parent_key(self) -> str:
+        return f"{self.trace_id}-{self.parent_id}" if self.parent_id not in ("", self.span_id) else ""
 
     def text(self, *names: str) -> str:
         """The first of these attributes that has a value."""
@@ -34,6 +43,11 @@ class Record(Struct, gc=False):
             if (value := self.attributes.get(name, "")) != "":
                 return str(value)
         return ""
+
+    def default(self, names: tuple[str, ...], value: str) -> None:
+        """Gives it this value, unless one of these attributes has one."""
+        if value and not self.text(*names):
+            self.attributes[names[0]] = value
 
 
 # The JSON encoding, under the names and methods of the protobuf classes, so that one reader serves both.
@@ -57,39 +71,39 @@ class _Pair(_Message):
 
 
 class _Status(_Message):
-    code: int | str = 0
+    code: int | str | None = 0
 
 
 class _Item(_Message):
-    name: str = ""
-    event_name: str = ""
+    name: str | None = ""
+    event_name: str | None = ""
     body: _Value | None = None
-    attributes: list[_Pair] = []
+    attributes: list[_Pair] | None = None
     trace_id: str | None = ""
     span_id: str | None = ""
     parent_span_id: str | None = ""
-    start_time_unix_nano: int = 0
-    end_time_unix_nano: int = 0
-    time_unix_nano: int = 0
-    observed_time_unix_nano: int = 0
+    start_time_unix_nano: int | float | None = 0
+    end_time_unix_nano: int | float | None = 0
+    time_unix_nano: int | float | None = 0
+    observed_time_unix_nano: int | float | None = 0
     status: _Status | None = None
 
 
 class _Scoped(_Message):
     scope: _Item | None = None
-    spans: list[_Item] = []
-    log_records: list[_Item] = []
+    spans: list[_Item] | None = None
+    log_records: list[_Item] | None = None
 
 
 class _Resource(_Message):
     resource: _Item | None = None
-    scope_spans: list[_Scoped] = []
-    scope_logs: list[_Scoped] = []
+    scope_spans: list[_Scoped] | None = None
+    scope_logs: list[_Scoped] | None = None
 
 
 class _Export(_Message):
-    resource_spans: list[_Resource] = []
-    resource_logs: list[_Resource] = []
+    resource_spans: list[_Resource] | None = None
+    resource_logs: list[_Resource] | None = None
 
 
 _from_json = json.Decoder(_Export, strict=False).decode  # 64-bit integers come as strings
@@ -98,29 +112,30 @@ _from_json = json.Decoder(_Export, strict=False).decode  # 64-bit integers come 
 def spans(body: bytes, *, as_json: bool) -> Iterator[Record]:
     from opentelemetry.proto.trace.v1.trace_pb2 import TracesData  # most servers never need protobuf
 
-    for resource in _decode(body, TracesData, as_json).resource_spans:
-        shared = _shared(resource)
-        for scoped in resource.scope_spans:
-            scope = scoped.scope.name if scoped.scope else ""
-            for s in scoped.spans:
-                ids = _hex(s.trace_id), _hex(s.span_id), _hex(s.parent_span_id)
-                failed = bool(s.status) and s.status.code in _ERROR
-                yield Record(
-                    scope, s.name, _attributes(s, shared), *ids, s.start_time_unix_nano, s.end_time_unix_nano, failed
-                )
+    for scope, attributes, s in _items(_decode(body, TracesData, as_json).resource_spans, "scope_spans", "spans"):
+        ids = _hex(s.trace_id), _hex(s.span_id), _hex(s.parent_span_id)
+        times = s.start_time_unix_nano or 0, s.end_time_unix_nano or 0
+        yield Record(scope, s.name or "", attributes, *ids, *times, bool(s.status) and s.status.code in _ERROR)
 
 
 def logs(body: bytes, *, as_json: bool) -> Iterator[Record]:
     from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 
-    for resource in _decode(body, LogsData, as_json).resource_logs:
-        shared = _shared(resource)
-        for scoped in resource.scope_logs:
-            scope = scoped.scope.name if scoped.scope else ""
-            for log in scoped.log_records:
-                name = log.event_name or (log.body and log.body.string_value) or ""
-                time = log.time_unix_nano or log.observed_time_unix_nano
-                yield Record(scope, name, _attributes(log, shared), _hex(log.trace_id), _hex(log.span_id), end=time)
+    for scope, attributes, log in _items(_decode(body, LogsData, as_json).resource_logs, "scope_logs", "log_records"):
+        name = log.event_name or (log.body and log.body.string_value) or ""
+        time = log.time_unix_nano or log.observed_time_unix_nano or 0
+        yield Record(scope, name, attributes, _hex(log.trace_id), _hex(log.span_id), end=time)
+
+
+def _items(resources: Any, scopes: str, items: str) -> Iterator[tuple[str, dict[str, Scalar], Any]]:
+    """Each span or log record, after its scope's name and its attributes. In JSON any field may be null."""
+    for resource in resources or ():
+        if len(shared := _attributes(resource.resource, {})) > MAX_SHARED:
+            raise TooLarge(f"A resource holds at most {MAX_SHARED:,} attributes.")
+        for scoped in getattr(resource, scopes) or ():
+            scope = (scoped.scope and scoped.scope.name) or ""
+            for item in getattr(scoped, items) or ():
+                yield scope, _attributes(item, shared), item
 
 
 def _decode(body: bytes, kind: Any, as_json: bool) -> Any:
@@ -144,7 +159,7 @@ def _shared(resource: Any) -> dict[str, Scalar]:
 
 def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
     found = inherited.copy()
-    for pair in holder.attributes if holder else ():
+    for pair in (holder and holder.attributes) or ():
         if (value := pair.value) and (kind := value.WhichOneof("value")) in _SCALARS:
             found[pair.key] = getattr(value, kind)
     return found

@@ -229,3 +229,34 @@ def test_an_exporter_is_told_to_retry_when_storage_is_down(post, monkeypatch):
     monkeypatch.setattr(intake, "accept", fail)
     reply = post("/v1/traces", as_protobuf(span(1, SDK)), PROTOBUF)
     assert (reply.status_code, reply["Retry-After"]) == (503, "5")
+
+
+def test_a_call_takes_the_session_and_user_that_it_lacks_from_the_spans_above_it(post, project):
+    calls = [span(4, GENAI, parent=3), span(5, GENAI | {"gen_ai.conversation.id": "own"}, parent=3, at=1)]
+    above = [span(3, {"session.id": "s" * 201}, parent=2), span(2, {"session.id": "chat"}, parent=1)]
+    post("/v1/traces", export(*calls, *above, span(1, {"session.id": "outer", "user.id": "ada"}, parent=3)))
+    assert [(request.session_id, request.user) for request in stored(project)] == [("chat", "ada"), ("own", "ada")]
+
+
+def test_a_parent_that_ends_in_a_later_export_still_names_its_calls(post, project):
+    post("/v1/traces", export(span(3, OPENINFERENCE, parent=2), span(4, SDK, parent=3), span(5, GENAI, parent=1, at=1)))
+    for _ in range(2):
+        post("/v1/traces", export(span(2, {}, parent=1), span(1, {"session.id": "chat", "user.id": "ada"})))
+    found = [(r.session_id, r.user, r.status, r.verdict == "cold_start") for r in stored(project)]
+    assert found == [("chat", "ada", "ok", True), ("chat", "ada", "ok", False)]
+
+
+def test_a_call_with_no_id_inside_one_that_has_an_id_counts_once(post, project):
+    post("/v1/traces", export(span(2, OPENINFERENCE, parent=1), span(1, SDK)))
+    assert [(request.call_id, tokens(request)) for request in stored(project)] == [(RESPONSE_ID, CALL)]
+
+
+def test_json_may_hold_nulls_and_times_with_an_exponent(post, project):
+    empty = span(2, {}) | dict.fromkeys(("attributes", "name", "endTimeUnixNano")) | {"status": {"code": None}}
+    assert post("/v1/traces", export(span(1, SDK, startTimeUnixNano=START * 1e9), empty)).json() == {}
+    assert [request.timestamp for request in stored(project)] == [START * 10**6]
+
+
+def test_a_resource_too_large_to_copy_to_each_span_is_refused(post):
+    resource = span(1, {str(n): n for n in range(1001)})
+    assert post("/v1/traces", json.dumps({"resourceSpans": [{"resource": resource}]})).status_code == 413

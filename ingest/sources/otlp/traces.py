@@ -1,0 +1,70 @@
+"""What the spans of one export tell of each other."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from ingest import intake
+from ingest.event import MAX_NAME
+from ingest.ledger.copies import bequests, labels
+from ingest.report import UNIQUE_ID_LENGTH
+from ingest.sources import sightings
+from ingest.sources.otlp import spans
+from ingest.sources.otlp.labels import SESSION, USER
+from ingest.sources.otlp.wire import Record
+
+
+class Owner(NamedTuple):
+    session_id: str = ""
+    user: str = ""
+
+
+def take(project_id: int, records: Iterable[Record]) -> intake.Outcome:
+    """A call takes the session and user that it lacks from the nearest span above it that has them."""
+    calls, parents, owners = [], {}, {}
+    for span in records:
+        parents[span.key] = span.parent_key
+        owners[span.key] = Owner(_passable(span.text(*SESSION)), _passable(span.text(*USER)))
+        if spans.is_call(span):
+            calls.append(span)
+    _inherit(owners, parents)
+    for call in calls:
+        inherited = owners.get(call.parent_key, Owner())
+        call.default(SESSION, inherited.session_id)
+        call.default(USER, inherited.user)
+    by_key = {call.key: call for call in calls}
+    _share_ids(by_key)
+    outcome = sightings.take(project_id, calls, spans.from_span)
+    # A span ends after its children, so they may have come in an earlier export.
+    left = {key: labels(*owner, {}) for key, owner in owners.items() if any(owner) and key not in by_key}
+    if late := bequests(project_id, left):
+        intake.accept(project_id, late)
+    return outcome
+
+
+def _passable(label: str) -> str:
+    """Another span's label is never a reason to reject a call."""
+    return label if len(label) <= MAX_NAME and label.isprintable() else ""
+
+
+def _inherit(owners: dict[str, Owner], parents: dict[str, str]) -> None:
+    """Uses up `parents`, so each span is visited once, even in a loop."""
+    for key in owners:
+        path = []
+        while key in parents:
+            path.append(key)
+            key = parents.pop(key)
+        above = owners.get(key, Owner())
+        for below in reversed(path):
+            own = owners[below]
+            above = owners[below] = Owner(own.session_id or above.session_id, own.user or above.user)
+
+
+def _share_ids(calls: dict[str, Record]) -> None:
+    """The only answered call inside another is a second view of it, unless it has an id of its own."""
+    inner = [call for call in calls.values() if call.parent_key in calls and not call.failed]
+    children = Counter(call.parent_key for call in inner)
+    for call in inner:
+        if children[call.parent_key] == 1 and not spans.response_id(call):
+            shared = spans.response_id(calls[call.parent_key])
+            call.default(spans.RESPONSE_ID, shared if len(shared) >= UNIQUE_ID_LENGTH else "")
