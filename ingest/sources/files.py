@@ -18,6 +18,7 @@ from ingest.sources.sightings import Intake, Sighting
 
 SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
 _TELLING_LINES = 200
+_PREAMBLE = ("summary", "file-history-snapshot")  # a resumed transcript may start with any number of these
 Item = tuple[int, str]
 Advance = Callable[[int], None]  # is told of the bytes that were read
 
@@ -97,7 +98,7 @@ def _tell_kind(items: Iterator[Item]) -> tuple[str, list[Item]]:
                 kind = "log"
             elif not fields.keys().isdisjoint(("usage", "response", "stream")) or fields.get("status") == "error":
                 kind = "events"
-            elif isinstance(fields.get("message"), dict):
+            elif isinstance(fields.get("message"), dict) or fields.get("type") in _PREAMBLE:
                 kind = "log"
         if kind or len(head) == _TELLING_LINES:
             break

@@ -10,6 +10,7 @@ from ingest.report import UNIQUE_ID_LENGTH
 from ingest.sources.billers import known_url
 from ingest.sources.json_fields import parse
 from ingest.sources.sightings import Sighting
+from ingest.times import parse_time
 
 _GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
 _REQUEST_ID = ("llm_provider-request-id", "llm_provider-x-request-id", "request-id", "x-request-id")
@@ -28,7 +29,7 @@ class Hidden(Struct):
 
 
 class Payload(Struct):
-    id: str
+    id: str | None = None
     call_type: str | None = None
     litellm_call_id: str | None = None
     trace_id: str | None = None
@@ -40,11 +41,11 @@ class Payload(Struct):
     model_group: str | None = None
     custom_llm_provider: str | None = None
     api_base: str | None = None
-    start: float | None = field(default=None, name="startTime")
-    end: float | None = field(default=None, name="endTime")
+    start: float | str | None = field(default=None, name="startTime")
+    end: float | str | None = field(default=None, name="endTime")
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    end_user: str | None = None
+    end_user: str | int | None = None
     request_tags: list[Any] | None = None
     metadata: Metadata | None = None
     hidden_params: Hidden | None = None
@@ -55,8 +56,9 @@ def read(text: Raw | bytes) -> Sighting | None:
     call = parse(text, Payload)
     if "mcp" in (call.call_type or ""):
         return None
-    if not call.id:
-        raise EventError("id: must not be empty")
+    if not (call.id or call.litellm_call_id):
+        raise EventError("id: the payload needs `id` or `litellm_call_id`")
+    start, end = parse_time(call.start), parse_time(call.end)
     meta, url = call.metadata or Metadata(), known_url(call.api_base or "")
     response = call.response if isinstance(call.response, dict) else {}
     headers = (call.hidden_params and call.hidden_params.additional_headers) or {}
@@ -65,18 +67,18 @@ def read(text: Raw | bytes) -> Sighting | None:
         del body["model"]
     event = Event(
         response=body | {"id": call.id, "usage": _usage(call, meta)},
-        request_id=call.litellm_call_id if len(call.id) < UNIQUE_ID_LENGTH else None,
+        request_id=call.litellm_call_id if len(call.id or "") < UNIQUE_ID_LENGTH else None,
         upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
         url=url,
         provider=None if url else call.custom_llm_provider,
         model=(call.model or "").removeprefix(f"{call.custom_llm_provider}/"),
         timestamp=call.start,
-        latency_ms=min(max(call.end - call.start, 0), 1e6) * 1000 if call.start and call.end else None,
+        latency_ms=min(max(end - start, 0) / 1000, 1e9) if start and end else None,
         status="error" if call.status == "failure" else None,
         streamed=call.stream,
         # A session's id also arrives as `trace_id`, which is otherwise a new UUID for each call.
         session_id=call.session_id or (None if _GENERATED(call.trace_id or "") else call.trace_id),
-        user=call.end_user or meta.user_api_key_user_email or _owner(meta),
+        user=str(call.end_user or meta.user_api_key_user_email or _owner(meta) or "")[:MAX_NAME],
         tags=_tags(call, meta),
     )
     return Sighting(event)
@@ -103,6 +105,7 @@ def _tags(call: Payload, meta: Metadata) -> dict[str, Any]:
     """`feature:search` becomes a name and a value, and a bare word a tag that is true."""
     tags: dict[str, Any] = {"key": meta.user_api_key_alias, "team": meta.user_api_key_team_alias}
     for tag in (call.request_tags or [])[: MAX_TAGS - len(tags)]:
-        name, colon, value = str(tag)[:MAX_NAME].partition(":")
-        tags[name.strip()] = value.strip() if colon else "true"
+        if isinstance(tag, str) and tag.strip():
+            name, colon, value = tag[:MAX_NAME].partition(":")
+            tags[name.strip()] = value.strip() if colon else "true"
     return tags

@@ -5,12 +5,14 @@ from typing import Any
 from msgspec import Struct
 
 from ingest.event import Event
+from ingest.report import UNIQUE_ID_LENGTH
 from ingest.sources.agents.line import Line
 from ingest.sources.json_fields import parse
 from ingest.sources.sightings import Sighting, stable_id
 from ingest.times import parse_time
 
 BURST = 1_000_000  # copied lines are written less than a second apart, and no real call is that quick
+MAX_UNPAIRED = 100
 Counts = dict[str, int]
 
 
@@ -53,7 +55,7 @@ class Rollout(Struct):
     tier: str = ""
     compacted: bool = False
     total: Counts = {}
-    unpaired: Counts = {}  # the usage of the last call, if a `token_count` gave it
+    unpaired: list[tuple[str, tuple[int, ...]]] = []  # the calls that only one kind of line has given so far
     recorded: bool = False  # a record gave the last call, so the next `token_count` repeats it
     only_records: bool = False
     inherited: bool | None = None  # whether this turn is the parent's, if its id tells
@@ -103,14 +105,17 @@ class Rollout(Struct):
             self.inherited = began < born if began and born else None
 
     def _record(self, record: Payload, line: Line, name: str) -> Sighting | None:
-        usage, counted, self.unpaired = _counts(record.usage), self.unpaired, {}
-        if not usage or _size(usage) == _size(counted):
+        if not (usage := _counts(record.usage)) or self._pair("count", usage):
             return None
         self.recorded = True
+        self._leave_unpaired("record", usage)
         if (record.thread_id != self.id) if record.thread_id and self.id else self._replaying:
             return None
         call_id = record.response_id or stable_id("codex", self.id or name, line.timestamp, usage)
-        return Sighting(self._event(call_id, usage, line, name, record.model))
+        event = self._event(call_id, usage, line, name, record.model)
+        if len(call_id) < UNIQUE_ID_LENGTH:  # a copy has another time, so that cannot tell reused ids apart
+            event.request_id = stable_id("codex", call_id, usage)
+        return Sighting(event)
 
     def _count(self, info: Info, line: Line, name: str) -> Sighting | None:
         """`token_count` is written again whenever anything changes, so only a new running total is a call."""
@@ -121,16 +126,26 @@ class Rollout(Struct):
         usage = _counts(info.last_token_usage) or _difference(total, before)
         if not any(_size(usage)):
             return None
-        repeats, self.recorded, self.unpaired = self.recorded, False, {}
+        repeats, self.recorded = self._pair("record", usage) or self.recorded, False
         if repeats or self.only_records or self._replaying:
             return None
-        self.unpaired, thread = usage, self.id or name
+        self._leave_unpaired("count", usage)
+        thread = self.id or name
         event = self._event(stable_id("codex", thread, line.timestamp, total, usage), usage, line, name)
         if not total:
             return Sighting(event)
         # Where only the clock says that the copying is over, the parent's own file has the last word.
         doubtful = self.parent and self.inherited is None
         return Sighting(event, (_key(thread, total),), _key(self.parent, total) if doubtful else "")
+
+    def _pair(self, kind: str, usage: Counts) -> bool:
+        """Whether a line of that kind has given this call already."""
+        if found := (kind, _size(usage)) in self.unpaired:
+            self.unpaired.remove((kind, _size(usage)))
+        return found
+
+    def _leave_unpaired(self, kind: str, usage: Counts) -> None:
+        self.unpaired = [*self.unpaired[-MAX_UNPAIRED:], (kind, _size(usage))]
 
     @property
     def _replaying(self) -> bool:

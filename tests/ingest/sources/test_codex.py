@@ -101,3 +101,17 @@ def test_a_subagent_is_a_thread_and_its_turn_ids_say_which_calls_are_its_own(rea
     own = [line("event_msg", 110, type="task_started", turn_id=uuid(4)), count(110, 3, 2)]
     (request,) = read([*begin(uuid(3), 100, source=source), *copied, *own])
     assert (request.session_id, request.thread, request.output) == (uuid(1), uuid(3), 2)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_records_and_counts_pair_up_when_they_are_not_adjacent(read, step):
+    first, second = [[record(2, 1), record(3, 2)], [count(2, 1, 1), count(3, 3, 2)]][::step]
+    assert outputs(read([*begin("a"), *first, *second])) == [1, 2]
+
+
+def test_a_copied_record_with_a_short_response_id_counts_once(read):
+    def short(at, output):
+        return line("token_usage_record", at, response_id="resp_7", usage={"input_tokens": 9, "output_tokens": output})
+
+    fork = [*begin("b", 100, forked_from_id="a"), short(105, 1), short(110, 2)]
+    assert outputs(read([*begin("a"), short(2, 1)], fork)) == [1, 2]

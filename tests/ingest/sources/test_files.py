@@ -81,3 +81,10 @@ def test_agents_logs_saved_on_windows_read_the_same(project, new_project, tmp_pa
     import_usage(project, FIXTURES / "claude", FIXTURES / "codex")
     import_usage(other := new_project(), tmp_path)
     assert rows(other) == rows(project)
+
+
+def test_a_transcript_is_known_however_many_snapshots_it_starts_with(project, tmp_path):
+    call = {"sessionId": "s", "requestId": "r", "message": {"model": "m", "usage": {"output_tokens": 5}}}
+    write(tmp_path / "s.jsonl", *[{"type": "file-history-snapshot"}] * 300, call)
+    import_usage(project, tmp_path)
+    assert [request.output for request in stored(project)] == [5]

@@ -63,3 +63,19 @@ def test_a_full_batch_is_taken_and_a_bad_payload_spoils_no_other(post, project):
     calls = [CALLS[0] | {"id": f"chatcmpl-{n:030}", "messages": "x" * 14_000} for n in range(511)]
     answer = post("/api/v1/litellm", json.dumps([*calls, {"id": 5}])).json()
     assert (answer["accepted"], answer["rejected"][0]["index"]) == (511, 511)
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"end_user": 7},
+        {"end_user": "u" * 300},
+        {"startTime": "2026-08-15T12:00:00Z", "endTime": "2026-08-15 12:00:01"},
+        {"request_tags": ["", None, {"prompt": "swordfish"}]},
+        {"id": None, "litellm_call_id": "call-1"},
+    ],
+)
+def test_an_odd_label_or_time_loses_no_call(post, project, odd):
+    call = {"id": "c" * 30, "model": "gpt-4o", "startTime": 1786795200, "endTime": 1786795201, "prompt_tokens": 100}
+    assert post("/api/v1/litellm", json.dumps([call | odd])).json() == {"accepted": 1, "rejected": []}
+    assert [(r.uncached_input, r.latency_ms, r.tags) for r in stored(project)] == [(100, 1000, "")]
