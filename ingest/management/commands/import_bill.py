@@ -3,12 +3,11 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
 from ingest.event import MAX_NAME
 from ingest.ledger.bills.importing import apply_bill, store_bill
 from ingest.management.arguments import project_named
+from ingest.management.progress import progress_bar
 from ingest.models import Bill
 from ingest.sources.bills.dates import ORDERS
 from ingest.sources.bills.reader import MARKS, BillReader, Settings
@@ -52,10 +51,8 @@ class Command(BaseCommand):
             option = f" Use --{error.setting.replace('_', '-')}." if error.setting else ""
             header = f" The columns are: {', '.join(error.header)[:2000]}." if error.header else ""
             raise CommandError(f"Nothing was imported. {error}{option}{header}") from None
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task("Matching")
-            apply_bill(bill.pk, lambda done, total: progress.update(task, completed=done, total=total))
+        with progress_bar("Matching") as show:
+            apply_bill(bill.pk, show)
         self.stdout.write(reader.describe() if new else "This bill was imported before, so nothing changed.")
         self.summarize(Bill.objects.get(pk=bill.pk), reader)
 

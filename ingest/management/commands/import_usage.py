@@ -3,12 +3,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
 from ingest import inbox
 from ingest.event import MAX_NAME
 from ingest.management.arguments import project_named
+from ingest.management.progress import progress_bar
 from ingest.models import Request
 from ingest.sources.files import Importer, files_under
 from ingest.sources.sightings import Intake
@@ -38,12 +37,12 @@ class Command(BaseCommand):
         self.summarize(str(target), requests.count() - before)
 
     def read(self, files: list[Path], named: set[Path]) -> None:
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task("Importing", total=sum(file.stat().st_size for file in files))
+        done, total = 0, sum(file.stat().st_size for file in files)
+        with progress_bar("Importing") as show:
 
             def advance(size: int) -> None:
-                progress.advance(task, size)
+                nonlocal done
+                show(done := done + size, total)
                 inbox.wait_for_room()
 
             for file in files:

@@ -2,10 +2,9 @@ import re
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
-from rich.console import Console
-from rich.progress import Progress
 
 from ingest.ledger.reprice import reprice
+from ingest.management.progress import progress_bar
 from pricing.money import usd_text
 
 
@@ -19,10 +18,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, month: str | None, dry_run: bool, **options: Any) -> None:
         if month is not None and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", month):
             raise CommandError(f"--month is written YYYY-MM, not {month!r}.")
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-            task = bar.add_task("Repricing")
-            outcome = reprice(month or "", "reprice", dry_run, lambda n, of: bar.update(task, completed=n, total=of))
+        with progress_bar("Repricing") as show:
+            outcome = reprice(month or "", "reprice", dry_run, show)
         for m in outcome.models:
             before = "unpriced" if m.unpriced_before == m.requests else f"${usd_text(m.before)}"
             after = "unpriced" if m.unpriced_after == m.requests else f"${usd_text(m.after)}"
