@@ -31,10 +31,13 @@ def _text(help_text: str, length: int = MAX_NAME) -> forms.CharField:
     return forms.CharField(required=False, max_length=length, strip=False, help_text=help_text)
 
 
+def one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+    wrong = {"invalid_choice": f"Choose one of {', '.join(filter(None, options))}."}
+    return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
+
+
 def _choice(options: dict[str, str], help_text: str) -> forms.ChoiceField:
-    wrong = {"invalid_choice": f"Choose one of {', '.join(options)}."}
-    choices = {"": "Any", **options}
-    return forms.ChoiceField(required=False, choices=choices, help_text=help_text, error_messages=wrong)
+    return one_of({"": "Any", **options}, help_text)
 
 
 class Checked(forms.Form):
@@ -81,6 +84,9 @@ class Filters(Checked):
     verdict = _choice({name: verdict.label for name, verdict in words.VERDICTS.items()}, "The prompt cache verdict.")
     cause = _choice(words.CAUSES, "How the billed cost compares with the computed one.")
     markup = forms.IntegerField(required=False, help_text="Billed this many percent over cost. Needs `provider`.")
+    but_markup = forms.RegexField(
+        r"^-?[0-9]{1,4}(,-?[0-9]{1,4}){0,19}\Z", required=False, help_text="Leaves out these markups, as in `5,15`."
+    )
     streamed = _choice({"true": "Yes", "false": "No"}, "Whether the response was streamed.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
     before = CursorField()
@@ -116,7 +122,7 @@ class Filters(Checked):
         given = self.checked()
         since, until = given["since"], given["until"]
         if month := given["month"]:
-            since, until = max(since or 0, midnight(month.first)), min(until or 2**62, midnight(month.last + DAY))
+            since, until = max(since or 0, month.start), min(until or 2**62, month.end)
         series = {name: given[name] for name in ("model", "status", "verdict", "cause") if given[name]}
         if given["provider"]:
             series["provider"] = provider_id(given["provider"])
@@ -127,8 +133,9 @@ class Filters(Checked):
         labels = [*given["tag"], *[("user", given["user"])] * bool(given["user"])]
         if given["without"] == "user":
             labels.append(("user", ""))
+        markup = f"markup:{series.get('provider', '')}"
         if given["markup"] is not None:
-            labels.append((f"markup:{series.get('provider', '')}", str(given["markup"])))
+            labels.append((markup, str(given["markup"])))
         return Selection(
             projects=projects,
             since=since,
@@ -136,6 +143,7 @@ class Filters(Checked):
             series=series,
             flags=FLAGS.get(given["flag"], 0),
             labels=tuple(labels),
+            but_labels=tuple((markup, percent) for percent in given["but_markup"].split(",") if percent),
             without=given["without"] if given["without"].startswith("tag:") else "",
             session_id=given["session_id"],
             any_id=given["q"].strip(),
@@ -195,9 +203,13 @@ class Grouping(Checked):
         raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
 
 
-def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
+def month_in_path(month: str) -> Period:
     try:
-        period = Period.month_named(month)
+        return Period.month_named(month)
     except ValueError as error:
         raise BadRequest(f"month: {error}") from None
+
+
+def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
+    period = month_in_path(month)
     return months.statement(chosen_ids(request), period, Grouping(request.GET).checked()["group_by"])

@@ -20,6 +20,10 @@ def midnight(day: date) -> int:
     return microseconds(datetime.combine(day, time(), timezone.get_default_timezone()))
 
 
+def day_and_month(day: date) -> str:
+    return f"{day.day} {day:%b}"
+
+
 class Period(NamedTuple):
     """Whole days, both ends included."""
 
@@ -46,6 +50,15 @@ class Period(NamedTuple):
         return cls(last - DAY * (days - 1), last)
 
     @property
+    def start(self) -> int:
+        return midnight(self.first)
+
+    @property
+    def end(self) -> int:
+        """The first microsecond after it."""
+        return midnight(self.last + DAY)
+
+    @property
     def is_month(self) -> bool:
         return self == self.month(self.first)
 
@@ -68,4 +81,4 @@ class Period(NamedTuple):
         if self.is_month:
             return f"{self.first:%B %Y}"
         year = f" {self.first.year}" * (self.first.year != self.last.year)
-        return f"{self.first.day} {self.first:%b}{year} – {self.last.day} {self.last:%b %Y}"
+        return f"{day_and_month(self.first)}{year} – {day_and_month(self.last)} {self.last.year}"

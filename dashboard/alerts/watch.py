@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from dashboard.models import Alert
-from dashboard.periods import local
+from dashboard.periods import day_and_month, local
 from ingest.ledger.rollups import HOUR
 from ingest.models import Day, Hour
 
@@ -81,7 +81,7 @@ class Watch:
 
 def clock(hour: int) -> str:
     start = local(hour * HOUR)
-    return f"{start:%H:%M %Z} on {start.day} {start:%b}"
+    return f"{start:%H:%M %Z} on {day_and_month(start)}"
 
 
 def some(names: list[str], separator: str = ", ") -> str:

@@ -1,7 +1,6 @@
 from typing import Self
 
 from django import forms
-from django.core.exceptions import BadRequest
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from msgspec import Struct
@@ -11,8 +10,7 @@ from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
 from dashboard.api.shapes import instant
-from dashboard.filters import Checked
-from dashboard.periods import Period
+from dashboard.filters import Checked, month_in_path
 from dashboard.queries import billing, daily_bills
 from ingest import models
 from pricing.money import usd_text
@@ -136,10 +134,7 @@ class ReconciliationView(ReadView):
     @documented("get_reconciliation", Reconciliation)
     def get(self, request: Request, month: str) -> HttpResponse:
         """Billed against computed: by provider and cause, and for daily bills by UTC day and model."""
-        try:
-            projects, period = chosen_ids(request), Period.month_named(month)
-        except ValueError as error:
-            raise BadRequest(f"month: {error}") from None
+        projects, period = chosen_ids(request), month_in_path(month)
         days = [DayRow.of(each, row) for each in daily_bills.comparisons(projects, period) for row in each.rows]
         return reply(Reconciliation(list(map(Account.of, billing.accounts(projects, period))), days))
 

@@ -1,6 +1,5 @@
 from collections.abc import Callable, Iterator
 
-from django import forms
 from django.http import StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
@@ -9,17 +8,16 @@ from rest_framework.request import Request
 
 from dashboard import exports
 from dashboard.api.base import ReadView, documented
-from dashboard.filters import Checked, Filters, Grouping, selection_of, statement_of
+from dashboard.filters import Checked, Filters, Grouping, one_of, selection_of, statement_of
 from dashboard.queries.requests import Requests
 
 CSV, JSON_LINES = "text/csv", "application/x-ndjson"
 
 
-class Reader(Checked):
-    excel = forms.ChoiceField(
-        required=False,
-        choices=[("true", "Yes"), ("false", "No")],
-        help_text="Puts an apostrophe before ids and names that Excel would turn into a rounded number or a date.",
+class ForExcel(Checked):
+    excel = one_of(
+        {"true": "Yes", "false": "No"},
+        "Puts an apostrophe before ids and names that Excel would turn into a rounded number or a date.",
     )
 
     def guard(self) -> Callable[[str], str]:
@@ -33,10 +31,12 @@ def _download(request: Request, chunks: Iterator[str], name: str, media: str) ->
 
 
 class RequestsCsvView(ReadView):
-    @documented("export_requests_csv", str, Filters, Reader, media=CSV)
+    @documented("export_requests_csv", str, Filters, ForExcel, media=CSV)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every request that the filters match, newest first."""
-        chunks = exports.requests_csv(Requests(selection_of(request)), self.project_names, Reader(request.GET).guard())
+        chunks = exports.requests_csv(
+            Requests(selection_of(request)), self.project_names, ForExcel(request.GET).guard()
+        )
         return _download(request, chunks, f"requests {timezone.localdate()}", CSV)
 
 
@@ -49,9 +49,9 @@ class RequestsLinesView(ReadView):
 
 
 class MonthCsvView(ReadView):
-    @documented("export_month_csv", str, Grouping, Reader, media=CSV)
+    @documented("export_month_csv", str, Grouping, ForExcel, media=CSV)
     def get(self, request: Request, month: str) -> StreamingHttpResponse:
         """A month's statement, with a row for each group and no total row."""
         statement = statement_of(request, month)
-        chunks = exports.month_csv(statement, Reader(request.GET).guard())
+        chunks = exports.month_csv(statement, ForExcel(request.GET).guard())
         return _download(request, chunks, f"{month} by {statement.group_by.replace(':', ' ')}", CSV)

@@ -14,6 +14,7 @@ _CHIPS = {
     "without": "Without",
     "cause": "Billing",
     "markup": "Markup %",
+    "but_markup": "Except markup %",
     "streamed": "Streamed",
 }
 

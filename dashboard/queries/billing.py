@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from dashboard import words
-from dashboard.periods import DAY, Period, local, midnight
+from dashboard.periods import Period, local
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
 from ingest.ledger.bills.matching import requests_named
@@ -28,6 +28,7 @@ class Finding(NamedTuple):
     cause: str
     totals: Totals
     percent: int | None = None  # of a steady markup
+    steady: tuple[int, ...] = ()  # the markups that the unexplained leave out
 
     @property
     def difference(self) -> int:
@@ -41,9 +42,11 @@ class Finding(NamedTuple):
 
     @property
     def query(self) -> dict[str, str | int]:
-        """Its Logs filters, beside the provider and the month. Those of the unexplained take in the markups too."""
+        """Its Logs filters, beside the provider and the month."""
         if self.percent is not None:
             return {"markup": self.percent}
+        if self.steady:
+            return {"cause": causes.OTHER, "but_markup": ",".join(map(str, self.steady))}
         return {"cause": causes.OTHER if self.cause == UNEXPLAINED else self.cause}
 
 
@@ -91,13 +94,13 @@ def _account(provider: str, by_cause: dict[str, Totals], ratios: dict[int, Total
     findings = [Finding(cause, totals) for cause, totals in by_cause.items()]
     findings += [Finding(MARKUP, totals, percent) for percent, totals in steady.items()]
     if (rest := difference(other, combined(steady.values()))).requests:
-        findings.append(Finding(UNEXPLAINED, rest))
+        findings.append(Finding(UNEXPLAINED, rest, steady=tuple(sorted(steady))))
     findings.sort(key=lambda finding: (finding.cause == causes.AGREES, -abs(finding.difference), finding.label))
     return Account(provider, findings, unpriced, unbilled)
 
 
 def unbilled(projects: tuple[int, ...], month: Period, provider: str) -> Selection:
-    return Selection(projects, midnight(month.first), midnight(month.last + DAY), {"provider": provider, **_ANSWERED})
+    return Selection(projects, month.start, month.end, {"provider": provider, **_ANSWERED})
 
 
 def bills(projects: tuple[int, ...]) -> QuerySet[Bill]:

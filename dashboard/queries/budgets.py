@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from dashboard.filters import tag_query
 from dashboard.models import Budget
-from dashboard.periods import DAY, Period, midnight
+from dashboard.periods import Period
 from dashboard.queries.months import projection
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.ledger.measures import Totals
@@ -51,7 +51,7 @@ class Standing(NamedTuple):
 
 def standings(projects: tuple[int, ...], month: Period) -> list[Standing]:
     """The most used first. A budget does not reach back to the months before it was set."""
-    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=midnight(month.last + DAY))
+    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end)
     daily: list[Budget] = []
     labelled: list[Budget] = []
     for budget in budgets.select_related("project"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Max, Min
 from django.utils import timezone
 
-from dashboard.periods import DAY, Period, midnight
+from dashboard.periods import Period, midnight
 from dashboard.queries.totals import by_value, combined, days_in, difference, grouped, total
 from ingest.ledger.locks import snapshot
 from ingest.ledger.measures import Totals
@@ -63,7 +63,7 @@ def active_days(projects: tuple[int, ...]) -> Period | None:
 
 def projection(spent: int, recent_spend: int, recent_since: date) -> int:
     """This month's spend at its end, if the rest of it goes at the pace since that day began."""
-    left, elapsed = midnight(Period.this_month().last + DAY) - now(), now() - midnight(recent_since)
+    left, elapsed = Period.this_month().end - now(), now() - midnight(recent_since)
     return spent + recent_spend * left // max(elapsed, 86_400 * 10**6)  # one busy hour is no pace
 
 

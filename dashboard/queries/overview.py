@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
-from dashboard.periods import DAY, Period, midnight
+from dashboard.periods import Period
 from dashboard.queries import cache, months
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, grouped, regrouped, total
@@ -60,7 +60,7 @@ def _outlook(projects: tuple[int, ...]) -> tuple[int, int]:
 
 def _concerns(projects: tuple[int, ...], period: Period) -> list[Concern]:
     """Unknown costs come first, since they may be the largest, and then the rest by money."""
-    chosen = Selection(projects, midnight(period.first), midnight(period.last + DAY))
+    chosen = Selection(projects, period.start, period.end)
 
     def flagged(bit: int) -> list[tuple[tuple[str, str], Totals]]:
         return list(grouped(replace(chosen, flags=bit).days(), "provider", "model").items())

@@ -76,7 +76,7 @@ class Requests:
     def totals(self, *, however_long: bool = False) -> Totals | None:
         """From rollups where they cover the selection. `None` if it would mean reading many requests."""
         chosen = self.selection
-        if not chosen.by_id:
+        if not (chosen.by_id or chosen.but_labels):
             if chosen.whole_days and not chosen.labels and not chosen.without:
                 return total(chosen.days())
             if chosen.whole_months and not chosen.by_series and len(chosen.labels) + bool(chosen.without) == 1:
@@ -114,12 +114,14 @@ class Requests:
     def _index(self) -> _Index:
         chosen = self.selection
         rows = Request.objects.filter(_lacking(chosen.without)) if chosen.without else Request.objects.all()
+        same = Label.objects.filter(timestamp=OuterRef("timestamp"), request_pk=OuterRef("pk"))
+        if unwanted := [label_id(project, *label) for project in chosen.projects for label in chosen.but_labels]:
+            rows = rows.exclude(Exists(same.filter(label__in=unwanted)))
         series = dict(chosen.days().values_list("series").annotate(Sum("requests"))) if chosen.by_series else None
         labels = {tuple(label_id(project, *label) for project in chosen.projects): label for label in chosen.labels}
 
         def narrowed(rows: QuerySet[Request], but: tuple[int, ...] | None = None) -> QuerySet[Request]:
             for keys in labels.keys() - {but}:
-                same = Label.objects.filter(timestamp=OuterRef("timestamp"), request_pk=OuterRef("pk"))
                 rows = rows.filter(Exists(same.filter(label__in=keys)))
             return rows
 

@@ -18,6 +18,7 @@ class Selection:
     series: dict[str, Any] = field(default_factory=dict)  # values of `Day`'s fields: provider, model, verdict...
     flags: int = 0  # any of these bits
     labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
+    but_labels: tuple[tuple[str, str], ...] = ()  # none of these
     without: str = ""  # a `tag:NAME` that the requests lack
     session_id: str = ""
     any_id: str = ""

@@ -3,25 +3,19 @@
 import re
 from dataclasses import dataclass
 
-from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
-from dashboard.filters import Checked
+from dashboard.filters import Checked, one_of
 from dashboard.snippets.evidence import Evidence
 from dashboard.snippets.layout import FORMATS, Format, write
 from dashboard.snippets.wording import LANGUAGES
 
 
-def _one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
-    wrong = {"invalid_choice": f"Choose one of {', '.join(options)}."}
-    return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
-
-
 class Style(Checked):
-    format = _one_of({name: form.label for name, form in FORMATS.items()}, "`markdown` by default.")
-    lang = _one_of(LANGUAGES, "`en` by default.")
+    format = one_of({name: form.label for name, form in FORMATS.items()}, "`markdown` by default.")
+    lang = one_of(LANGUAGES, "`en` by default.")
 
 
 @dataclass

@@ -138,3 +138,14 @@ def test_a_day_with_an_unpriced_request_is_left_out_of_the_difference(send, uplo
     assert days(api) == [("15", "no-such-model", "5", None, "unpriced")]
     page = admin_client.get("/billing").text
     assert "Not compared: $5.00 billed" in page and "+$5.00" not in page
+
+
+def test_each_findings_link_lists_and_adds_up_only_its_own_requests(send, admin_client):
+    charges = ["0.023"] * 3 + ["0.016"] * 4 + ["0.061"]
+    send(*(event(f"r{n}", 10_000, output=0, billed_cost=usd) for n, usd in enumerate(charges)))
+    (account,) = admin_client.get("/billing").context["accounts"]
+    assert [finding.totals.requests for finding in account.findings] == [1, 4, 3]
+    for finding in account.findings:
+        logs = admin_client.get("/logs", {"provider": "anthropic", "month": MONTH} | finding.query).context
+        assert len(logs["page"].entries) == logs["totals"].requests == finding.totals.requests
+        assert logs["totals"].billed == finding.totals.billed

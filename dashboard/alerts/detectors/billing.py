@@ -11,7 +11,7 @@ from dashboard import words
 from dashboard.alerts.watch import IDLE_DAYS, Ending, Finding, Findings, Watch, some
 from dashboard.formatting import usd
 from dashboard.models import Alert
-from dashboard.periods import DAY, local, midnight
+from dashboard.periods import DAY, day_and_month, local, midnight
 from dashboard.queries.totals import combined, grouped
 from ingest.ledger.measures import Totals
 from ingest.models import Day
@@ -110,7 +110,7 @@ def _finding(provider: str, days: dict[date, Comparison]) -> Finding:
     return Finding(
         subject=provider,
         title=f"{provider} is billing {direction} than the computed cost",
-        change=f"Since {first.day} {first:%b}, {wrong.requests:,} requests to {some(models)} were billed "
+        change=f"Since {day_and_month(first)}, {wrong.requests:,} requests to {some(models)} were billed "
         f"{usd(wrong.billed)}, against a computed {usd(wrong.cost)}. {words.CAUSES[chief]}.",
         costing=f"{usd(abs(net))} {direction} than computed.",
         cost=net,

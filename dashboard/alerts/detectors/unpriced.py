@@ -9,7 +9,7 @@ from msgspec import json
 from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, IDLE_DAYS, Ending, Finding, Findings, Watch
 from dashboard.formatting import usd
 from dashboard.models import Alert
-from dashboard.periods import DAY, local, midnight
+from dashboard.periods import DAY, day_and_month, local, midnight
 from dashboard.queries.totals import combined, grouped
 from ingest.ledger import flags
 from ingest.ledger.measures import Totals
@@ -66,7 +66,7 @@ def _finding(provider: str, model: str, days: dict[date, Totals]) -> Finding:
     return Finding(
         subject=_subject(provider, model),
         title=f"No price for {model or 'requests that name no model'} at {provider}",
-        change=f"Since {first.day} {first:%b}, {totals.total:,} tokens in {totals.requests:,} "
+        change=f"Since {day_and_month(first)}, {totals.total:,} tokens in {totals.requests:,} "
         f"request{'s' * (totals.requests != 1)} could not be priced.",
         costing=costing,
         cost=None,

@@ -131,3 +131,24 @@ def test_a_wrong_budget_is_refused_with_its_cause(add, fields, error):
     add()
     assert error in add(200, **fields)
     assert Budget.objects.count() == 1
+
+
+def test_a_projected_overrun_fires_once_a_weeks_pace_is_known_and_gives_way_to_a_threshold(clock, add, api):
+    add(amount="500")
+    add(amount="680", dimension="model", value=MODEL)  # $696 is within a projection's error of this one
+    clock.history(7 * DAY, dollar)
+    assert clock.alerts == []
+    clock.run(2, dollar)
+    (alert,) = api("alerts")["results"]
+    assert alert["title"] == "Project shop is heading over budget" and "over budget" in alert["costing"]
+    clock.history(10 * DAY, dollar)
+    assert clock.alerts == [("budget", "replaced"), ("budget", "")]
+
+
+def test_a_projected_overrun_ends_when_the_pace_falls_and_does_not_fire_again(clock, add):
+    add(amount="500")
+    clock.history(8 * DAY, dollar)
+    clock.history(5 * DAY, sessions=0)
+    assert clock.alerts == [("budget", "recovered")]
+    clock.history(7 * DAY, dollar)
+    assert clock.alerts == [("budget", "recovered")]
