@@ -149,3 +149,9 @@ def test_each_findings_link_lists_and_adds_up_only_its_own_requests(send, admin_
         logs = admin_client.get("/logs", {"provider": "anthropic", "month": MONTH} | finding.query).context
         assert len(logs["page"].entries) == logs["totals"].requests == finding.totals.requests
         assert logs["totals"].billed == finding.totals.billed
+
+
+@pytest.mark.parametrize(("column", "billed"), [("usage_date_utc", "2"), ("date", "4")])
+def test_equal_rows_of_a_daily_bill_are_copies_only_in_a_makers_export(upload, api, column, billed):
+    upload(f"{column},model,cost_usd\n" + "2026-08-15,m,2\n" * 2)
+    assert [row[2] for row in days(api)] == [billed]

@@ -88,7 +88,7 @@ def remove_bill(bill_id: int) -> None:
 def _survey(provider: str, reader: BillReader) -> tuple[int, int, str]:
     """The number of charges, their sum, and a digest that is the same in any order and any spelling."""
     rows = amount = size = digest = 0
-    for charge in reader if reader.daily else _each_once(reader):
+    for charge in _each_once(reader) if reader.distinct else reader:
         what = (_day_of(charge), charge.model.lower()) if reader.daily else charge.request_id
         digest += int.from_bytes(blake2b(f"{provider}\n{what}\n{charge.amount}".encode(), digest_size=16).digest())
         rows, amount, size = rows + 1, amount + charge.amount, size + abs(charge.amount)
@@ -103,7 +103,7 @@ def _each_once(reader: BillReader) -> Iterator[Charge]:
     """Overlapping exports that were pasted together repeat whole rows. The reader passes over those from now on."""
     seen, rows_of_id = set[int](), bytearray(2**23)  # by hash, which keeps them small
     for charge in reader:
-        rows_of_id[slot := hash(charge.request_id) % len(rows_of_id)] += 1
+        rows_of_id[slot := hash(charge.request_id) % len(rows_of_id)] += bool(charge.request_id)
         if rows_of_id[slot] > MAX_ROWS_FOR_ID:
             many = f"Line {charge.number}: over {MAX_ROWS_FOR_ID} rows have this id"
             raise BillError(f"{many}, so it names no request. Choose the column.", "id_column", reader.table.header)

@@ -50,6 +50,11 @@ def count_known(names: list[str], picked: tuple[str, ...]) -> int:
     return min(count, 1) if any(map(_FIGURE, short)) else count
 
 
+def is_summed(header: list[str]) -> bool:
+    """Anthropic's and OpenAI's exports have one row for each group. Another bill with no ids may list equal calls."""
+    return not {"usagedateutc", "amountvalue"}.isdisjoint(map(_plain, header))
+
+
 def find(header: list[str], id_column: str, cost_column: str) -> Columns:
     names = list(map(_plain, header))
 

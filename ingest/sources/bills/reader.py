@@ -52,6 +52,7 @@ class BillReader:
         self.settings, self.table = settings, Table(opener, partial(columns.count_known, picked=picked))
         self.columns = columns.find(self.table.header, *picked)
         self.daily = self.columns.id is None
+        self.distinct = not self.daily or columns.is_summed(self.table.header)  # no two true rows are alike
         self.problems: list[str] = []
         self.bad_rows = 0
         self.repeats: set[int] = set()  # the lines that are passed over, as copies of earlier ones
