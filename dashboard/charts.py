@@ -5,13 +5,19 @@ from html import escape
 from typing import Any
 
 from dashboard import words
+from dashboard.periods import DAY, Period
 from dashboard.queries.overview import Overview
 from dashboard.queries.sessions import Turn
 from pricing.money import TICKS_PER_USD
 
 Figure = dict[str, Any]
 _MODELS_SHOWN = 6
-_DAYS = {"type": "date", "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
+
+
+def _day_axis(period: Period) -> dict[str, Any]:
+    """The same span for bars and lines, so that a day stands in one place in both."""
+    span = [f"{period.first - DAY} 12:00", f"{period.last} 12:00"]
+    return {"type": "date", "range": span, "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
 
 
 def daily_spend(overview: Overview) -> Figure:
@@ -37,7 +43,10 @@ def daily_spend(overview: Overview) -> Figure:
         for n, (name, spend) in enumerate(zip([*names, "Other models"], series, strict=True))
         if spend.total()
     ]
-    return {"data": traces, "layout": {"xaxis": _DAYS, "yaxis": {"tickprefix": "$", "tickformat": ",~f"}}}
+    return {
+        "data": traces,
+        "layout": {"xaxis": _day_axis(overview.period), "yaxis": {"tickprefix": "$", "tickformat": ",~f"}},
+    }
 
 
 def hit_rates(overview: Overview) -> Figure:
@@ -58,7 +67,7 @@ def hit_rates(overview: Overview) -> Figure:
         )
     ]
     rates = {"range": [0, 1.03], "tickformat": ".0%", "hoverformat": ".1%"}
-    return {"data": traces, "layout": {"xaxis": _DAYS, "yaxis": rates}}
+    return {"data": traces, "layout": {"xaxis": _day_axis(overview.period), "yaxis": rates}}
 
 
 def turns(shown: list[Turn]) -> Figure:

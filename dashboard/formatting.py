@@ -39,7 +39,12 @@ def percent(rate: float | None) -> str:
     """Never rounds to 0% or 100% a rate that is neither."""
     if rate is None:
         return NOTHING
-    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:.1%}"
+    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:,.1%}"
+
+
+def short(name: str | None) -> str:
+    """For a list whose rows lead to the whole name. Both ends are kept, since ids differ at either."""
+    return f"{name[:40]}…{name[-23:]}" if name and len(name) > 64 else name or ""
 
 
 def duration(microseconds: int | None) -> str:

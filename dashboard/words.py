@@ -42,7 +42,7 @@ FLAGS = {
         "Inconsistent usage",
         "warn",
         "The reported counts contradict one another, or one is missing or impossible. The nearest reading was used.",
-        "Compare the buckets with the raw usage. If the convention is known, name it with `format`.",
+        "Compare the buckets with the raw usage. If the convention is known, name it in the format field.",
     ),
     "incomplete": Word(
         "Incomplete",

@@ -30,6 +30,7 @@ def _section(model: cache.ModelCache, dates: dict[str, str]) -> dict[str, Any]:
     found = {name: model.verdicts[name] for name in words.VERDICTS if name in model.verdicts}
     return {
         "model": model,
+        "loss_unknown": not model.totals.lost and (not model.turns or bool(model.diagnoses)),
         "query": dates | {"provider": model.provider, "model": model.model},
         "bar": {f"verdict {words.VERDICTS[name].tone} {name}": totals.requests for name, totals in found.items()},
         "verdicts": [(name, totals, totals.requests / model.turns) for name, totals in found.items()],

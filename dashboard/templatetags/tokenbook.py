@@ -20,11 +20,13 @@ from dashboard.filters import tag_query
 from dashboard.periods import local
 from ingest.ledger import flags
 from ingest.ledger.measures import Totals
+from pricing.money import TICKS_PER_USD, to_usd
 
 register = template.Library()
 _path = cache(reverse)  # reversing is the slow part of a long table
 for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
     register.filter(function)
+register.filter(formatting.short)
 for question in (access.visible_projects, access.all_projects, access.shows_demo):
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
@@ -39,7 +41,7 @@ def rate(usd: Decimal) -> str:
 @register.filter
 def places(difference: int) -> int:
     """The decimals at which two amounts can be seen to differ by this much."""
-    return len(formatting.usd(difference).partition(".")[2])
+    return 2 if not difference or abs(difference) >= TICKS_PER_USD // 10 else 2 - to_usd(difference).adjusted()
 
 
 @register.filter

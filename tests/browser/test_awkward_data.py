@@ -1,0 +1,71 @@
+"""Every page holds its shape with the longest names and the most extreme figures that an event may carry."""
+
+import time
+from urllib.parse import urlencode
+
+from django.urls import URLResolver
+
+from dashboard.urls import urlpatterns
+from tests.events import START, event
+
+PROJECT = "项目<b>" + "p" * 190
+LONG, CHINESE, MARKUP = "W" * 200, "通义千问" * 50, '<img src=x onerror="alert(1)">'
+NOT_PAGES = ("api/v1/", "logout", "connect/arrival")
+OVERFLOW = "selector => [...document.querySelectorAll(selector)].some(box => box.scrollWidth > box.clientWidth)"
+
+
+def awkward_events():
+    at = int(time.time()) - START - 3600
+    events = []
+    for n, name in enumerate((LONG, CHINESE, MARKUP)):
+        names = {"provider": name, "session_id": name, "thread": name, "user": name, "tags": {name: name}}
+        events += [
+            event(f"{n}{name}"[:200], 1, 0, 0, 0, at, billed_cost="0.0000000001", **names),
+            event(f"huge-{n}", 9 * 10**7, 9 * 10**7, 0, 9 * 10**7, at + 1, billed_cost="98765.4321", **names),
+            event(f"expired-{n}", 9 * 10**7, 9 * 10**7, 0, 1, at + 900, **names),
+            event(f"unpriced-{n}", at=at + 901, model=name, status="incomplete", billed_cost="1", **names),
+        ]
+    inconsistent = {"prompt_tokens": 10, "completion_tokens": 5, "prompt_tokens_details": {"cached_tokens": 99}}
+    return [*events, event("flags", at=at + 902, status="incomplete", billed_cost="7") | {"usage": inconsistent}]
+
+
+def plain_routes(patterns):
+    for pattern in patterns:
+        if isinstance(pattern, URLResolver):
+            yield from (f"{pattern.pattern}{route}" for route in plain_routes(pattern.url_patterns))
+        elif not pattern.pattern.converters:
+            yield str(pattern.pattern)
+
+
+def test_no_page_overflows_a_phone_and_no_table_a_laptop(page, server, tmp_path):
+    key = server.manage("create_key", PROJECT)
+    assert server.post(key, awkward_events()).json()["rejected"] == []
+    server.settle()
+    bill = tmp_path / f"{LONG}.csv"
+    bill.write_text(f"request_id,cost\nhuge-0,98765.4321\n{LONG},0.5\n")
+    server.manage("import_bill", bill, "--project", PROJECT, "--provider", LONG)
+
+    ours = urlencode({"project": PROJECT})
+    paths = [f"/{route}?{ours}" for route in plain_routes(urlpatterns) if not route.startswith(NOT_PAGES)]
+    paths = [path for path in paths if page.request.get(path).status != 405]
+    paths.append(
+        f"/months/{time.strftime('%Y-%m', time.gmtime(time.time() - 3600))}/statement?{ours}&group_by=tag:{LONG}"
+    )
+    for listing, detail in (
+        (f"/logs?{ours}&q=huge-0", "/requests/"),
+        (f"/sessions?{ours}", "/sessions/"),
+        (f"/billing?{ours}", "/billing/bills/"),
+        ("/settings", "/settings/projects/"),
+        ("/settings/users", "/settings/users/"),
+        (f"/prices?{ours}", "/prices/add?"),
+        (f"/prices?{ours}", "/prices/model?"),
+    ):
+        page.goto(listing)
+        paths.append(page.locator(f'main a[href^="{detail}"]').last.get_attribute("href"))
+
+    for path in paths:
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.goto(path).ok, path
+        assert not page.evaluate(OVERFLOW, "html"), path
+        page.set_viewport_size({"width": 1280, "height": 800})
+        assert not page.evaluate(OVERFLOW, "html, .sheet, .scroll"), path
