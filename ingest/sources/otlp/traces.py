@@ -1,7 +1,8 @@
 """What the spans of one export tell of each other."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ingest import intake
@@ -13,13 +14,22 @@ from ingest.sources.otlp import spans
 from ingest.sources.otlp.labels import SESSION, USER
 from ingest.sources.otlp.wire import Record
 
+WINDOW = 5000  # spans that are held at once; an SDK exports 512
+
 
 class Owner(NamedTuple):
     session_id: str = ""
     user: str = ""
 
 
-def take(project_id: int, records: Iterable[Record]) -> intake.Outcome:
+def take(project_id: int, records: Iterator[Record]) -> intake.Outcome:
+    outcomes = []
+    while window := list(islice(records, WINDOW)):
+        outcomes.append(_take(project_id, window))
+    return intake.Outcome(sum(o.accepted for o in outcomes), [each for o in outcomes for each in o.rejected])
+
+
+def _take(project_id: int, records: list[Record]) -> intake.Outcome:
     """A call takes the session and user that it lacks from the nearest span above it that has them."""
     calls, parents, owners = [], {}, {}
     for span in records:

@@ -6,11 +6,10 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
-from ingest.sources.json_events import TooLarge, Unreadable, split
+from ingest.sources.json_events import Unreadable, split
 from ingest.sources.otlp.size import check_size
 
 Scalar = str | int | float | bool
-MAX_SHARED = 1000  # a resource's attributes, which each of its records holds
 _ERROR = (2, "STATUS_CODE_ERROR")
 _MAX_SHARED = 256  # a resource's attributes are copied to each of its records; SDKs stop at 128
 _SCALARS = frozenset(("string_value", "int_value", "double_value", "bool_value"))
@@ -130,8 +129,7 @@ def logs(body: bytes, *, as_json: bool) -> Iterator[Record]:
 def _items(resources: Any, scopes: str, items: str) -> Iterator[tuple[str, dict[str, Scalar], Any]]:
     """Each span or log record, after its scope's name and its attributes. In JSON any field may be null."""
     for resource in resources or ():
-        if len(shared := _attributes(resource.resource, {})) > MAX_SHARED:
-            raise TooLarge(f"A resource holds at most {MAX_SHARED:,} attributes.")
+        shared = _shared(resource)
         for scoped in getattr(resource, scopes) or ():
             scope = (scoped.scope and scoped.scope.name) or ""
             for item in getattr(scoped, items) or ():

@@ -11,6 +11,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from ingest import inbox, intake
+from ingest.sources.otlp import traces
 from tests.events import MODEL, START
 from tests.ingest.sources.support import FIXTURES, SECRET, rows, stored, tokens
 
@@ -257,6 +258,9 @@ def test_json_may_hold_nulls_and_times_with_an_exponent(post, project):
     assert [request.timestamp for request in stored(project)] == [START * 10**6]
 
 
-def test_a_resource_too_large_to_copy_to_each_span_is_refused(post):
-    resource = span(1, {str(n): n for n in range(1001)})
-    assert post("/v1/traces", json.dumps({"resourceSpans": [{"resource": resource}]})).status_code == 413
+def test_an_export_larger_than_the_window_keeps_every_call_and_its_session(post, project, monkeypatch):
+    monkeypatch.setattr(traces, "WINDOW", 2)
+    calls, bad = [span(n, GENAI, parent=1, at=n) for n in (2, 3, 4)], span(5, GENAI | {"user.id": "u" * 201})
+    reply = post("/v1/traces", export(bad, *calls, span(1, {"session.id": "chat"})))
+    assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
+    assert [request.session_id for request in stored(project)] == ["chat"] * 3
