@@ -6,18 +6,15 @@ from datetime import date
 from typing import Any
 
 from django import forms
-from django.core.exceptions import BadRequest
 from django.http import HttpRequest
-from django.utils import timezone
 from rest_framework.request import Request
 
 from dashboard import words
 from dashboard.access import chosen_ids
-from dashboard.periods import DAY, Period, midnight
-from dashboard.queries import months
+from dashboard.params import Checked, MonthField, any_or_one_of, text_field
+from dashboard.periods import DAY, midnight
 from dashboard.queries.requests import Cursor
 from dashboard.queries.selection import Selection
-from dashboard.queries.sessions import ORDERS
 from ingest.event import MAX_NAME, STATUSES
 from ingest.ledger import flags
 from ingest.times import parse_time
@@ -25,35 +22,6 @@ from pricing.names import provider_id
 
 MAX_PICKED = 500
 FLAGS = flags.BITS | {"cost_unknown": flags.COST_UNKNOWN}
-
-
-def _text(help_text: str, length: int = MAX_NAME) -> forms.CharField:
-    return forms.CharField(required=False, max_length=length, strip=False, help_text=help_text)
-
-
-def one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
-    wrong = {"invalid_choice": f"Choose one of {', '.join(filter(None, options))}."}
-    return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
-
-
-def _choice(options: dict[str, str], help_text: str) -> forms.ChoiceField:
-    return one_of({"": "Any", **options}, help_text)
-
-
-class Checked(forms.Form):
-    def checked(self) -> dict[str, Any]:
-        """The cleaned values. A wrong one answers 400, naming its field."""
-        if not self.is_valid():
-            raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
-        return self.cleaned_data
-
-
-class MonthField(forms.CharField):
-    def clean(self, value: Any) -> Period | None:
-        try:
-            return Period.month_named(name) if (name := super().clean(value)) else None
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
 
 
 class CursorField(forms.RegexField):
@@ -65,29 +33,31 @@ class CursorField(forms.RegexField):
 
 
 class Filters(Checked):
-    q = _text("A request, response, upstream or session id.")
+    q = text_field("A request, response, upstream or session id.")
     month = MonthField(required=False, help_text="YYYY-MM.")
-    since = _text("A day, or an RFC 3339 time.")
-    until = _text("A day, which is included, or an RFC 3339 time, which is not.")
-    provider = _text("Who bills the call.")
-    model = _text("The model's exact name.")
-    user = _text("The user's exact name.")
-    tag = _text("NAME:VALUE, or NAME=VALUE. May be repeated.", 2 * MAX_NAME + 1)
-    tag_name = _text("For a tag whose name holds `:` or `=`. `tag` is then the value alone.")
-    without = _text("`user`, `model` or `tag:NAME`: only requests that have none.", MAX_NAME + 4)
-    session_id = _text("The session's exact id.")
-    status = _choice({status: status.capitalize() for status in STATUSES}, "How the call ended.")
-    flag = _choice(
+    since = text_field("A day, or an RFC 3339 time.")
+    until = text_field("A day, which is included, or an RFC 3339 time, which is not.")
+    provider = text_field("Who bills the call.")
+    model = text_field("The model's exact name.")
+    user = text_field("The user's exact name.")
+    tag = text_field("NAME:VALUE, or NAME=VALUE. May be repeated.", 2 * MAX_NAME + 1)
+    tag_name = text_field("For a tag whose name holds `:` or `=`. `tag` is then the value alone.")
+    without = text_field("`user`, `model` or `tag:NAME`: only requests that have none.", MAX_NAME + 4)
+    session_id = text_field("The session's exact id.")
+    status = any_or_one_of({status: status.capitalize() for status in STATUSES}, "How the call ended.")
+    flag = any_or_one_of(
         {"cost_unknown": "Unpriced or no usage"} | {name: flag.label for name, flag in words.FLAGS.items()},
         "`cost_unknown` is `unpriced` or `no_usage`.",
     )
-    verdict = _choice({name: verdict.label for name, verdict in words.VERDICTS.items()}, "The prompt cache verdict.")
-    cause = _choice(words.CAUSES, "How the billed cost compares with the computed one.")
+    verdict = any_or_one_of(
+        {name: verdict.label for name, verdict in words.VERDICTS.items()}, "The prompt cache verdict."
+    )
+    cause = any_or_one_of(words.CAUSES, "How the billed cost compares with the computed one.")
     markup = forms.IntegerField(required=False, help_text="Billed this many percent over cost. Needs `provider`.")
     but_markup = forms.RegexField(
         r"^-?[0-9]{1,4}(,-?[0-9]{1,4}){0,19}\Z", required=False, help_text="Leaves out these markups, as in `5,15`."
     )
-    streamed = _choice({"true": "Yes", "false": "No"}, "Whether the response was streamed.")
+    streamed = any_or_one_of({"true": "Yes", "false": "No"}, "Whether the response was streamed.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
     before = CursorField()
 
@@ -155,10 +125,6 @@ def selection_of(request: HttpRequest | Request) -> Selection:
     return Filters(request.GET).selection(chosen_ids(request))
 
 
-def tag_query(name: str, value: str) -> dict[str, str]:
-    return {"tag_name": name, "tag": value} if re.search("[:=]", name) or not name else {"tag": f"{name}:{value}"}
-
-
 def _bound(text: str, days_on: int) -> int | None:
     if not text:
         return None
@@ -169,47 +135,3 @@ def _bound(text: str, days_on: int) -> int | None:
     if found := parse_time(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text)):
         return found
     raise forms.ValidationError("Write a day as YYYY-MM-DD, or a time in RFC 3339.")
-
-
-class PeriodForm(Checked):
-    days = forms.IntegerField(required=False, min_value=1, max_value=366, help_text="The last N days; 30 by default.")
-    month = MonthField(required=False, help_text="YYYY-MM, in place of `days`.")
-
-    def period(self) -> Period:
-        given = self.checked()
-        return given["month"] or Period.ending(timezone.localdate(), given["days"] or 30)
-
-
-class SessionOrder(Checked):
-    sort = _choice({name: name for name in ORDERS}, "`recent` by default. `hit_rate` puts the lowest first.")
-    after = forms.RegexField(
-        r"^[0-9]{1,18}(\.[0-9]+)?(e-[0-9]+)?_[0-9]{1,18}\Z", required=False, help_text="From `next`."
-    )
-
-    def clean_sort(self) -> str:
-        return self.cleaned_data["sort"] or "recent"
-
-    def clean_after(self) -> tuple[float, int] | None:
-        value, _, pk = self.cleaned_data["after"].partition("_")
-        return (int(value) if value.isdecimal() else float(value), int(pk)) if pk else None
-
-
-class Grouping(Checked):
-    group_by = _text("`project`, `provider`, `model` (the default), `user`, `day` or `tag:NAME`.", MAX_NAME + 4)
-
-    def clean_group_by(self) -> str:
-        if (name := self.cleaned_data["group_by"] or "model") in months.GROUPINGS or name.startswith("tag:"):
-            return name
-        raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
-
-
-def month_in_path(month: str) -> Period:
-    try:
-        return Period.month_named(month)
-    except ValueError as error:
-        raise BadRequest(f"month: {error}") from None
-
-
-def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
-    period = month_in_path(month)
-    return months.statement(chosen_ids(request), period, Grouping(request.GET).checked()["group_by"])

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from django.utils import timezone
 
-from pricing.tariff import microseconds, moment
+from pricing.times import microseconds, moment
 
 DAY = timedelta(days=1)
 

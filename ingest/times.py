@@ -3,7 +3,7 @@
 import time
 from datetime import UTC, datetime
 
-from pricing.tariff import microseconds
+from pricing.times import microseconds
 
 _FIRST, _LAST = 946_684_800, 4_102_444_800  # the years 2000 and 2100, in seconds
 

@@ -13,7 +13,8 @@ from pricing.card import Card
 from pricing.catalog import Catalog
 from pricing.listing import Listing
 from pricing.models import PriceChange, PriceRule, RateCard
-from pricing.tariff import Tariff, in_force, moment, starts
+from pricing.tariff import Tariff, in_force
+from pricing.times import moment, starts
 from pricing.usage import Terms
 
 _REMEMBERED = 4096  # names come from senders, so every cache of them is bounded

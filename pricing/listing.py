@@ -1,7 +1,7 @@
 """One catalog entry, turned into the sheet of rates that held at a given time."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from genai_prices.types import (
 from pricing.gaps import Gaps, gaps_for
 from pricing.items import ITEMS
 from pricing.sheet import Sheet, Slot, scaled
+from pricing.times import utc_midnight
 from pricing.usage import SERVICE_TIERS, STANDARD
 
 _REGIONS = {
@@ -60,7 +61,7 @@ class Listing:
     def sheet(self, when: datetime, region: str = "") -> Sheet:
         gaps = self.gaps
         if region.startswith("vertex") and gaps.vertex_until:
-            when = min(when, midnight(gaps.vertex_until))
+            when = min(when, utc_midnight(gaps.vertex_until))
         starts = [p.constraint for p in self.history if isinstance(p.constraint, StartDateConstraint)]
         since = max((start.start_date for start in starts if start.active(when)), default=None)
         sheet = Sheet(self._standard(when), since=since.isoformat() if since else None)
@@ -88,7 +89,7 @@ class Listing:
             sheet.rates |= _slots(self.entry.get_prices(when, context), tier, sheet.thresholds)
         elif starts := [v.constraint.start_date for v in variants if isinstance(v.constraint, StartDateConstraint)]:
             # The catalog dates a tier from when it was first checked, not from when it was first sold.
-            first = midnight(min(starts))
+            first = utc_midnight(min(starts))
             then, plain = Sheet(_slots(self.entry.get_prices(first, context), tier)), Sheet(self._standard(first))
             for slot, rate in standard.items():
                 by, over = then.at(slot._replace(tier=tier)), plain.at(slot)
@@ -107,10 +108,6 @@ class Listing:
                     sheet.rates.setdefault(slot._replace(item=item), rate * factor)
         for item, quoted in self.gaps.rates.items():
             sheet.rates.setdefault(Slot(item), quoted / ITEMS[item].per)
-
-
-def midnight(day: date) -> datetime:
-    return datetime.combine(day, time(), UTC)
 
 
 def _slots(prices: ModelPrice, tier: str, thresholds: list[int] | None = None) -> dict[Slot, Decimal]:

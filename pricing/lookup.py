@@ -12,9 +12,9 @@ from pricing import litellm
 from pricing.book import PriceBook
 from pricing.card import Card
 from pricing.catalog import Catalog, clauses
-from pricing.listing import midnight
 from pricing.sheet import Sheet, Slot
-from pricing.tariff import Tariff, in_force, microseconds
+from pricing.tariff import Tariff, in_force
+from pricing.times import microseconds, utc_midnight
 from pricing.usage import SERVICE_TIERS, STANDARD, Terms
 
 _BEGINNING = date(2000, 1, 1)
@@ -26,7 +26,7 @@ class Spell(NamedTuple):
 
 
 def today() -> date:
-    """Rates change at midnight UTC."""
+    """Rates change at utc_midnight UTC."""
     return datetime.now(UTC).date()
 
 
@@ -43,10 +43,10 @@ def _name(entry: ModelInfo) -> str:
 
 def on_day(book: PriceBook, terms: Terms, day: date) -> tuple[Tariff, datetime]:
     """The tariff of that day, and a time at which it is off peak."""
-    tariff = book.tariff(terms, microseconds(midnight(day)))
-    hours = (midnight(day) + timedelta(hours=hour) for hour in range(24))
+    tariff = book.tariff(terms, microseconds(utc_midnight(day)))
+    hours = (utc_midnight(day) + timedelta(hours=hour) for hour in range(24))
     return tariff, next(
-        (when for when in hours if not (tariff.listing and tariff.listing.is_peak(when))), midnight(day)
+        (when for when in hours if not (tariff.listing and tariff.listing.is_peak(when))), utc_midnight(day)
     )
 
 

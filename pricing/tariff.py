@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
@@ -14,23 +14,8 @@ from pricing.items import ITEMS
 from pricing.listing import Listing
 from pricing.models import PriceRule
 from pricing.sheet import Sheet, Slot
+from pricing.times import moment, starts
 from pricing.usage import Terms
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_DAY = 86_400_000_000
-
-
-def moment(timestamp: int) -> datetime:
-    """Times travel as microseconds since 1970."""
-    return _EPOCH + timedelta(microseconds=timestamp)
-
-
-def microseconds(when: datetime) -> int:
-    return (when - _EPOCH) // timedelta(microseconds=1)
-
-
-def starts(days: list[date | None]) -> list[int]:
-    return sorted({(day - _EPOCH.date()).days * _DAY for day in days if day})
 
 
 def in_force(rules: list[PriceRule], day: date) -> PriceRule | None:

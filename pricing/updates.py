@@ -11,9 +11,10 @@ from genai_prices.types import Provider, _providers_from_raw
 from pydantic import ValidationError
 
 from pricing.catalog import Catalog, bundled, clauses
-from pricing.listing import Listing, midnight
+from pricing.listing import Listing
 from pricing.litellm import MAX_RATE, PriceError
 from pricing.models import CatalogUpdate, PriceChange
+from pricing.times import utc_midnight
 
 
 @dataclass(eq=False)
@@ -82,7 +83,7 @@ def _try_out(provider: Provider) -> None:
             where, listing = f"{provider.id}/{model.id}", Listing(provider, model, "", borrowed=False)
             for clause in clauses(model.match):
                 clause.is_match("")
-            for when in (datetime(2000, 1, 1, tzinfo=UTC), *map(midnight, listing.dates)):
+            for when in (datetime(2000, 1, 1, tzinfo=UTC), *map(utc_midnight, listing.dates)):
                 if not all(0 <= rate <= MAX_RATE for rate in listing.sheet(when).rates.values()):
                     raise ValueError(f"a rate is not from 0 to {MAX_RATE} USD")
     except (re.error, ValueError, LookupError, ArithmeticError, TypeError) as error:

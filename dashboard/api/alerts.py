@@ -9,7 +9,7 @@ from dashboard.alerts import messages
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
 from dashboard.api.shapes import money
-from dashboard.filters import Checked, MonthField
+from dashboard.params import Checked, MonthField
 from dashboard.periods import Period
 from dashboard.queries.alerts import alerts
 from dashboard.queries.budgets import Standing, standings

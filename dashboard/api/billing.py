@@ -10,7 +10,7 @@ from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
 from dashboard.api.shapes import instant
-from dashboard.filters import Checked, month_in_path
+from dashboard.params import Checked, month_in_path
 from dashboard.queries import billing, daily_bills
 from ingest import models
 from pricing.money import usd_text

@@ -8,7 +8,8 @@ from rest_framework.request import Request
 
 from dashboard import exports
 from dashboard.api.base import ReadView, documented
-from dashboard.filters import Checked, Filters, Grouping, one_of, selection_of, statement_of
+from dashboard.filters import Filters, selection_of
+from dashboard.params import Checked, Grouping, one_of, statement_of
 from dashboard.queries.requests import Requests
 
 CSV, JSON_LINES = "text/csv", "application/x-ndjson"

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.shapes import Price
-from dashboard.filters import Checked
+from dashboard.params import Checked
 from dashboard.queries import prices
 from ingest.event import MAX_NAME
 from pricing import book, lookup

@@ -6,7 +6,8 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
-from dashboard.filters import Checked, Filters
+from dashboard.filters import Filters
+from dashboard.params import Checked
 from dashboard.queries.requests import Requests, newest_named
 from ingest.ledger.entry import Entry
 

@@ -6,7 +6,7 @@ from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
-from dashboard.filters import SessionOrder
+from dashboard.params import SessionOrder
 from dashboard.queries import sessions
 from dashboard.queries.totals import totals_of
 from ingest import models

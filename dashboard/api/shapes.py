@@ -10,7 +10,7 @@ from ingest.ledger.entry import Entry
 from ingest.ledger.verdicts import MISSES
 from pricing.card import Card
 from pricing.money import plain, usd_text
-from pricing.tariff import moment
+from pricing.times import moment
 
 
 def money(ticks: int | None) -> str | None:

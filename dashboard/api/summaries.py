@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.shapes import Group, Totals, money
-from dashboard.filters import Grouping, PeriodForm, statement_of
+from dashboard.params import Grouping, PeriodForm, statement_of
 from dashboard.queries import cache, overview
 from pricing.money import usd_text
 

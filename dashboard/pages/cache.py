@@ -5,8 +5,8 @@ from django.shortcuts import render
 
 from dashboard import words
 from dashboard.access import chosen_ids
-from dashboard.filters import PeriodForm
 from dashboard.pages.paging import page_of
+from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries import cache, months
 

@@ -2,10 +2,11 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard.access import chosen_ids
-from dashboard.filters import statement_of, tag_query
 from dashboard.pages.paging import page_of
+from dashboard.params import statement_of
 from dashboard.periods import DAY, Period
 from dashboard.queries import months
+from dashboard.queries.selection import tag_query
 from dashboard.queries.totals import combined, difference
 
 

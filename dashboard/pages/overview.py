@@ -6,7 +6,7 @@ from django.views.decorators.http import require_POST
 
 from dashboard import charts
 from dashboard.access import chosen_ids, shows_demo, staff_only
-from dashboard.filters import PeriodForm
+from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.overview import overview

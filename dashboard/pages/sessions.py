@@ -3,8 +3,8 @@ from django.shortcuts import get_object_or_404, render
 
 from dashboard import charts, words
 from dashboard.access import chosen_ids, stay_in_demo, visible_ids
-from dashboard.filters import SessionOrder
 from dashboard.pages.paging import page_of
+from dashboard.params import SessionOrder
 from dashboard.queries import sessions
 from dashboard.queries.totals import totals_of
 from ingest.models import Session

@@ -4,7 +4,7 @@ from django.shortcuts import render
 from django.utils import timezone
 
 from dashboard.access import chosen_ids, chosen_projects
-from dashboard.filters import statement_of
+from dashboard.params import statement_of
 from dashboard.queries.totals import days_in
 from ingest.ledger import flags
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.db.models import Min
 from django.utils import timezone
 
-from dashboard.filters import tag_query
 from dashboard.models import Budget
 from dashboard.periods import Period
 from dashboard.queries.months import projection
+from dashboard.queries.selection import tag_query
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.ledger.measures import Totals
 from ingest.models import Share

@@ -1,5 +1,6 @@
 """A set of requests, as the Logs filters describe it, and the rollup rows that cover it."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -53,3 +54,8 @@ class Selection:
         first, last = self._dates()
         months = (first.replace(day=1), last)
         return Share.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=months)
+
+
+def tag_query(name: str, value: str) -> dict[str, str]:
+    """The Logs filter for one value of a tag."""
+    return {"tag_name": name, "tag": value} if re.search("[:=]", name) or not name else {"tag": f"{name}:{value}"}

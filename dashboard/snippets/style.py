@@ -7,7 +7,7 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
-from dashboard.filters import Checked, one_of
+from dashboard.params import Checked, one_of
 from dashboard.snippets.evidence import Evidence
 from dashboard.snippets.layout import FORMATS, Format, write
 from dashboard.snippets.wording import LANGUAGES

@@ -22,7 +22,7 @@ from pricing import book
 from pricing.card import Card
 from pricing.models import PriceChange
 from pricing.money import usd_text
-from pricing.tariff import microseconds
+from pricing.times import microseconds
 
 PAGE = 1000  # requests in one transaction
 # Posting derives the columns from `spend` on.

@@ -17,7 +17,7 @@ from ingest.models import Day, Hour, Share
 from ingest.models.rollups import Rollup
 from pricing import causes
 from pricing.card import fingerprint
-from pricing.tariff import moment
+from pricing.times import moment
 
 HOUR = 3_600_000_000
 _QUARTER_HOUR = HOUR // 4  # every time zone's day starts on one

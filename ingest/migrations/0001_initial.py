@@ -195,6 +195,7 @@ class Migration(migrations.Migration):
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=200, unique=True)),
                 ("subscription", models.BooleanField(default=False)),
+                ("generated", models.BooleanField(default=False, editable=False)),
                 ("pruned", models.BooleanField(default=False, editable=False)),
                 ("time_zone", models.TextField(editable=False)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),

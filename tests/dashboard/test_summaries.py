@@ -104,3 +104,10 @@ def test_the_demo_shows_each_problem_and_repeats_safely(client, db, monkeypatch)
 )
 def test_small_costs_show_their_digits(ticks, shown):
     assert formatting.usd(ticks) == shown
+
+
+def test_a_loss_that_no_session_can_show_is_not_zero(send, admin_client):
+    send(event("alone", read=5000))
+    assert "needs sessions" in admin_client.get("/months").text
+    send(event("turn", read=5000, session_id="s"))
+    assert "needs sessions" not in admin_client.get("/months").text

@@ -10,7 +10,7 @@ from pricing import catalog
 from pricing.book import PriceBook
 from pricing.cost import price
 from pricing.money import to_usd
-from pricing.tariff import microseconds
+from pricing.times import microseconds
 from pricing.usage import SERVICE_TIERS, Terms, Usage
 
 BOOK = PriceBook(catalog.bundled())

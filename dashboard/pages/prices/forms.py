@@ -6,7 +6,7 @@ from typing import Any
 
 from django import forms
 
-from dashboard.filters import Checked
+from dashboard.params import Checked
 from ingest.event import MAX_NAME
 from pricing import book, lookup
 from pricing.models import PriceRule

@@ -9,8 +9,8 @@ from django.views.decorators.http import require_POST
 from msgspec import convert
 
 from dashboard.access import staff_only, visible_ids
-from dashboard.filters import PeriodForm
 from dashboard.pages.paging import page_of
+from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries.months import active_days
 from ingest import catalog, jobs

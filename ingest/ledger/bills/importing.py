@@ -18,7 +18,7 @@ from ingest.sources.bills.table import BillError
 from ingest.times import now
 from pricing import book
 from pricing.money import TICKS_PER_USD
-from pricing.tariff import moment
+from pricing.times import moment
 
 PAGE = 1000
 MAX_DAILY_SUMS = 50_000

@@ -6,7 +6,7 @@ import pytest
 from ingest.sources.bills.reader import BillReader, Settings
 from ingest.sources.bills.table import BillError
 from pricing.money import usd_text
-from pricing.tariff import moment
+from pricing.times import moment
 
 
 def reader(text, **settings):

@@ -1,0 +1,88 @@
+"""Reads the query strings that pages and the API share. The Logs filters are in `dashboard.filters`."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest
+from django.utils import timezone
+from rest_framework.request import Request
+
+from dashboard.access import chosen_ids
+from dashboard.periods import Period
+from dashboard.queries import months
+from dashboard.queries.sessions import ORDERS
+from ingest.event import MAX_NAME
+
+
+def text_field(help_text: str, length: int = MAX_NAME) -> forms.CharField:
+    return forms.CharField(required=False, max_length=length, strip=False, help_text=help_text)
+
+
+def one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+    wrong = {"invalid_choice": f"Choose one of {', '.join(filter(None, options))}."}
+    return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
+
+
+def any_or_one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+    return one_of({"": "Any", **options}, help_text)
+
+
+class Checked(forms.Form):
+    def checked(self) -> dict[str, Any]:
+        """The cleaned values. A wrong one answers 400, naming its field."""
+        if not self.is_valid():
+            raise BadRequest(" ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
+        return self.cleaned_data
+
+
+class MonthField(forms.CharField):
+    def clean(self, value: Any) -> Period | None:
+        try:
+            return Period.month_named(name) if (name := super().clean(value)) else None
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+
+class PeriodForm(Checked):
+    days = forms.IntegerField(required=False, min_value=1, max_value=366, help_text="The last N days; 30 by default.")
+    month = MonthField(required=False, help_text="YYYY-MM, in place of `days`.")
+
+    def period(self) -> Period:
+        given = self.checked()
+        return given["month"] or Period.ending(timezone.localdate(), given["days"] or 30)
+
+
+class SessionOrder(Checked):
+    sort = any_or_one_of({name: name for name in ORDERS}, "`recent` by default. `hit_rate` puts the lowest first.")
+    after = forms.RegexField(
+        r"^[0-9]{1,18}(\.[0-9]+)?(e-[0-9]+)?_[0-9]{1,18}\Z", required=False, help_text="From `next`."
+    )
+
+    def clean_sort(self) -> str:
+        return self.cleaned_data["sort"] or "recent"
+
+    def clean_after(self) -> tuple[float, int] | None:
+        value, _, pk = self.cleaned_data["after"].partition("_")
+        return (int(value) if value.isdecimal() else float(value), int(pk)) if pk else None
+
+
+class Grouping(Checked):
+    group_by = text_field("`project`, `provider`, `model` (the default), `user`, `day` or `tag:NAME`.", MAX_NAME + 4)
+
+    def clean_group_by(self) -> str:
+        if (name := self.cleaned_data["group_by"] or "model") in months.GROUPINGS or name.startswith("tag:"):
+            return name
+        raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
+
+
+def month_in_path(month: str) -> Period:
+    try:
+        return Period.month_named(month)
+    except ValueError as error:
+        raise BadRequest(f"month: {error}") from None
+
+
+def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
+    period = month_in_path(month)
+    return months.statement(chosen_ids(request), period, Grouping(request.GET).checked()["group_by"])

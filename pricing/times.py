@@ -1,0 +1,22 @@
+"""Times travel as whole microseconds since 1970."""
+
+from datetime import UTC, date, datetime, time, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment(timestamp: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=timestamp)
+
+
+def microseconds(when: datetime) -> int:
+    return (when - _EPOCH) // timedelta(microseconds=1)
+
+
+def utc_midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def starts(days: list[date | None]) -> list[int]:
+    """When each of these UTC days begins, in order."""
+    return sorted({microseconds(utc_midnight(day)) for day in days if day})
