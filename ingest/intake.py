@@ -1,9 +1,12 @@
 """The door that every source comes through."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from threading import Lock
 from typing import NamedTuple, TypeVar
 
 from django.conf import settings
+from django.db import connection
 
 from ingest import inbox
 from ingest.event import Event, EventError
@@ -12,6 +15,7 @@ from ingest.report import Report, to_report
 from ingest.times import now
 
 Item = TypeVar("Item")
+_one_batch = Lock()
 
 
 class Rejection(NamedTuple):
@@ -27,14 +31,20 @@ class Outcome(NamedTuple):
 def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event]) -> Outcome:
     """Scrubs each item, and returns once the good ones are durable. `adapt` may raise `EventError`."""
     reports, rejected, arrived = [], [], now()
-    for position, item in enumerate(items):
-        try:
-            reports.append(to_report(adapt(item), arrived))
-        except EventError as error:
-            rejected.append(Rejection(position, str(error)))
-    if reports:
-        accept(project_id, reports)
+    with turn():
+        for position, item in enumerate(items):
+            try:
+                reports.append(to_report(adapt(item), arrived))
+            except EventError as error:
+                rejected.append(Rejection(position, str(error)))
+        if reports:
+            accept(project_id, reports)
     return Outcome(len(reports), rejected)
+
+
+def turn() -> AbstractContextManager[object]:
+    """On SQLite a process takes one batch at a time: other threads would slow the one that holds the write lock."""
+    return _one_batch if connection.vendor == "sqlite" else nullcontext()
 
 
 def accept(project_id: int, reports: list[Report]) -> None:

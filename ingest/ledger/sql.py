@@ -5,6 +5,7 @@ The ORM spends more on each row than the whole budget for an event.
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any
 
 from django.db import connection
@@ -12,6 +13,7 @@ from django.db.models import Model
 from msgspec import json
 
 Row = Sequence[Any]
+_GROUP = 20
 _LOOKUP_SIZE = 2000  # keeps a statement within SQLite's limit on parameters
 
 
@@ -33,7 +35,12 @@ def insert(model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], co
     tail = f"ON CONFLICT {conflict}" if conflict else ""
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
-            cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))}) {tail}", rows)
+            # Several rows to a statement share its fixed costs. OR FAIL spares it a journal of its own.
+            whole = len(rows) - len(rows) % _GROUP
+            groups = [list(chain.from_iterable(rows[n : n + _GROUP])) for n in range(0, whole, _GROUP)]
+            for count, values in ((_GROUP, groups), (1, rows[whole:])):
+                if values:
+                    cursor.executemany(f"INSERT OR FAIL INTO {target} {_values(count, len(columns))} {tail}", values)
         elif conflict:
             cursor.execute(f"INSERT INTO {target} {_from_json(_types(model, columns))} {tail}", [_as_json(rows)])
         else:
@@ -71,7 +78,7 @@ def for_each(statement: str, keys: Sequence[Row], params: Row = ()) -> Iterator[
         width = len(chunk[0])
         names = ", ".join(f"k{n}" for n in range(width))
         if connection.vendor == "sqlite":
-            source = "VALUES " + ",".join([f"({','.join(['%s'] * width)})"] * len(chunk))
+            source = _values(len(chunk), width)
             values = [value for key in chunk for value in key]
             yield from query(f"WITH wanted ({names}) AS ({source}) {statement}", [*values, *params])
         else:
@@ -90,6 +97,10 @@ def new_ids(model: type[Model], count: int) -> Sequence[int]:
         last = query("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [table])[0][0] or 0
         return range(last + 1, last + 1 + count)
     return query(f"SELECT array_agg(nextval('{table}_id_seq')) FROM generate_series(1, %s)", [count])[0][0]
+
+
+def _values(count: int, width: int) -> str:
+    return "VALUES " + ",".join([f"({','.join(['%s'] * width)})"] * count)
 
 
 def _as_json(rows: Sequence[Row]) -> str:

@@ -50,12 +50,13 @@ class Intake:
 def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Sighting | None]) -> intake.Outcome:
     """Like `intake.take`. An item that `adapt` finds no call in is passed over."""
     door, rejected = Intake(project_id), []
-    for position, item in enumerate(items):
-        try:
-            door.add(adapt(item))
-        except EventError as error:
-            rejected.append(intake.Rejection(position, str(error)))
-    door.flush()
+    with intake.turn():
+        for position, item in enumerate(items):
+            try:
+                door.add(adapt(item))
+            except EventError as error:
+                rejected.append(intake.Rejection(position, str(error)))
+        door.flush()
     return intake.Outcome(door.accepted, rejected)
 
 
