@@ -36,13 +36,13 @@ def run(folder: Path, peer: float | None) -> None:
         show(what, f"{found:,.0f}/s" + (f" ({found / peer:.0f}x MLflow)" if peer else ""))
 
     for connections in (1, CONNECTIONS):
-        measure(f"Events API, SQLite, {connections} connections", events, connections)
-        measure(f"OTLP spans, SQLite, {connections} connections", spans, connections)
+        measure(f"Events API, SQLite, {connections} at a time", events, connections)
+        measure(f"OTLP spans, SQLite, {connections} at a time", spans, connections)
     singles(folder / "singles", "SQLite")
     if services.missing():
         return show("PostgreSQL", f"skipped: {', '.join(services.missing())} not installed")
     with services.Postgres() as postgres, services.Redis() as broker:
-        what = f"Events API, PostgreSQL, Redis and one worker, {CONNECTIONS} connections"
+        what = f"Events API, PostgreSQL, Redis and one worker, {CONNECTIONS} at a time"
         measure(what, events, CONNECTIONS, DATABASE_URL=postgres.new_database(), REDIS_URL=broker.url())
         return singles(folder / "queued", "PostgreSQL", DATABASE_URL=postgres.new_database(), REDIS_URL=broker.url(1))
 
@@ -57,6 +57,4 @@ def singles(folder: Path, database: str, **env: str) -> None:
         server.settle()
         seconds = time.perf_counter() - began
         server.manage("verify")
-    show(
-        f"Single events, {database}, 16 connections", f"{SINGLES / seconds:,.0f}/s, p99 {percentile(times, 99):.0f} ms"
-    )
+    show(f"Single events, {database}, 16 at a time", f"{SINGLES / seconds:,.0f}/s, p99 {percentile(times, 99):.0f} ms")

@@ -8,10 +8,8 @@ from pathlib import Path
 from bench import pages
 from bench.ingest import CONNECTIONS, EVENTS, rate
 from bench.load import batches, bearer, post_all, show
-from bench.traffic import Traffic
+from bench.traffic import MODELS, Traffic
 from tests.server import Server
-
-DEARER = {"claude-sonnet-4-6": {"input_cost_per_token": 4e-6, "output_cost_per_token": 2e-5}}
 
 
 def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
@@ -38,9 +36,11 @@ def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
         _export(server, stored)
         _command(server, "verify", stored, "verify")
         _command(server, "reprice, nothing changed", stored, "reprice")
-        (prices := folder / "prices.json").write_text(json.dumps(DEARER))
-        server.manage("load_prices", prices)
-        _command(server, "reprice, one model in eight changed", stored, "reprice")
+        for what, models, price in (("one model in eight", MODELS[:1], 4e-6), ("every model", MODELS, 5e-6)):
+            rates = {model: {"input_cost_per_token": price, "output_cost_per_token": price} for _, model in models}
+            (prices := folder / "prices.json").write_text(json.dumps(rates))
+            server.manage("load_prices", prices)
+            _command(server, f"reprice, {what} changed", stored, "reprice")
         with (events := folder / "events.jsonl").open("w") as file:
             file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
         _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
