@@ -53,6 +53,9 @@ def read_body(chunks: Iterable[Any]) -> Body:
             kind = chunk.get("type")
             if kind in ("message_start", "message_delta"):
                 body.unfinished = kind == "message_start"
+                match chunk:  # a zero is usually padding, but a refusal takes back the first event's output token
+                    case {"usage": {"output_tokens": 0}} if body.refused:
+                        body.usage["output_tokens"] = 0
             elif body.service_tier == "batch" or kind in ("response.completed", "response.done"):
                 if ended and ended != body.id:
                     raise EventError("response: holds several responses; send each as an event of its own")

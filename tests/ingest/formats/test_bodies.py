@@ -210,3 +210,9 @@ def test_a_time_may_be_written_in_any_usual_way(value):
 def test_an_error_names_its_field(fields):
     with pytest.raises(EventError, match=f"^{next(iter(fields))}: "):
         report(usage=USAGE, **fields)
+
+
+def test_a_streamed_refusal_takes_back_its_provisional_output():
+    refusal = DELTA | {"delta": {"stop_reason": "refusal"}, "usage": {"output_tokens": 0}}
+    got = report(stream=[START, refusal])
+    assert (got.refused, got.usage) == (True, {"input_tokens": 7, "output_tokens": 0})
