@@ -16,7 +16,7 @@ from dashboard.queries.months import Statement
 from ingest.ledger import flags
 from ingest.ledger.entry import Entry
 from ingest.ledger.measures import Totals
-from ingest.ledger.verdicts import MISSES
+from ingest.ledger.verdicts import known_loss
 from pricing.money import usd_text
 
 Row = Sequence[Any]
@@ -100,7 +100,7 @@ def _request_row(e: Entry, projects: dict[int, str]) -> list[Any]:
         *(e.uncached_input, e.cache_read, e.cache_write, e.output, Tokens.of(e).total, e.cache_write_1h, e.reasoning),
         usd_text(e.spend) if priced or e.billed_cost is not None else None,
         *(money(e.billed_cost), money(e.cost), usd_text(e.saved) if priced else None),
-        usd_text(e.lost) if priced or e.verdict not in (*MISSES, "partial") else None,
+        money(known_loss(e)),
         *(e.verdict or None, " ".join(flags.names(e.flags)) if e.flags else None, e.latency_ms),
     ]
 

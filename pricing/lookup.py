@@ -26,7 +26,7 @@ class Spell(NamedTuple):
 
 
 def today() -> date:
-    """Rates change at utc_midnight UTC."""
+    """Rates change at midnight UTC."""
     return datetime.now(UTC).date()
 
 

@@ -1,10 +1,8 @@
 """What must be true of the database before anything runs."""
 
-import fcntl
 import gc
 from typing import NamedTuple
 
-from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import connection, connections, transaction
@@ -12,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from dashboard import accounts
 from ingest.exclusive import exclusive
+from ingest.ledger.locks import file_lock
 from ingest.models import Key, Project
 from pricing import catalog
 
@@ -26,8 +25,7 @@ def migrate() -> None:
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return
-    with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with file_lock("migrate"):
         if connection.vendor == "postgresql":
             connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tokenbook migrate'))")
         call_command("migrate", verbosity=0, skip_checks=True)

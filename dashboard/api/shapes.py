@@ -7,7 +7,7 @@ from msgspec import Struct
 from dashboard.receipt import Receipt
 from ingest.ledger import measures
 from ingest.ledger.entry import Entry
-from ingest.ledger.verdicts import MISSES
+from ingest.ledger.verdicts import known_loss
 from pricing.card import Card
 from pricing.money import plain, usd_text
 from pricing.times import moment
@@ -142,7 +142,6 @@ class Request(Struct):
     @classmethod
     def of(cls, entry: Entry, project: str) -> Self:
         receipt, priced = Receipt(entry), entry.cost is not None
-        lost = entry.lost if priced or entry.verdict not in (*MISSES, "partial") else None
         return cls(
             request_id=entry.request_id,
             upstream_request_id=entry.upstream_request_id or None,
@@ -171,5 +170,5 @@ class Request(Struct):
             billed_cost=money(entry.billed_cost),
             saved=usd_text(entry.saved) if priced else None,
             flags=receipt.flags,
-            cache=Cache(entry.verdict or None, entry.exempt_input, money(lost), entry.miss_reason or None),
+            cache=Cache(entry.verdict or None, entry.exempt_input, money(known_loss(entry)), entry.miss_reason or None),
         )

@@ -14,13 +14,13 @@ from dashboard.queries.totals import combined, days_in, difference, grouped
 from ingest.ledger.bills.matching import requests_named
 from ingest.ledger.locks import snapshot
 from ingest.ledger.measures import Totals
+from ingest.ledger.rollups import MOST_MARKUP
 from ingest.models import Bill, BillLine, Share
 from pricing import causes
 
 MARKUP, UNEXPLAINED = "markup", "unexplained"
 # A ratio is steady when this many requests have it, and they are this share of those with no other cause.
 STEADY_REQUESTS, STEADY_SHARE = 3, 0.1
-_MOST_PERCENT = 1000  # the rollup holds all the larger ones under this
 _ANSWERED = {"cause": "", "status__in": ("ok", "incomplete")}  # a failed call is on few bills
 
 
@@ -90,7 +90,7 @@ def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:
 def _account(provider: str, by_cause: dict[str, Totals], ratios: dict[int, Totals]) -> Account:
     unbilled, unpriced, other = (by_cause.pop(cause, Totals()) for cause in ("", causes.UNPRICED, causes.OTHER))
     least = max(STEADY_REQUESTS, STEADY_SHARE * other.requests)
-    steady = {percent: t for percent, t in ratios.items() if t.requests >= least and -100 < percent < _MOST_PERCENT}
+    steady = {percent: t for percent, t in ratios.items() if t.requests >= least and -100 < percent < MOST_MARKUP}
     findings = [Finding(cause, totals) for cause, totals in by_cause.items()]
     findings += [Finding(MARKUP, totals, percent) for percent, totals in steady.items()]
     if (rest := difference(other, combined(steady.values()))).requests:

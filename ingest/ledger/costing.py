@@ -7,7 +7,7 @@ from msgspec import json, structs
 from ingest.formats.normalize import Reading, normalize
 from ingest.ledger import flags
 from ingest.ledger.entry import Entry
-from ingest.ledger.reports import merged, pack, unpack
+from ingest.ledger.reports import charge_of, merged, pack, unpack
 from ingest.report import Report
 from pricing import causes
 from pricing.book import PriceBook
@@ -50,7 +50,7 @@ class Costing:
         if stored and stored.bill:  # an imported bill outranks what the reports say
             entry.bill = stored.bill
             self.audit(entry, call, stored.billed_cost)
-        elif (billed := _reported_charge(report, reading)) is not None:
+        elif (billed := charge_of(report, reading)) is not None:
             self.audit(entry, call, billed)
         return entry
 
@@ -59,7 +59,7 @@ class Costing:
         report = merged(unpack(stored))
         reading, call = self.read(report)
         entry = structs.replace(stored, bill=bill)
-        self.audit(entry, call, amount if bill else _reported_charge(report, reading))
+        self.audit(entry, call, amount if bill else charge_of(report, reading))
         return entry
 
     def read(self, report: Report) -> tuple[Reading, Call]:
@@ -111,10 +111,6 @@ def _tier(report: Report, reading: Reading, provider: str) -> str:
     tier = reading.service_tier or report.service_tier or report.asked_tier or STANDARD
     unsaid = tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic"
     return "batch" if unsaid or report.service_tier == "batch" else tier
-
-
-def _reported_charge(report: Report, reading: Reading) -> int | None:
-    return report.billed_cost if reading.billed is None else reading.billed
 
 
 def _describe(project_id: int, report: Report, reading: Reading, provider: str, packed: str) -> Entry:

@@ -17,7 +17,7 @@ from ingest.ledger.verdicts import Cards, Position, judge_lane
 
 LaneKey = tuple[int, str, str]  # session, thread, model
 Change = tuple[Entry | None, Entry]  # as stored, if it is, and as it will be
-by_position = attrgetter("timestamp", "request_id", "call_id")
+by_position = attrgetter("position")
 
 
 def _turns(alias: str) -> str:

@@ -2,7 +2,7 @@
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,15 +38,21 @@ def writing(project_id: int) -> Iterator[Ledger]:
             yield ledger_of(project_id)
 
 
-@contextmanager
-def _queue() -> Iterator[None]:
+def _queue() -> AbstractContextManager[object]:
     """SQLite's own busy handler polls, so writers that wait on a file lock get their turn far sooner."""
-    if connection.in_atomic_block:  # it holds SQLite's lock already
-        yield
-        return
-    with Path(settings.DATA_DIR, "write.lock").open("wb", buffering=0) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return nullcontext() if connection.in_atomic_block else file_lock("write")  # a transaction has the lock already
+
+
+@contextmanager
+def file_lock(name: str, *, wait: bool = True) -> Iterator[bool]:
+    """Among this host's threads and processes. Without `wait`, it gives `False` when another holds it."""
+    with Path(settings.DATA_DIR, f"{name}.lock").open("wb", buffering=0) as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = True
+        except BlockingIOError:
+            held = False
+        yield held
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import json, structs
 
 from ingest.event import MAX_TAGS
-from ingest.formats.normalize import normalize
+from ingest.formats.normalize import Reading, normalize
 from ingest.ledger.entry import Entry
 from ingest.report import Report
 
@@ -53,11 +53,16 @@ def merged(reports: list[Report]) -> Report:
     return whole
 
 
+def charge_of(report: Report, reading: Reading) -> int | None:
+    """The body's own figure outranks the sender's."""
+    return report.billed_cost if reading.billed is None else reading.billed
+
+
 def _with_what_usage_says(report: Report) -> Report:
     reading = normalize(report.usage, report.model, report.provider, report.format)
     return structs.replace(
         report,
-        billed_cost=report.billed_cost if reading.billed is None else reading.billed,
+        billed_cost=charge_of(report, reading),
         service_tier=reading.service_tier or report.service_tier,
         region=report.region or reading.region,
         compacted=report.compacted or reading.compacted,

@@ -21,6 +21,7 @@ from pricing.times import moment
 
 HOUR = 3_600_000_000
 _QUARTER_HOUR = HOUR // 4  # every time zone's day starts on one
+MOST_MARKUP = 1000  # percent; every larger one is summed under it
 SERIES = ("provider", "model", "status", "streamed", "flags", "cause", "verdict")
 
 
@@ -54,7 +55,7 @@ def labels_of(entry: Entry) -> Sequence[tuple[str, str]]:
     labels = (*_tag_labels(entry.tags), user) if entry.tags else (user,)
     if entry.cause == causes.OTHER and entry.cost and entry.billed_cost is not None:
         percent = causes.markup(entry.billed_cost, entry.cost)
-        labels = (*labels, (f"markup:{entry.provider}", str(min(percent, 1000))))
+        labels = (*labels, (f"markup:{entry.provider}", str(min(percent, MOST_MARKUP))))
     return labels
 
 

@@ -23,7 +23,7 @@ VERDICTS = (
     "partial",
     "missed",
 )
-MISSES = ("prefix_changed", "expired", "rerouted", "missed")
+_LOSING = ("prefix_changed", "expired", "rerouted", "partial", "missed")
 HOUR = 3600
 
 Position = tuple[int, str, str]
@@ -53,9 +53,14 @@ def judge(turn: Entry, previous: Entry | None, compacted: bool, cards: Cards) ->
         expected = min(turn.input, _left_cached(previous, cards(previous.card) if previous.card else _UNKNOWN_MODEL))
         turn.verdict = _verdict(turn, previous, read, expected, card)
         missed = expected - read
-    if "cache_read" in card.rates and (turn.verdict in MISSES or turn.verdict == "partial"):
+    if "cache_read" in card.rates and turn.verdict in _LOSING:
         turn.lost = _lost(turn, missed, card)
     turn.hour_saving = _hour_saving(turn, previous, missed, card)
+
+
+def known_loss(turn: Entry) -> int | None:
+    """`None` if the turn may have lost money, but has no price to say how much."""
+    return None if turn.cost is None and turn.verdict in _LOSING else turn.lost
 
 
 def _left_cached(turn: Entry, card: Card) -> int:
