@@ -10,7 +10,7 @@ from django.http import Http404, HttpRequest, HttpResponseBase
 from rest_framework.request import Request
 
 from ingest.api.keys import Grant
-from ingest.models import Day, Project
+from ingest.models import DailyRollup, Project
 
 View = Callable[..., HttpResponseBase]
 
@@ -38,7 +38,7 @@ def all_projects(request: HttpRequest | Request) -> list[Project]:
     if not hasattr(request, "_all_projects"):
         visible = visible_projects(request)
         real = [project for project in visible if not project.generated]
-        mixed = real != visible and Day.objects.filter(project_id__in=[project.pk for project in real]).exists()
+        mixed = real != visible and DailyRollup.objects.filter(project_id__in=[project.pk for project in real]).exists()
         vars(request)["_all_projects"] = real if mixed else visible
     return vars(request)["_all_projects"]
 

@@ -13,10 +13,10 @@ from msgspec import json
 from dashboard.api.shapes import Tokens, instant, money
 from dashboard.periods import local
 from dashboard.queries.months import Statement
-from ingest.ledger import flags
-from ingest.ledger.entry import Entry
+from ingest.cache.verdicts import known_loss
+from ingest.calls import flags
+from ingest.calls.entry import Entry
 from ingest.ledger.measures import Totals
-from ingest.ledger.verdicts import known_loss
 from pricing.money import usd_text
 
 Row = Sequence[Any]

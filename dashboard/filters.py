@@ -15,8 +15,8 @@ from dashboard.params import Checked, MonthField, any_or_one_of, text_field
 from dashboard.periods import DAY, midnight
 from dashboard.queries.requests import Cursor
 from dashboard.queries.selection import Selection
-from ingest.event import MAX_NAME, STATUSES
-from ingest.ledger import flags
+from ingest.calls import flags
+from ingest.calls.event import MAX_NAME, STATUSES
 from ingest.times import parse_time
 from pricing.names import provider_id
 

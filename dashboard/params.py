@@ -12,7 +12,7 @@ from dashboard.access import chosen_ids
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.sessions import ORDERS
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 
 
 def text_field(help_text: str, length: int = MAX_NAME) -> forms.CharField:

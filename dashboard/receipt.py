@@ -6,12 +6,12 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from dashboard import words
+from ingest.calls import flags
+from ingest.calls.entry import Entry
+from ingest.calls.report import Report
 from ingest.formats.normalize import normalize
 from ingest.formats.tiers import reported_tier
-from ingest.ledger import flags
-from ingest.ledger.entry import Entry
 from ingest.ledger.reports import merged, unpack
-from ingest.report import Report
 from pricing.book import stored_card
 from pricing.card import Card
 from pricing.items import ITEMS, MILLION, Item

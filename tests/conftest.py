@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from ingest import intake
+from ingest.intake import accept
 from ingest.models import Key, Project
 from ingest.sources import json_events
 from pricing import litellm, rules
@@ -37,7 +37,7 @@ def send(project):
     """Records events in this process, in `project` unless `to` names another."""
 
     def take(*events, to=project):
-        outcome = intake.take(to.pk, [json.dumps(event).encode() for event in events], json_events.decode)
+        outcome = accept.take(to.pk, [json.dumps(event).encode() for event in events], json_events.decode)
         assert not outcome.rejected
 
     return take

@@ -100,6 +100,8 @@ class Sender:
         assert self.acknowledged and self.statuses <= {202, 503}
         assert {sent["request_id"] for number in self.acknowledged for sent in batch(number)} <= set(stored)
         calls = len(set(stored))
-        assert self.select("sum(requests), sum(cost), sum(exempt_input)", "day") == [(calls, calls * cost, 7 * 200)]
-        assert not self.select("error", "setaside")
+        assert self.select("sum(requests), sum(cost), sum(exempt_input)", "dailyrollup") == [
+            (calls, calls * cost, 7 * 200)
+        ]
+        assert not self.select("error", "failedevent")
         self.server.manage("verify")

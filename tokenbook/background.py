@@ -3,7 +3,8 @@
 import threading
 from collections.abc import Callable
 
-from ingest import inbox, jobs
+from ingest.intake import inbox
+from ingest.runtime import jobs
 from tokenbook import schedule
 
 

@@ -10,7 +10,8 @@ from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
 
-from ingest.ledger import sql
+from ingest.runtime import sql
+from ingest.runtime.engines import engine
 from tokenbook.startup import migrate
 
 
@@ -20,7 +21,7 @@ class BackupError(Exception):
 
 def back_up(path: Path) -> None:
     """Copies one moment of the store while ingest goes on. The file appears only once it is whole."""
-    if connection.vendor != "sqlite":
+    if not engine().is_a_file:
         raise BackupError("This store is in PostgreSQL. Back it up with: pg_dump --format=custom $DATABASE_URL")
     if path.exists():
         raise BackupError(f"{path} exists. Name a new file.")
@@ -41,7 +42,7 @@ def restore(path: Path) -> None:
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True, isolation_level=None)) as source:
         source.execute("BEGIN")
         _check(source, path)
-        if connection.vendor == "sqlite":
+        if engine().is_a_file:
             connection.ensure_connection()
             source.backup(connection.connection)
             migrate()
@@ -62,7 +63,7 @@ def _check(source: sqlite3.Connection, path: Path) -> None:
     ours = set(loader.graph.nodes)
     if theirs - ours - {old for squashed in loader.replacements.values() for old in squashed.replaces}:
         raise BackupError(f"{path} comes from a newer Tokenbook. Upgrade this one first.")
-    if ours - theirs and connection.vendor != "sqlite":
+    if ours - theirs and not engine().is_a_file:
         raise BackupError(f"{path} comes from an older Tokenbook. Restore it to SQLite, and back that up again.")
 
 

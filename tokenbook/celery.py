@@ -3,7 +3,8 @@
 from celery import Celery
 from django.conf import settings
 
-from ingest import inbox, jobs
+from ingest.intake import inbox
+from ingest.runtime import jobs
 from tokenbook import schedule
 
 app = Celery("tokenbook", broker=settings.REDIS_URL, fixups=[])

@@ -5,7 +5,7 @@ from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.cache import never_cache
 
-from ingest import inbox
+from ingest.intake import inbox
 
 log = logging.getLogger(__name__)
 

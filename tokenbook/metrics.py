@@ -14,8 +14,8 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ingest import inbox
-from ingest.models import Day, Key, Project, SetAside
+from ingest.intake import inbox
+from ingest.models import DailyRollup, FailedEvent, Key, Project
 from pricing.money import to_usd
 
 _BUCKETS = ("uncached_input", "cache_read", "cache_write", "output")
@@ -43,7 +43,7 @@ class Figures(Collector):
         events = GaugeMetricFamily("tokenbook_backlog_events", "Accepted, not yet recorded", labels=["project"])
         age = GaugeMetricFamily("tokenbook_backlog_age_seconds", "The wait of the oldest", labels=["project"])
         aside = GaugeMetricFamily("tokenbook_set_aside_events", "Could not be recorded", labels=["project"])
-        stuck = dict(SetAside.objects.values_list("project_id").annotate(Count("id")))
+        stuck = dict(FailedEvent.objects.values_list("project_id").annotate(Count("id")))
         for pk, name in self.names.items():
             backlog = inbox.backlog(project_id=pk)
             events.add_metric([name], backlog.events)
@@ -56,7 +56,7 @@ class Figures(Collector):
         for name, text in _MONEY.items():
             gauges[name] = GaugeMetricFamily(f"tokenbook_{name}_usd", text, labels=_SERIES)
         tokens = GaugeMetricFamily("tokenbook_tokens", "Tokens, in disjoint buckets", labels=[*_SERIES, "bucket"])
-        days: Any = Day.objects.filter(project_id__in=self.names).values("project_id", "provider", "model")
+        days: Any = DailyRollup.objects.filter(project_id__in=self.names).values("project_id", "provider", "model")
         for row in days.annotate(**{f"sum_{name}": Sum(name) for name in (*gauges, *_BUCKETS)}):
             labels = [self.names[row["project_id"]], row["provider"], row["model"]]
             for name, gauge in gauges.items():

@@ -8,9 +8,9 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from dashboard.alerts import delivery, episodes
-from ingest import storage
-from ingest.exclusive import exclusive
 from ingest.models import LastRun
+from ingest.runtime import storage
+from ingest.runtime.locks import exclusive
 from tokenbook import housekeeping
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,8 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from dashboard import accounts
-from ingest.exclusive import exclusive
-from ingest.ledger.locks import file_lock
 from ingest.models import Key, Project
+from ingest.runtime.locks import exclusive
 from pricing import catalog
 
 
@@ -25,11 +24,8 @@ def migrate() -> None:
     executor = MigrationExecutor(connection)
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return
-    with file_lock("migrate"):
-        if connection.vendor == "postgresql":
-            connection.cursor().execute("SELECT pg_advisory_lock(hashtext('tokenbook migrate'))")
+    with exclusive("migrate", wait=True):
         call_command("migrate", verbosity=0, skip_checks=True)
-        connection.close()  # which frees the advisory lock
 
 
 def prepare_to_fork() -> None:

@@ -12,7 +12,7 @@ from msgspec import json
 from dashboard.alerts import messages
 from dashboard.alerts.messages import Message
 from dashboard.models import Destination
-from ingest import outbound
+from ingest.runtime import outbound
 
 NO_MAIL_SERVER = "No mail server is set. Set TOKENBOOK_EMAIL_URL and restart."
 

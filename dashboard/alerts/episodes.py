@@ -12,9 +12,9 @@ from dashboard.alerts.messages import FIRED, RESOLVED
 from dashboard.alerts.watch import Ending, Finding, Findings, Watch
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
-from ingest import storage
-from ingest.ledger.locks import snapshot
 from ingest.models import Project
+from ingest.runtime import storage
+from ingest.runtime.sql import snapshot
 from ingest.times import now
 
 log = logging.getLogger(__name__)

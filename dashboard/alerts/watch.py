@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from dashboard.models import Alert
 from dashboard.periods import day_and_month, local
 from ingest.ledger.rollups import HOUR
-from ingest.models import Day, Hour
+from ingest.models import DailyRollup, HourlyRollup
 
 DAY_HOURS, WEEK_HOURS = 24, 168
 FRESH_HOURS = 2  # calls older than this are history, and start no alert
@@ -56,11 +56,11 @@ class Watch:
     def today(self) -> date:
         return local(self.now).date()
 
-    def hours(self, first: int) -> QuerySet[Hour]:
-        return Hour.objects.filter(project_id=self.project_id, hour__range=(first, self.hour))
+    def hours(self, first: int) -> QuerySet[HourlyRollup]:
+        return HourlyRollup.objects.filter(project_id=self.project_id, hour__range=(first, self.hour))
 
-    def days(self, first: date) -> QuerySet[Day]:
-        return Day.objects.filter(project_id=self.project_id, day__range=(first, self.today))
+    def days(self, first: date) -> QuerySet[DailyRollup]:
+        return DailyRollup.objects.filter(project_id=self.project_id, day__range=(first, self.today))
 
     def alerts(self) -> QuerySet[Alert]:
         return Alert.objects.filter(project_id=self.project_id, kind=self.kind).order_by("id")

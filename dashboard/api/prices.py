@@ -11,7 +11,7 @@ from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.shapes import Price
 from dashboard.params import Checked
 from dashboard.queries import prices
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 from pricing import book, lookup
 from pricing.card import Card
 from pricing.money import plain

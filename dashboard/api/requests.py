@@ -9,7 +9,7 @@ from dashboard.api.base import ReadView, documented, reply
 from dashboard.filters import Filters
 from dashboard.params import Checked
 from dashboard.queries.requests import Requests, newest_named
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 
 
 class Limit(Checked):

@@ -5,9 +5,9 @@ from typing import Any, Self
 from msgspec import Struct
 
 from dashboard.receipt import Receipt
+from ingest.cache.verdicts import known_loss
+from ingest.calls.entry import Entry
 from ingest.ledger import measures
-from ingest.ledger.entry import Entry
-from ingest.ledger.verdicts import known_loss
 from pricing.card import Card
 from pricing.money import plain, usd_text
 from pricing.times import moment

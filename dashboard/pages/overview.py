@@ -10,8 +10,8 @@ from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.overview import overview
-from ingest import jobs
 from ingest.models import Job
+from ingest.runtime import jobs
 from ingest.sources import demo
 
 _FILL = "Fill the demo project"

@@ -6,7 +6,7 @@ from dashboard.access import stay_in_demo, visible_ids, visible_projects
 from dashboard.queries.requests import entry_at
 from dashboard.queries.sessions import turn_before
 from dashboard.receipt import Receipt
-from ingest.ledger.verdicts import changed_parts
+from ingest.cache.verdicts import changed_parts
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from dashboard.access import chosen_ids, chosen_projects
 from dashboard.params import statement_of
 from dashboard.queries.totals import days_in
-from ingest.ledger import flags
+from ingest.calls import flags
 
 
 def statement_page(request: HttpRequest, month: str) -> HttpResponse:

@@ -11,11 +11,11 @@ from dashboard import words
 from dashboard.periods import Period, local
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
-from ingest.ledger.bills.matching import requests_named
-from ingest.ledger.locks import snapshot
+from ingest.bills.matching import requests_named
 from ingest.ledger.measures import Totals
 from ingest.ledger.rollups import MOST_MARKUP
-from ingest.models import Bill, BillLine, Share
+from ingest.models import Bill, BillLine, MonthlyRollup
+from ingest.runtime.sql import snapshot
 from pricing import causes
 
 MARKUP, UNEXPLAINED = "markup", "unexplained"
@@ -79,7 +79,7 @@ def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:
         for (provider, cause), totals in grouped(days.exclude(cause="", status="error"), "provider", "cause").items():
             by_cause[provider][cause] = totals
         names = [f"markup:{provider}" for provider, found in by_cause.items() if causes.OTHER in found]
-        shares = Share.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
+        shares = MonthlyRollup.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
         ratios: dict[str, dict[int, Totals]] = defaultdict(dict)
         for (dimension, percent), totals in grouped(shares, "dimension", "value").items():
             ratios[dimension.removeprefix("markup:")][int(percent)] = totals

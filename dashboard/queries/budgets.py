@@ -14,7 +14,7 @@ from dashboard.queries.months import projection
 from dashboard.queries.selection import tag_query
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.ledger.measures import Totals
-from ingest.models import Share
+from ingest.models import MonthlyRollup
 
 
 class Standing(NamedTuple):
@@ -83,7 +83,7 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[Standing]:
 def _from_shares(budgets: list[Budget], month: Period) -> Iterator[Standing]:
     """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
     projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
-    shares = Share.objects.filter(
+    shares = MonthlyRollup.objects.filter(
         project_id__in=projects,
         month=month.first,
         dimension__in={budget.dimension for budget in budgets},

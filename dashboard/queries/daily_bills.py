@@ -12,7 +12,7 @@ from django.db.models import F, Sum
 
 from dashboard import words
 from dashboard.periods import Period
-from ingest.models import Bill, BillDay, Hour
+from ingest.models import Bill, BillDay, HourlyRollup
 from pricing import causes, names
 from pricing.money import TICKS_PER_USD, close
 
@@ -113,7 +113,7 @@ def comparisons(projects: tuple[int, ...], month: Period) -> list[Comparison]:
 
 def _recorded(project: int, provider: str, month: Period) -> Iterator[DayRow]:
     first, last = ((day.toordinal() - _EPOCH) * 24 for day in month)
-    hours = Hour.objects.filter(project_id=project, provider=provider, hour__range=(first, last + 23))
+    hours = HourlyRollup.objects.filter(project_id=project, provider=provider, hour__range=(first, last + 23))
     sums: list[Sum] = [Sum(name) for name in ("cost", "saved", "requests", "unpriced_requests")]
     for day, model, *figures in hours.annotate(day=F("hour") / 24).values_list("day", "model").annotate(*sums):
         yield DayRow(date.fromordinal(_EPOCH + day), model, 0, 0, *figures)

@@ -8,9 +8,9 @@ from django.utils import timezone
 
 from dashboard.periods import Period, midnight
 from dashboard.queries.totals import by_value, combined, days_in, difference, grouped, total
-from ingest.ledger.locks import snapshot
 from ingest.ledger.measures import Totals
-from ingest.models import Day, Project, Share
+from ingest.models import DailyRollup, MonthlyRollup, Project
+from ingest.runtime.sql import snapshot
 from ingest.times import now
 
 GROUPINGS = ("project", "provider", "model", "user", "day")
@@ -27,7 +27,7 @@ def statement(projects: tuple[int, ...], month: Period, group_by: str) -> Statem
     with snapshot():
         days = days_in(projects, month)
         if group_by == "user" or group_by.startswith("tag:"):
-            shares = Share.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
+            shares = MonthlyRollup.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
             groups, totals = by_value(shares.exclude(value="")), total(days)
             if (rest := difference(totals, combined(groups.values()))).requests:
                 groups[None] = rest
@@ -46,7 +46,9 @@ def tag_names(projects: tuple[int, ...], limit: int = 30) -> list[str]:
     """Steps through the index from name to name, since a tag may have any number of values."""
     names: set[str] = set()
     for project in projects[:limit]:
-        dimensions = Share.objects.filter(project_id=project).order_by("dimension").values_list("dimension", flat=True)
+        dimensions = (
+            MonthlyRollup.objects.filter(project_id=project).order_by("dimension").values_list("dimension", flat=True)
+        )
         name: str | None = ""
         while len(names) < limit and (name := dimensions.filter(dimension__gt=name).first()):
             if name.startswith("tag:"):
@@ -56,7 +58,7 @@ def tag_names(projects: tuple[int, ...], limit: int = 30) -> list[str]:
 
 def active_days(projects: tuple[int, ...]) -> Period | None:
     """From the first day with a request to the last."""
-    days = [Day.objects.filter(project_id=project) for project in projects]
+    days = [DailyRollup.objects.filter(project_id=project) for project in projects]
     ends = [day for rows in days for end in (Min, Max) if (day := rows.aggregate(end=end("day"))["end"])]
     return Period(min(ends), max(ends)) if ends else None
 

@@ -10,7 +10,7 @@ from dashboard.periods import Period
 from dashboard.queries import cache, months
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, grouped, regrouped, total
-from ingest.ledger import flags
+from ingest.calls import flags
 from ingest.ledger.measures import Totals
 
 MAX_CONCERNS = 8

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from django.db.models import F, Sum
 
-from ingest.ledger import flags
-from ingest.models import Day
+from ingest.calls import flags
+from ingest.models import DailyRollup
 from pricing import lookup
 from pricing.book import PriceBook
 from pricing.models import PriceRule
@@ -24,7 +24,7 @@ class Volume:
 
 def volumes(projects: tuple[int, ...]) -> dict[Terms, Volume]:
     """The busiest first."""
-    days = Day.objects.filter(project_id__in=projects).exclude(model="")
+    days = DailyRollup.objects.filter(project_id__in=projects).exclude(model="")
     tokens = F("uncached_input") + F("cache_read") + F("cache_write") + F("output")
     rows = days.values_list("provider", "model", "flags", "pruned").annotate(n=Sum("requests"), tokens=Sum(tokens))
     found: dict[Terms, Volume] = defaultdict(Volume)

@@ -8,20 +8,19 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from django.db import connection
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Sum, Value
-from django.db.models.expressions import RawSQL
 from django.db.models.functions import StrIndex
 from django.db.models.lookups import Exact
 from msgspec import json
 
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import difference, total
-from ingest.ledger import sql, store
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
+from ingest.ledger import store
 from ingest.ledger.measures import Totals
 from ingest.ledger.rollups import label_id
 from ingest.models import Label, Request, Session
+from ingest.runtime.engines import engine
 
 QUICK_TO_ADD = 10_000  # requests; a page adds up more than this only when asked
 
@@ -99,12 +98,7 @@ class Requests:
         if before:
             rows = rows.exclude(timestamp=before.timestamp, **{f"{index.pk}__gte": before.pk})
         rows = rows.order_by("-timestamp", f"-{index.pk}").values_list("timestamp", index.pk)
-        if connection.vendor == "sqlite" or len(index.keys) < 2:
-            return list(index.all(rows)[:count])
-        # SQLite stops reading each key's rows once they are too old. PostgreSQL must be told to.
-        each, params = rows.filter(**{index.column: RawSQL("wanted", [])})[:count].query.sql_with_params()
-        statement = f"SELECT t.* FROM unnest(%s::bigint[]) wanted, LATERAL ({each}) t ORDER BY 1 DESC, 2 DESC LIMIT %s"
-        return sql.query(statement, [list(index.keys), *params, count])
+        return engine().newest(rows, index.column, index.keys, count) if index.column else list(rows[:count])
 
     def _in_range(self, rows: QuerySet[Any], before: Cursor | None = None) -> QuerySet[Any]:
         until = min(self.selection.until or 2**62, before.timestamp + 1 if before else 2**62)

@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from dashboard.periods import local, midnight
-from ingest.models import Day, Share
+from ingest.models import DailyRollup, MonthlyRollup
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,9 @@ class Selection:
     projects: tuple[int, ...]
     since: int | None = None
     until: int | None = None  # not included
-    series: dict[str, Any] = field(default_factory=dict)  # values of `Day`'s fields: provider, model, verdict...
+    series: dict[str, Any] = field(
+        default_factory=dict
+    )  # provider, model, verdict and so on
     flags: int = 0  # any of these bits
     labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
     but_labels: tuple[tuple[str, str], ...] = ()  # none of these
@@ -46,14 +48,14 @@ class Selection:
             local(self.until - 1).date() if self.until else date.max
         )
 
-    def days(self) -> QuerySet[Day]:
-        rows = Day.objects.filter(project_id__in=self.projects, day__range=self._dates(), **self.series)
+    def days(self) -> QuerySet[DailyRollup]:
+        rows = DailyRollup.objects.filter(project_id__in=self.projects, day__range=self._dates(), **self.series)
         return rows.alias(found=F("flags").bitand(self.flags)).filter(found__gt=0) if self.flags else rows
 
-    def shares(self, dimension: str) -> QuerySet[Share]:
+    def shares(self, dimension: str) -> QuerySet[MonthlyRollup]:
         first, last = self._dates()
         months = (first.replace(day=1), last)
-        return Share.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=months)
+        return MonthlyRollup.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=months)
 
 
 def tag_query(name: str, value: str) -> dict[str, str]:

@@ -3,8 +3,8 @@
 from heapq import nlargest, nsmallest
 from typing import NamedTuple
 
+from ingest.calls.entry import Entry
 from ingest.ledger import store
-from ingest.ledger.entry import Entry
 from ingest.models import Request, Session
 
 ORDERS = {"recent": "-last_seen", "spend": "-spend", "lost": "-lost", "hit_rate": "hit_rate"}

@@ -8,7 +8,7 @@ from django.db.models import QuerySet, Sum
 
 from dashboard.periods import Period
 from ingest.ledger.measures import MEASURES, Totals, add, request_measures
-from ingest.models import Day, Request, Share
+from ingest.models import DailyRollup, MonthlyRollup, Request
 
 Key = TypeVar("Key")
 _MONEY = ("cost", "spend", "billed", "saved", "lost", "hour_saving")
@@ -52,7 +52,7 @@ def grouped(rows: QuerySet[Any], *fields: str) -> dict[Any, Totals]:
     return {(row[0] if width == 1 else row[:width]): _totals(row[width:]) for row in found}
 
 
-def by_value(shares: QuerySet[Share]) -> dict[Any, Totals]:
+def by_value(shares: QuerySet[MonthlyRollup]) -> dict[Any, Totals]:
     """Most values have a single row, which is quicker to read than to sum."""
     groups: dict[str, Totals] = {}
     for value, *measures in shares.values_list("value", *MEASURES):
@@ -80,5 +80,5 @@ def totals_of(row: object) -> Totals:
     return Totals._make(getattr(row, name) for name in MEASURES)
 
 
-def days_in(projects: Iterable[int], period: Period) -> QuerySet[Day]:
-    return Day.objects.filter(project_id__in=projects, day__range=period)
+def days_in(projects: Iterable[int], period: Period) -> QuerySet[DailyRollup]:
+    return DailyRollup.objects.filter(project_id__in=projects, day__range=period)

@@ -10,7 +10,7 @@ from dashboard.api.shapes import instant, money
 from dashboard.queries.requests import Requests
 from dashboard.queries.selection import Selection
 from dashboard.receipt import Line, Receipt
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 from ingest.models import Bill
 from pricing import causes
 from pricing.card import Card

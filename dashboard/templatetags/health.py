@@ -6,8 +6,8 @@ from django import template
 from django.http import HttpRequest
 
 from dashboard.access import visible_ids
-from ingest import inbox
-from ingest.models import SetAside
+from ingest.intake import inbox
+from ingest.models import FailedEvent
 
 register = template.Library()
 
@@ -17,6 +17,6 @@ def unrecorded(request: HttpRequest) -> dict[str, Any]:
     projects = visible_ids(request)
     return {
         "stalled": inbox.is_stalled(projects),
-        "set_aside": SetAside.objects.filter(project_id__in=projects).count(),
+        "set_aside": FailedEvent.objects.filter(project_id__in=projects).count(),
         "user": request.user,
     }

@@ -5,7 +5,7 @@ from django.template import RequestContext
 
 from dashboard.snippets.evidence import of_request
 from dashboard.snippets.style import snippet_for
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 
 register = template.Library()
 

@@ -18,7 +18,7 @@ from msgspec import json
 from dashboard import access, formatting, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
-from ingest.ledger import flags
+from ingest.calls import flags
 from ingest.ledger.measures import Totals
 from pricing.money import TICKS_PER_USD, to_usd
 

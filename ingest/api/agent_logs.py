@@ -6,7 +6,7 @@ from rest_framework.request import Request
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, Answer, Rejected
 from ingest.api.schema import ERROR, schema_of
-from ingest.event import EventError, Name
+from ingest.calls.event import EventError, Name
 from ingest.sources import json_events, sightings
 from ingest.sources.agents.log import Reader
 from ingest.sources.json_fields import parse

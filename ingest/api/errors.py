@@ -6,7 +6,8 @@ from typing import Any
 from rest_framework.response import Response
 from rest_framework.views import exception_handler
 
-from ingest import inbox, storage
+from ingest.intake import inbox
+from ingest.runtime import storage
 from ingest.sources.json_events import TooLarge, Unreadable
 
 log = logging.getLogger(__name__)

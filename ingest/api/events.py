@@ -3,10 +3,10 @@ from drf_spectacular.utils import extend_schema
 from msgspec import Struct, json
 from rest_framework.request import Request
 
-from ingest import intake
 from ingest.api.base import IngestView, read_body
 from ingest.api.schema import ERROR, schema_of
-from ingest.event import Event
+from ingest.calls.event import Event
+from ingest.intake import accept
 from ingest.sources import json_events
 
 _LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
@@ -23,7 +23,7 @@ class Answer(Struct):
     rejected: list[Rejected]
 
 
-def answer(outcome: intake.Outcome) -> HttpResponse:
+def answer(outcome: accept.Outcome) -> HttpResponse:
     body = Answer(outcome.accepted, [Rejected(*rejection) for rejection in outcome.rejected])
     status = 400 if outcome.rejected and not outcome.accepted else 202
     return HttpResponse(json.encode(body), "application/json", status)
@@ -47,4 +47,4 @@ class EventsView(IngestView):
     def post(self, request: Request) -> HttpResponse:
         """Takes one event, an array or lines of JSON, and answers once the accepted events are durable."""
         items = json_events.split(read_body(request), lines=request.content_type.lower().startswith(_LINES))
-        return answer(intake.take(self.project_id, items, json_events.decode))
+        return answer(accept.take(self.project_id, items, json_events.decode))

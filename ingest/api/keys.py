@@ -9,8 +9,8 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from ingest.ledger import sql
 from ingest.models import Key
+from ingest.runtime import sql
 
 _FIND = f"SELECT project_id, scope FROM {Key._meta.db_table} WHERE digest = %s AND revoked_at IS NULL"
 

@@ -10,7 +10,7 @@ from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
-from ingest.intake import Outcome
+from ingest.intake.accept import Outcome
 from ingest.sources import sightings
 from ingest.sources.otlp import spans, traces, wire
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ingest.event import EventError
+from ingest.calls.event import EventError
 from ingest.formats.scrub import scrub
 from ingest.formats.streams import overlay
 from ingest.formats.tiers import reported_tier

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from ingest.event import MAX_NAME, EventError
+from ingest.calls.event import MAX_NAME, EventError
 from pricing import catalog
 
 _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):|/deployments/([^/]+)/|/ai/run/(.+)")

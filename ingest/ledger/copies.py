@@ -10,16 +10,17 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from ingest.ledger import sql, store
-from ingest.ledger.bills.allotting import ids_of
-from ingest.ledger.bills.matching import match
+from ingest.bills.allotting import ids_of
+from ingest.bills.matching import match
+from ingest.calls.entry import Entry
+from ingest.calls.report import Report
+from ingest.intake.recording import record_or_set_aside
+from ingest.ledger import store
 from ingest.ledger.costing import Costing
-from ingest.ledger.entry import Entry
-from ingest.ledger.locks import Ledger, writing
+from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import post, remove
 from ingest.models import Claim
-from ingest.recording import record_or_set_aside
-from ingest.report import Report
+from ingest.runtime import sql
 from pricing import book
 from pricing.card import fingerprint
 
@@ -66,10 +67,10 @@ def sift(project_id: int, claimants: list[Claimant]) -> list[Report]:
     copies = [(_hashed(project_id, c.copy), c.stake(as_copy=True), c.report) for c in claimants if c.copy]
     if not (originals or copies):
         return certain
-    with writing(project_id) as ledger:
+    with writing(project_id) as project:
         overtaken, best = _stake([*originals, *((key, stake) for key, stake, _ in copies)])
         stored = store.by_call_id(project_id, overtaken)
-        _withdraw(ledger, list(stored.values()))
+        _withdraw(project, list(stored.values()))
         dropped = {overtaken[call_id]: labels(e.session_id, e.user, e.tag_values) for call_id, e in stored.items()}
         standing = []
         for key, stake, report in copies:
@@ -112,15 +113,15 @@ def _stake(new: list[tuple[int, Stake]]) -> tuple[dict[str, int], dict[int, Stak
     return {stake.call_id: key for key, stake in known & lost}, best
 
 
-def _withdraw(ledger: Ledger, entries: list[Entry]) -> None:
+def _withdraw(project: ProjectSettings, entries: list[Entry]) -> None:
     """Takes requests out of their sessions, which judges the later turns again, and then out of the ledger."""
     if not entries:
         return
     loose = [structs.replace(entry, session_id="", session_pk=0) for entry in entries]
-    post(ledger, list(zip(entries, loose, strict=True)), {})
-    remove(ledger, loose)
+    post(project, list(zip(entries, loose, strict=True)), {})
+    remove(project, loose)
     if billed_ids := {name for entry in entries if entry.bill for name in ids_of(entry)}:
-        match(ledger, billed_ids, Costing(book.current()))
+        match(project, billed_ids, Costing(book.current()))
 
 
 def _inherited(project_id: int, left: dict[int, Report]) -> list[Report]:

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from msgspec import json, structs
 
+from ingest.calls import flags
+from ingest.calls.entry import Entry
+from ingest.calls.report import Report
 from ingest.formats.normalize import Reading, normalize
-from ingest.ledger import flags
-from ingest.ledger.entry import Entry
 from ingest.ledger.reports import charge_of, merged, pack, unpack
-from ingest.report import Report
 from pricing import causes
 from pricing.book import PriceBook
 from pricing.card import Card

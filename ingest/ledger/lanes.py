@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from itertools import starmap
 from operator import attrgetter
 
-from ingest.ledger import sql
-from ingest.ledger.entry import Entry
+from ingest.cache.verdicts import Cards, Position, judge_lane
+from ingest.calls.entry import Entry
 from ingest.ledger.store import FIELDS, TABLE
-from ingest.ledger.verdicts import Cards, Position, judge_lane
+from ingest.runtime import sql
 
 LaneKey = tuple[int, str, str]  # session, thread, model
 Change = tuple[Entry | None, Entry]  # as stored, if it is, and as it will be

@@ -7,7 +7,7 @@ from django.db.models import Case, F, Q, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Coalesce
 
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 
 
 class Totals(NamedTuple):

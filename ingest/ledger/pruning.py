@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from ingest.ledger import sql, store
-from ingest.ledger.entry import Entry
-from ingest.ledger.locks import Ledger, writing
+from ingest.calls.entry import Entry
+from ingest.ledger import store
+from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import remove
 from ingest.ledger.rollups import Sums
 from ingest.models import Project, Request, Session, Tombstone
+from ingest.runtime import sql
 
 _PAGE = 2000  # about as many requests as one transaction deletes, so that ingest goes on
 
@@ -21,10 +22,10 @@ def _alone(project_id: int, before: int) -> Iterator[int]:
     old = Request.objects.filter(project_id=project_id, session_pk=0, timestamp__lt=before).order_by("timestamp")
     since = 0
     while True:
-        with writing(project_id) as ledger:
+        with writing(project_id) as project:
             if not (entries := store.entries(old.filter(timestamp__gte=since)[:_PAGE])):
                 return
-            _delete(ledger, entries)
+            _delete(project, entries)
         since = entries[-1].timestamp
         yield len(entries)
 
@@ -32,7 +33,7 @@ def _alone(project_id: int, before: int) -> Iterator[int]:
 def _in_sessions(project_id: int, before: int) -> Iterator[int]:
     old = Session.objects.filter(project_id=project_id, last_seen__lt=before).order_by("last_seen")
     while True:
-        with writing(project_id) as ledger:
+        with writing(project_id) as project:
             sessions, size = [], 0
             for pk, requests in old.values_list("pk", "requests")[:_PAGE]:
                 sessions.append(pk)
@@ -41,16 +42,16 @@ def _in_sessions(project_id: int, before: int) -> Iterator[int]:
             if not sessions:
                 return
             entries = store.entries(Request.objects.filter(session_pk__gt=0, session_pk__in=sessions))
-            _delete(ledger, entries)
+            _delete(project, entries)
             sql.delete(Session, ("id",), [(pk,) for pk in sessions])
         yield len(entries)
 
 
-def _delete(ledger: Ledger, entries: list[Entry]) -> None:
-    remove(ledger, entries)
-    fixed = Sums(ledger)
+def _delete(project: ProjectSettings, entries: list[Entry]) -> None:
+    remove(project, entries)
+    fixed = Sums(project)
     fixed.count(entries)
     fixed.save(pruned=True)
-    sql.insert(Tombstone, ("project_id", "call_id"), [(ledger.id, entry.call_id) for entry in entries])
-    if not ledger.pruned:
-        Project.objects.filter(pk=ledger.id).update(pruned=True)
+    sql.insert(Tombstone, ("project_id", "call_id"), [(project.id, entry.call_id) for entry in entries])
+    if not project.pruned:
+        Project.objects.filter(pk=project.id).update(pruned=True)

@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 
+from ingest.bills.matching import match_recorded
+from ingest.calls.entry import Entry
+from ingest.calls.report import Report
 from ingest.ledger import store
-from ingest.ledger.bills.matching import match_recorded
 from ingest.ledger.costing import Costing
-from ingest.ledger.entry import Entry
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
 from ingest.ledger.posting import post
 from ingest.ledger.reports import contributing, unpack
-from ingest.report import Report
 from pricing import book
 
 
@@ -25,7 +25,7 @@ def record(project_id: int, reports: list[Report]) -> None:
 
     # Most calls are new, so they are priced before the lock is taken, while another batch holds it.
     costing, fresh = priced()
-    with writing(project_id) as ledger:
+    with writing(project_id) as project:
         if book.current() is not costing.book:  # a reprice may have passed by meanwhile
             costing, fresh = priced()
         changes: list[Change] = []
@@ -34,9 +34,9 @@ def record(project_id: int, reports: list[Report]) -> None:
             known = unpack(stored)
             if known != calls[call_id] and (kept := contributing(known + calls[call_id])) != known:
                 changes.append((stored, costing.entry(project_id, kept, stored)))
-        if ledger.pruned:
+        if project.pruned:
             for call_id in store.pruned(project_id, fresh):
                 del fresh[call_id]
         changes += ((None, entry) for entry in fresh.values())
-        post(ledger, changes, costing.cards)
-        match_recorded(ledger, changes, costing)
+        post(project, changes, costing.cards)
+        match_recorded(project, changes, costing)

@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec import json, structs
 
-from ingest.event import MAX_TAGS
+from ingest.calls.entry import Entry
+from ingest.calls.event import MAX_TAGS
+from ingest.calls.report import Report
 from ingest.formats.normalize import Reading, normalize
-from ingest.ledger.entry import Entry
-from ingest.report import Report
 
 # These describe the usage, so they stand or fall with it.
 _WITH_USAGE = {"call_id", "timestamp", "undated", "usage", "format", "refused", "status"}

@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 from msgspec import Struct, json, structs
 
-from ingest import jobs
+from ingest.calls.entry import COLUMNS, Entry
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
-from ingest.ledger.entry import COLUMNS, Entry
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
 from ingest.ledger.posting import post
 from ingest.ledger.reports import unpack
 from ingest.models import Project, Request
+from ingest.runtime import jobs
 from pricing import book
 from pricing.card import Card
 from pricing.models import PriceChange
@@ -114,13 +114,13 @@ class _Repricer:
 
     def save(self, project_id: int, changes: list[tuple[Entry, Entry]]) -> list[tuple[Entry, Entry]]:
         """The changes were worked out with no lock held, so any request that has moved since is done again."""
-        with writing(project_id) as ledger:
+        with writing(project_id) as project:
             stored = store.by_call_id(project_id, [old.call_id for old, _ in changes])
             valid = [(old, new) for old, new in changes if stored.get(old.call_id) == old]
             for old, _ in valid:
                 del stored[old.call_id]
             valid += self.changes(stored.values())
-            post(ledger, list[Change](valid), self.costing.cards)
+            post(project, list[Change](valid), self.costing.cards)
         return valid
 
     def count(self, changes: list[tuple[Entry, Entry]]) -> None:

@@ -9,12 +9,12 @@ from zoneinfo import ZoneInfo
 
 from msgspec import json
 
-from ingest.ledger import sql
-from ingest.ledger.entry import Entry
-from ingest.ledger.locks import Ledger
+from ingest.calls.entry import Entry
+from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.measures import MEASURES, add, measure
-from ingest.models import Day, Hour, Share
+from ingest.models import DailyRollup, HourlyRollup, MonthlyRollup
 from ingest.models.rollups import Rollup
+from ingest.runtime import sql
 from pricing import causes
 from pricing.card import fingerprint
 from pricing.times import moment
@@ -31,9 +31,9 @@ class Table(NamedTuple):
     unique: tuple[str, ...]
 
 
-DAYS = Table(Day, ("day", "series", *SERIES), ("day", "series"))
-HOURS = Table(Hour, ("hour", "provider", "model", "streamed"), ("hour", "provider", "model", "streamed"))
-SHARES = Table(Share, ("dimension", "month", "value"), ("dimension", "month", "value"))
+DAYS = Table(DailyRollup, ("day", "series", *SERIES), ("day", "series"))
+HOURS = Table(HourlyRollup, ("hour", "provider", "model", "streamed"), ("hour", "provider", "model", "streamed"))
+SHARES = Table(MonthlyRollup, ("dimension", "month", "value"), ("dimension", "month", "value"))
 TABLES = (DAYS, HOURS, SHARES)
 
 Groups = defaultdict[Any, list[Sequence[int]]]
@@ -73,8 +73,8 @@ def _day_and_month(quarter_hour: int, zone: str) -> tuple[str, str]:
 class Sums:
     """Changes to a project's rollups, gathered so that each row is written once."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
+    def __init__(self, project: ProjectSettings) -> None:
+        self.project = project
         self.groups: dict[Table, Groups] = {table: defaultdict(list) for table in TABLES}
         self.sessions: Groups = defaultdict(list)
         self._pages = 0
@@ -82,7 +82,7 @@ class Sums:
     def count(self, entries: Iterable[Entry], sign: int = 1) -> list[tuple[int, int, int]]:
         """Adds entries, or with a `sign` of -1 takes them away. Returns their rows in the `Label` table."""
         days, hours, shares = self.groups.values()
-        project_id, zone, postings = self.ledger.id, self.ledger.time_zone, []
+        project_id, zone, postings = self.project.id, self.project.time_zone, []
         for e in entries:
             measures = measure(e) if sign > 0 else tuple(map(neg, measure(e)))
             day, month = _day_and_month(e.timestamp // _QUARTER_HOUR, zone)
@@ -109,7 +109,7 @@ class Sums:
         """Adds the changes to the stored rows, and drops rows that are left empty."""
         for table, groups in self.groups.items():
             columns = ("project_id", "pruned", *table.columns)
-            head, totals = (self.ledger.id, int(pruned)), [(key, add(parts)) for key, parts in groups.items()]
+            head, totals = (self.project.id, int(pruned)), [(key, add(parts)) for key, parts in groups.items()]
             name = table.model._meta.db_table
             increments = ", ".join(f'"{m}" = {name}."{m}" + excluded."{m}"' for m in MEASURES)
             conflict = f"(project_id, {sql.quoted(table.unique)}, pruned) DO UPDATE SET {increments}"

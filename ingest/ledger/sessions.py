@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from ingest.ledger import sql
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 from ingest.ledger.measures import MEASURES, Totals, add
 from ingest.ledger.rollups import Groups
 from ingest.ledger.store import TABLE
 from ingest.models import Session
+from ingest.runtime import sql
 
 _DERIVED = ("first_seen", "last_seen", "hit_rate", *MEASURES)
 SESSION_COLUMNS = ("id", "project_id", "session_id", *_DERIVED)

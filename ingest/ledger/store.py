@@ -6,9 +6,9 @@ from itertools import starmap
 from django.db.models import QuerySet
 from msgspec.structs import astuple
 
-from ingest.ledger import sql
-from ingest.ledger.entry import COLUMNS, Entry
+from ingest.calls.entry import COLUMNS, Entry
 from ingest.models import Request, Tombstone
+from ingest.runtime import sql
 from pricing.card import Card
 from pricing.models import RateCard
 

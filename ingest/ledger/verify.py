@@ -13,16 +13,18 @@ from operator import attrgetter
 
 from django.db.models import F
 
-from ingest.ledger import sql, store
-from ingest.ledger.entry import Entry
+from ingest.cache.verdicts import judge_lane
+from ingest.calls.entry import Entry
+from ingest.ledger import store
 from ingest.ledger.lanes import by_position
-from ingest.ledger.locks import Ledger, ledger_of, snapshot, writing
+from ingest.ledger.locks import ProjectSettings, settings_of, writing
 from ingest.ledger.measures import MEASURES, add, measure
 from ingest.ledger.posting import LABEL_COLUMNS, post, settle
 from ingest.ledger.rollups import Sums, series_of
 from ingest.ledger.sessions import SESSION_COLUMNS, SessionRow, save_sessions
-from ingest.ledger.verdicts import judge_lane
 from ingest.models import Label, Project, Request, Session
+from ingest.runtime import sql
+from ingest.runtime.sql import snapshot
 from pricing.book import stored_card
 
 _PAGE = 2000
@@ -49,10 +51,10 @@ class Findings:
 
 def verify(project_id: int) -> Findings:
     with snapshot():
-        ledger = ledger_of(project_id)
-        findings = Findings(Sums(ledger))
+        project = settings_of(project_id)
+        findings = Findings(Sums(project))
         for entries in _by_session(project_id, findings):
-            _check(entries, ledger, findings)
+            _check(entries, project, findings)
         _subtract_stored(findings.corrections)
     return findings
 
@@ -66,9 +68,9 @@ def repair(project_id: int, findings: Findings) -> None:
             entries = store.entries(Request.objects.filter(session_pk__gt=0, session_pk=pk))
             save_sessions(project_id, [_session_of(pk, entries)])
     for start in range(0, len(findings.requests), _PAGE):
-        with writing(project_id) as ledger:
+        with writing(project_id) as project:
             wrong = store.entries(Request.objects.filter(pk__in=findings.requests[start : start + _PAGE]))
-            post(ledger, [(entry, copy(entry)) for entry in wrong], {})
+            post(project, [(entry, copy(entry)) for entry in wrong], {})
 
 
 def adopt_time_zone(project_id: int, zone: str) -> None:
@@ -104,7 +106,7 @@ def _session_of(pk: int, entries: list[Entry]) -> SessionRow:
     return SessionRow(pk, entries[0].session_id, min(times), max(times), add(list(map(measure, entries))))
 
 
-def _check(entries: list[Entry], ledger: Ledger, findings: Findings) -> None:
+def _check(entries: list[Entry], project: ProjectSettings, findings: Findings) -> None:
     findings.checked += len(entries)
     sums = findings.corrections
     findings.labels += sql.for_each(_HAS_LABEL, sums.count(entries))
@@ -112,7 +114,7 @@ def _check(entries: list[Entry], ledger: Ledger, findings: Findings) -> None:
 
     again = list(map(copy, entries))
     for entry in again:
-        settle(entry, ledger)
+        settle(entry, project)
     thread_of = attrgetter("session_pk", "thread")
     for _, group in groupby(sorted((e for e in again if e.session_pk), key=thread_of), thread_of):
         thread = sorted(group, key=by_position)
@@ -127,7 +129,7 @@ def _check(entries: list[Entry], ledger: Ledger, findings: Findings) -> None:
 
 def _subtract_stored(sums: Sums) -> None:
     for table, groups in sums.groups.items():
-        rows = table.model._default_manager.filter(project_id=sums.ledger.id, pruned=False)
+        rows = table.model._default_manager.filter(project_id=sums.project.id, pruned=False)
         width = len(table.columns)
         for row in rows.values_list(*table.columns, *MEASURES):
             key = tuple(value.isoformat() if hasattr(value, "isoformat") else value for value in row[:width])

@@ -2,7 +2,7 @@
 
 from django.core.management.base import CommandError
 
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 from ingest.models import Project
 
 

@@ -2,8 +2,8 @@ from ingest.models.bills import Bill, BillDay, BillLine
 from ingest.models.claims import Claim
 from ingest.models.projects import Key, Project
 from ingest.models.requests import Label, Request, Tombstone
-from ingest.models.rollups import Day, Hour, Session, Share
-from ingest.models.work import Batch, Job, LastRun, SetAside
+from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
+from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
 __all__ = [
     "Batch",
@@ -11,16 +11,16 @@ __all__ = [
     "BillDay",
     "BillLine",
     "Claim",
-    "Day",
-    "Hour",
+    "DailyRollup",
+    "FailedEvent",
+    "HourlyRollup",
     "Job",
     "Key",
     "Label",
     "LastRun",
+    "MonthlyRollup",
     "Project",
     "Request",
     "Session",
-    "SetAside",
-    "Share",
     "Tombstone",
 ]

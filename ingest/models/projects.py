@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 
 
 def ledger_time_zone() -> str:

@@ -49,7 +49,7 @@ class Request(models.Model):
     saved = models.BigIntegerField()
     billed_cost = models.BigIntegerField(null=True)
     bill = models.BigIntegerField(default=0)  # the id of the imported bill that gave `billed_cost`, or 0
-    flags = models.IntegerField()  # see `ingest.ledger.flags`
+    flags = models.IntegerField()  # see `ingest.calls.flags`
     cause = models.TextField()  # see `pricing.causes`; empty with no bill
 
     spend = models.BigIntegerField()

@@ -47,7 +47,7 @@ def _constraints(name: str, *key: str) -> list[models.BaseConstraint]:
     ]
 
 
-class Day(Rollup):
+class DailyRollup(Rollup):
     """A local day of one series: requests that agree in every field below."""
 
     day = models.DateField()
@@ -64,7 +64,7 @@ class Day(Rollup):
         constraints = _constraints("day", "day", "series")
 
 
-class Hour(Rollup):
+class HourlyRollup(Rollup):
     """For alerts, and for bills that count in UTC days."""
 
     hour = models.BigIntegerField()  # hours since 1970
@@ -76,7 +76,7 @@ class Hour(Rollup):
         constraints = _constraints("hour", "hour", "provider", "model", "streamed")
 
 
-class Share(Rollup):
+class MonthlyRollup(Rollup):
     """A local month of one label: a `user`, a `tag:NAME`, or a `markup:PROVIDER` in whole percent."""
 
     month = models.DateField()  # its first day

@@ -18,7 +18,7 @@ class Batch(models.Model):
         indexes = [models.Index(fields=["project", "id"], name="batch_order")]
 
 
-class SetAside(models.Model):
+class FailedEvent(models.Model):
     """A report that could not be recorded, kept until staff retry it."""
 
     project = project_field()
@@ -33,7 +33,7 @@ class SetAside(models.Model):
 
 
 class Job(models.Model):
-    """A long task that someone started. See `ingest.jobs`."""
+    """A long task that someone started. See `ingest.runtime.jobs`."""
 
     class State(models.TextChoices):
         WAITING = "waiting"

@@ -7,9 +7,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from ingest import intake, jobs
-from ingest.event import Event
-from ingest.models import Day, Project
+from ingest.calls.event import Event
+from ingest.intake import accept
+from ingest.models import DailyRollup, Project
+from ingest.runtime import jobs
 
 PROJECT = "demo"
 DAYS = 61
@@ -50,7 +51,7 @@ def project() -> Project:
     """An empty project of that name becomes the demo. One with real requests never does."""
     found, _ = Project.objects.get_or_create(name=PROJECT)
     if not found.generated:
-        if Day.objects.filter(project_id=found.pk).exists():
+        if DailyRollup.objects.filter(project_id=found.pk).exists():
             raise jobs.JobError(f"The project {PROJECT} holds real requests. Rename it in Settings, and try again.")
         found.generated = True
         found.save(update_fields=["generated"])
@@ -64,7 +65,7 @@ def fill(progress: Callable[[int, int], object] = jobs.progress) -> int:
         events = (
             event for event in _day(now.date() - timedelta(DAYS - 1 - n)) if event["timestamp"] <= now.timestamp()
         )
-        accepted += intake.take(project_id, events, lambda fields: Event(**fields)).accepted
+        accepted += accept.take(project_id, events, lambda fields: Event(**fields)).accepted
         progress(n + 1, DAYS)
     return accepted
 

@@ -2,8 +2,9 @@
 
 import sqlite3
 
-from ingest.event import Event
-from ingest.report import UNIQUE_ID_LENGTH, to_report
+from ingest.calls.event import Event
+from ingest.calls.report import UNIQUE_ID_LENGTH
+from ingest.intake.scrub import to_report
 from ingest.sources import json_events
 from ingest.sources.sightings import Sighting, stable_id
 

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ingest.event import EventError
+from ingest.calls.event import EventError
 from ingest.sources import json_files
 from ingest.sources.agents.log import Reader
 from ingest.sources.event_file import EventFile

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import UNSET, DecodeError, Raw, ValidationError, defstruct, json, structs
 
-from ingest.event import Event, EventError
+from ingest.calls.event import Event, EventError
 
 MAX_EVENTS = 10_000
 MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text

@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from msgspec import DecodeError, Raw, ValidationError, json
 
-from ingest.event import EventError
+from ingest.calls.event import EventError
 from ingest.sources.json_events import split
 
 Fields = TypeVar("Fields")

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from ingest.event import MAX_NAME, MAX_TAGS, Event, EventError
-from ingest.report import UNIQUE_ID_LENGTH
+from ingest.calls.event import MAX_NAME, MAX_TAGS, Event, EventError
+from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.billers import known_url
 from ingest.sources.json_fields import parse
 from ingest.sources.sightings import Sighting

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import json
 
-from ingest import intake
-from ingest.event import Event, EventError
+from ingest.calls.event import Event, EventError
+from ingest.intake import accept
+from ingest.intake.scrub import to_report
 from ingest.ledger.copies import Claimant, sift
-from ingest.report import to_report
 from ingest.times import now
 
 BATCH = 2000
@@ -43,21 +43,21 @@ class Intake:
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, []
         if reports := sift(self.project_id, waiting):
-            intake.accept(self.project_id, reports)
+            accept.accept(self.project_id, reports)
         self.accepted += len(waiting)
 
 
-def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Sighting | None]) -> intake.Outcome:
-    """Like `intake.take`. An item that `adapt` finds no call in is passed over."""
+def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Sighting | None]) -> accept.Outcome:
+    """Like `accept.take`. An item that `adapt` finds no call in is passed over."""
     door, rejected = Intake(project_id), []
-    with intake.turn():
+    with accept.turn():
         for position, item in enumerate(items):
             try:
                 door.add(adapt(item))
             except EventError as error:
-                rejected.append(intake.Rejection(position, str(error)))
+                rejected.append(accept.Rejection(position, str(error)))
         door.flush()
-    return intake.Outcome(door.accepted, rejected)
+    return accept.Outcome(door.accepted, rejected)
 
 
 def stable_id(prefix: str, *facts: object) -> str:

@@ -3,8 +3,8 @@ from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from dashboard.queries.daily_bills import _same_model
-from ingest import jobs
 from ingest.models import Bill, BillLine, Project
+from ingest.runtime import jobs
 from tests.events import MODEL, MONTH, RATES, START, event
 
 

@@ -1,8 +1,8 @@
 import pytest
 from django.core.management import CommandError, call_command
 
-from ingest import jobs
 from ingest.models import Project, Request
+from ingest.runtime import jobs
 from ingest.sources import demo
 from tests.events import MONTH, event
 

@@ -4,9 +4,9 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.management import CommandError, call_command
 
-from ingest import jobs
 from ingest.ledger.reprice import reprice
 from ingest.models import Project
+from ingest.runtime import jobs
 from pricing import book, lookup
 from pricing.models import PriceChange, PriceRule
 from pricing.usage import Terms

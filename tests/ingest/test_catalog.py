@@ -7,7 +7,8 @@ from threading import Thread
 import pytest
 from django.core.management import CommandError, call_command
 
-from ingest import catalog, jobs
+from ingest.runtime import jobs
+from ingest.sources import catalog
 from pricing import book, updates
 from pricing.catalog import bundled
 from pricing.models import CatalogUpdate

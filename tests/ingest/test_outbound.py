@@ -6,7 +6,7 @@ from threading import Thread
 
 import pytest
 
-from ingest import outbound
+from ingest.runtime import outbound
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -47,7 +47,7 @@ def test_a_batch_is_not_acknowledged_before_it_is_in_the_inbox(production, sende
 
 
 def test_a_worker_killed_in_mid_batch_leaves_it_for_the_next(production, sender):
-    with production.holding("LOCK ingest_day IN SHARE MODE") as reached:  # written after the requests
+    with production.holding("LOCK ingest_dailyrollup IN SHARE MODE") as reached:  # written after the requests
         sender.send()
         reached()
         production.kill(*production.running("worker"))
@@ -93,7 +93,7 @@ def test_flushing_redis_loses_nothing(production, redis, sender):
     redis.client().flushall()
     production.spawn("worker")
     with sender.under_load():
-        wait_for(lambda: sender.select("id", "day"))
+        wait_for(lambda: sender.select("id", "dailyrollup"))
         redis.client().flushall()
         sender.wait_for_more()
     sender.assert_nothing_is_lost_or_doubled()

@@ -6,8 +6,8 @@ SCRIPT = """
 import json
 from django.db import transaction
 from bench.traffic import Traffic
-from ingest.intake import take
-from ingest.ledger.sql import query
+from ingest.intake.accept import take
+from ingest.runtime.sql import query
 from ingest.models import Project
 from ingest.sources.json_events import decode
 

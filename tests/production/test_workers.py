@@ -8,7 +8,7 @@ SECRET = "the patient said something private"
 
 
 def start_job(server, function, **arguments):
-    script = f"import {function.rpartition('.')[0]}; from ingest import jobs; "
+    script = f"import {function.rpartition('.')[0]}; from ingest.runtime import jobs; "
     return server.manage(
         "shell", "-v0", "-c", script + f"print(jobs.start({function}, 'Test', None, **{arguments}).pk)"
     )
@@ -62,10 +62,10 @@ def test_a_bad_event_is_set_aside_and_blocks_nothing(production, sender):
         sender.send()
     production.settle()
     production.query("ALTER TABLE ingest_request DROP CONSTRAINT refuses")
-    ((call, error),) = sender.select("call_id, error", "setaside")
+    ((call, error),) = sender.select("call_id, error", "failedevent")
     assert (call, "refuses" in error, len(sender.select("id", "request"))) == ("r61", True, 3 * BATCH - 1)
-    start_job(production, "ingest.recording.retry")
-    wait_for(lambda: not sender.select("id", "setaside"))
+    start_job(production, "ingest.intake.recording.retry")
+    wait_for(lambda: not sender.select("id", "failedevent"))
     sender.assert_nothing_is_lost_or_doubled()
 
 
@@ -115,5 +115,5 @@ def test_no_message_text_or_key_reaches_a_log_or_a_file(production, postgres, se
 def test_connections_commit_synchronously_and_compile_nothing(production, postgres):
     name = production.env["DATABASE_URL"].rpartition("/")[2]
     postgres.run(f"ALTER DATABASE {name} SET synchronous_commit = off")
-    script = "from ingest.ledger.sql import query; print(query('SHOW synchronous_commit'), query('SHOW jit'))"
+    script = "from ingest.runtime.sql import query; print(query('SHOW synchronous_commit'), query('SHOW jit'))"
     assert production.manage("shell", "-v0", "-c", script) == "[('on',)] [('off',)]"

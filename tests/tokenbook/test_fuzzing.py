@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import ingest.formats
 from bench.traffic import Traffic
-from ingest.event import Event
+from ingest.calls.event import Event
 from ingest.ledger.verify import verify
-from ingest.models import Key, Request, SetAside
+from ingest.models import FailedEvent, Key, Request
 
 # The names that the parsers look for, so that random objects get past their first test.
 SOURCE = "".join(path.read_text() for path in sorted(Path(ingest.formats.__file__).parent.glob("*.py")))
@@ -49,7 +49,7 @@ def post(client, project):
     def send(body, kind="application/json", **headers):
         reply = client.post("/api/v1/events", body, kind, headers={"Authorization": f"Bearer {key}", **headers})
         assert reply.status_code in (202, 400), reply.text
-        assert not list(SetAside.objects.values_list("error", "report"))
+        assert not list(FailedEvent.objects.values_list("error", "report"))
         return reply
 
     return send

@@ -3,9 +3,9 @@ from decimal import Decimal
 import pytest
 from django.db import OperationalError
 
-from ingest import jobs
-from ingest.exclusive import exclusive
 from ingest.models import Job
+from ingest.runtime import jobs
+from ingest.runtime.locks import exclusive
 
 
 def add(a, b):

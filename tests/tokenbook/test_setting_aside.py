@@ -4,9 +4,9 @@ import zlib
 import pytest
 from django.db import OperationalError
 
-from ingest import inbox, recording
+from ingest.intake import inbox, recording
 from ingest.ledger.verify import verify
-from ingest.models import Batch, Day, Key, Request, SetAside
+from ingest.models import Batch, DailyRollup, FailedEvent, Key, Request
 from ingest.models.rollups import LARGEST_SUM
 from tests.events import event
 
@@ -29,9 +29,9 @@ def with_inbox(settings, monkeypatch):
 def test_an_event_that_overflows_a_total_is_set_aside_and_the_rest_are_recorded(post, project):
     for _ in range(2):
         assert post([*DEAR, event("plain")]).json() == {"accepted": 403, "rejected": []}
-    assert sorted(SetAside.objects.values_list("call_id", flat=True)) == ["dear-399", "dear-400", "dear-401"]
-    assert "400 million USD" in SetAside.objects.first().error
-    assert Request.objects.count() == 400 and max(Day.objects.values_list("spend", flat=True)) < LARGEST_SUM
+    assert sorted(FailedEvent.objects.values_list("call_id", flat=True)) == ["dear-399", "dear-400", "dear-401"]
+    assert "400 million USD" in FailedEvent.objects.first().error
+    assert Request.objects.count() == 400 and max(DailyRollup.objects.values_list("spend", flat=True)) < LARGEST_SUM
     assert not verify(project.pk).differences
     assert recording.retry() == {"recorded": 0, "still set aside": 3}
 
@@ -40,8 +40,8 @@ def test_a_retry_records_what_a_fault_had_set_aside(post, monkeypatch):
     with monkeypatch.context() as faulty:
         faulty.setattr(recording, "record", lambda *_: 1 / 0)
         assert post([event("a"), event("b")]).status_code == 202
-    assert recording.retry([SetAside.objects.get(call_id="b").pk]) == {"recorded": 1, "still set aside": 0}
-    assert (Request.objects.get().request_id, SetAside.objects.get().call_id) == ("b", "a")
+    assert recording.retry([FailedEvent.objects.get(call_id="b").pk]) == {"recorded": 1, "still set aside": 0}
+    assert (Request.objects.get().request_id, FailedEvent.objects.get().call_id) == ("b", "a")
 
 
 def test_unavailable_storage_sets_nothing_aside(post, monkeypatch):
@@ -50,7 +50,7 @@ def test_unavailable_storage_sets_nothing_aside(post, monkeypatch):
 
     monkeypatch.setattr(recording, "record", full)
     assert post([event("a"), event("b")]).status_code == 503
-    assert not SetAside.objects.exists()
+    assert not FailedEvent.objects.exists()
 
 
 def test_waiting_batches_need_one_wakeup_and_are_recorded_together(post, project, with_inbox, monkeypatch):
@@ -69,4 +69,4 @@ def test_a_report_that_a_worker_cannot_read_blocks_no_other(post, project, with_
     Batch.objects.update(reports=zlib.compress(json.dumps([first | {"timestamp": "soon"}, second]).encode()))
     inbox.drain(project.pk)
     assert (Request.objects.get().request_id, Batch.objects.count()) == ("b", 0)
-    assert "timestamp" in SetAside.objects.get().error
+    assert "timestamp" in FailedEvent.objects.get().error

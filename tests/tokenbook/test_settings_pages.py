@@ -4,9 +4,10 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
-from ingest import jobs, recording
+from ingest.intake import recording
 from ingest.ledger.verify import verify
-from ingest.models import Batch, Key, Project, Request, SetAside
+from ingest.models import Batch, FailedEvent, Key, Project, Request
+from ingest.runtime import jobs
 from ingest.times import now
 from tests.events import MONTH, event
 
@@ -93,10 +94,13 @@ def test_staff_see_retry_and_discard_set_aside_events(admin_client, send, monkey
         send(event("a"), event("b"), event("c"))
     assert "ZeroDivisionError" in admin_client.get("/settings/system").text
     assert "3 events could not be recorded" in admin_client.get("/").text
-    a, b, _ = SetAside.objects.order_by("call_id")
+    a, b, _ = FailedEvent.objects.order_by("call_id")
     admin_client.post(f"/settings/set-aside/{a.pk}/retry")
     admin_client.post(f"/settings/set-aside/{b.pk}/discard")
     assert Request.objects.get().request_id == "a"
     admin_client.post("/settings/set-aside/retry")
     jobs.run_waiting()
-    assert (sorted(Request.objects.values_list("request_id", flat=True)), SetAside.objects.count()) == (["a", "c"], 0)
+    assert (sorted(Request.objects.values_list("request_id", flat=True)), FailedEvent.objects.count()) == (
+        ["a", "c"],
+        0,
+    )

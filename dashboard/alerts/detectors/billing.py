@@ -14,7 +14,7 @@ from dashboard.models import Alert
 from dashboard.periods import DAY, day_and_month, local, midnight
 from dashboard.queries.totals import combined, grouped
 from ingest.ledger.measures import Totals
-from ingest.models import Day
+from ingest.models import DailyRollup
 from pricing import causes
 from pricing.money import TICKS_PER_USD
 
@@ -74,7 +74,7 @@ def _is_worse(drift: dict[str, Any], accepted: dict[str, Any]) -> bool:
     return drift["cause"] not in accepted["causes"] or drift["ratio"] - 1 > max(2 * (accepted["ratio"] - 1), MIN_SHARE)
 
 
-def _compare(rows: QuerySet[Day]) -> dict[str, dict[date, Comparison]]:
+def _compare(rows: QuerySet[DailyRollup]) -> dict[str, dict[date, Comparison]]:
     found: dict[str, dict[date, Comparison]] = defaultdict(lambda: defaultdict(Comparison))
     billed = grouped(rows.exclude(cause__in=_NO_COMPARISON), "provider", "day", "model", "cause")
     for (provider, day, model, cause), totals in billed.items():

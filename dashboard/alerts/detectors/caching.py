@@ -19,7 +19,7 @@ from dashboard.models import Alert
 from dashboard.queries.totals import combined
 from ingest.ledger.measures import MEASURES, Totals
 from ingest.ledger.rollups import HOUR
-from ingest.models import Hour
+from ingest.models import HourlyRollup
 
 HISTORY = 15 * DAY_HOURS
 
@@ -114,7 +114,7 @@ class Reporting(Detector):
         return Reading(totals.reported_input, totals.input, totals.requests, sound=totals.warm_turns)
 
 
-def _by_series(rows: QuerySet[Hour]) -> dict[Series, drops.Hours]:
+def _by_series(rows: QuerySet[HourlyRollup]) -> dict[Series, drops.Hours]:
     found: dict[Series, drops.Hours] = defaultdict(dict)
     for provider, model, streamed, hour, *sums in rows.values_list(*Series._fields, "hour", *MEASURES):
         hours, totals = found[Series(provider, model, streamed)], Totals._make(sums)

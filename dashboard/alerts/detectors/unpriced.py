@@ -11,10 +11,10 @@ from dashboard.formatting import usd
 from dashboard.models import Alert
 from dashboard.periods import DAY, day_and_month, local, midnight
 from dashboard.queries.totals import combined, grouped
-from ingest.ledger import flags
+from ingest.calls import flags
 from ingest.ledger.measures import Totals
 from ingest.ledger.rollups import HOUR
-from ingest.models import Day
+from ingest.models import DailyRollup
 
 MIN_REQUESTS, MIN_TOKENS = 5, 100_000  # either is enough
 MAX_PER_DAY = 10  # an app that makes up model names must not flood anyone's inbox
@@ -41,7 +41,7 @@ def _subject(provider: str, model: str) -> str:
     return json.encode([provider, model]).decode()
 
 
-def _unpriced(days: QuerySet[Day], *fields: str) -> dict[Any, Totals]:
+def _unpriced(days: QuerySet[DailyRollup], *fields: str) -> dict[Any, Totals]:
     return grouped(days.alias(found=F("flags").bitand(flags.UNPRICED)).filter(found__gt=0), *fields)
 
 

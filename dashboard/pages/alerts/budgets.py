@@ -14,7 +14,7 @@ from dashboard.models import Budget
 from dashboard.pages.paging import page_of
 from dashboard.periods import Period
 from dashboard.queries.budgets import standings
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 from ingest.models import Project
 from pricing.money import to_ticks, usd_text
 

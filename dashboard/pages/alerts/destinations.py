@@ -13,8 +13,8 @@ from django.views.decorators.http import require_POST
 from dashboard.access import staff_only
 from dashboard.alerts import channels, delivery
 from dashboard.models import Destination
-from ingest import outbound
 from ingest.models import Project
+from ingest.runtime import outbound
 
 
 class DestinationForm(forms.ModelForm):

@@ -8,9 +8,9 @@ from dashboard.access import stay_in_demo, visible_ids
 from dashboard.api.billing import After
 from dashboard.periods import Period
 from dashboard.queries import billing
-from ingest import jobs
-from ingest.ledger.bills.importing import apply_bill, remove_bill
+from ingest.bills.importing import apply_bill, remove_bill
 from ingest.models import Bill, Job
+from ingest.runtime import jobs
 
 
 def bill_page(request: HttpRequest, pk: int) -> HttpResponse:

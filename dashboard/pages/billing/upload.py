@@ -10,13 +10,13 @@ from django.shortcuts import redirect, render
 
 from dashboard.access import chosen_ids, visible_projects
 from dashboard.queries import months
-from ingest import jobs
-from ingest.event import MAX_NAME
-from ingest.ledger.bills.importing import apply_bill, store_bill
+from ingest.bills.files.dates import DAY_FIRST, MONTH_FIRST
+from ingest.bills.files.reader import BillReader, Settings
+from ingest.bills.files.table import BillError, Opener
+from ingest.bills.importing import apply_bill, store_bill
+from ingest.calls.event import MAX_NAME
 from ingest.models import Bill, Project
-from ingest.sources.bills.dates import DAY_FIRST, MONTH_FIRST
-from ingest.sources.bills.reader import BillReader, Settings
-from ingest.sources.bills.table import BillError, Opener
+from ingest.runtime import jobs
 from pricing.names import provider_id
 
 MAX_UPLOAD_MB = 500

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from dashboard.params import Checked
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
 from pricing import book, lookup
 from pricing.models import PriceRule
 from pricing.money import plain

@@ -13,9 +13,10 @@ from dashboard.pages.paging import page_of
 from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries.months import active_days
-from ingest import catalog, jobs
 from ingest.ledger.reprice import Outcome, reprice
 from ingest.models import Job
+from ingest.runtime import jobs
+from ingest.sources import catalog
 from pricing.models import PriceChange
 
 _REPRICE, _UPDATE = (f"{function.__module__}.{function.__name__}" for function in (reprice, catalog.update))

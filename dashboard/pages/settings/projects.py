@@ -10,9 +10,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import staff_only, visible_ids
-from ingest import jobs
+from ingest.ledger.subscription import settle_spend
 from ingest.models import Key, Project
-from ingest.subscription import settle_spend
+from ingest.runtime import jobs
 
 
 class ProjectForm(forms.ModelForm):

@@ -7,8 +7,9 @@ from django.views.decorators.http import require_POST
 
 from dashboard.access import staff_only
 from dashboard.pages.paging import page_of
-from ingest import inbox, jobs, recording
-from ingest.models import Job, SetAside
+from ingest.intake import inbox, recording
+from ingest.models import FailedEvent, Job
+from ingest.runtime import jobs
 
 
 @staff_only
@@ -22,7 +23,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
         "workers": bool(settings.REDIS_URL),
         "database": connection.display_name,
         "retention": settings.RETENTION_DAYS,
-        "page": page_of(request, SetAside.objects.select_related("project").order_by("-id"), 20),
+        "page": page_of(request, FailedEvent.objects.select_related("project").order_by("-id"), 20),
         "jobs": Job.objects.select_related("user").defer("arguments", "result").order_by("-id")[:20],
     }
     return render(request, "settings/system.html", context)
@@ -34,7 +35,7 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if pk is None:
         jobs.start(recording.retry, "Retry the set-aside events", request.user)
         messages.success(request, "The retry has started. Events that fail again stay in the list.")
-    elif recording.retry([get_object_or_404(SetAside, pk=pk).pk])["recorded"]:
+    elif recording.retry([get_object_or_404(FailedEvent, pk=pk).pk])["recorded"]:
         messages.success(request, "The event is recorded.")
     else:
         messages.error(request, "The event still cannot be recorded.")
@@ -44,6 +45,6 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @staff_only
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(SetAside, pk=pk).delete()
+    get_object_or_404(FailedEvent, pk=pk).delete()
     messages.success(request, "The event is discarded.")
     return redirect("settings-system")

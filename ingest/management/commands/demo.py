@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from ingest.jobs import JobError
 from ingest.management.progress import progress_bar
+from ingest.runtime.jobs import JobError
 from ingest.sources import demo
 
 

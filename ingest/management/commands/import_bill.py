@@ -4,14 +4,14 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ingest.event import MAX_NAME
-from ingest.ledger.bills.importing import apply_bill, store_bill
+from ingest.bills.files.dates import ORDERS
+from ingest.bills.files.reader import MARKS, BillReader, Settings
+from ingest.bills.files.table import BillError
+from ingest.bills.importing import apply_bill, store_bill
+from ingest.calls.event import MAX_NAME
 from ingest.management.arguments import project_named
 from ingest.management.progress import progress_bar
 from ingest.models import Bill
-from ingest.sources.bills.dates import ORDERS
-from ingest.sources.bills.reader import MARKS, BillReader, Settings
-from ingest.sources.bills.table import BillError
 from pricing.money import usd_text
 from pricing.names import provider_id
 

@@ -4,8 +4,8 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ingest import inbox
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
+from ingest.intake import inbox
 from ingest.management.arguments import project_named
 from ingest.management.progress import progress_bar
 from ingest.models import Request

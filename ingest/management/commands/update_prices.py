@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ingest import catalog
-from ingest.jobs import JobError
+from ingest.runtime.jobs import JobError
+from ingest.sources import catalog
 
 
 class Command(BaseCommand):

@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from ingest.event import Event
+from ingest.calls.event import Event
+from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.formats.scrub import scrub
-from ingest.report import UNIQUE_ID_LENGTH
 from ingest.sources.agents.line import Line
 from ingest.sources.json_fields import parse
 from ingest.sources.sightings import Sighting, stable_id

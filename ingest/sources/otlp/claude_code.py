@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from ingest.event import Event
+from ingest.calls.event import Event
 from ingest.sources.agents.claude_code import size_key
 from ingest.sources.otlp.labels import USER, tags
 from ingest.sources.otlp.wire import Record

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ingest.event import Event
-from ingest.report import UNIQUE_ID_LENGTH
+from ingest.calls.event import Event
+from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.billers import known_url
 from ingest.sources.otlp import claude_code, outputs
 from ingest.sources.otlp.labels import SESSION, USER, tags

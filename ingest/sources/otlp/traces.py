@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ingest import intake
-from ingest.event import MAX_NAME
+from ingest.calls.event import MAX_NAME
+from ingest.calls.report import UNIQUE_ID_LENGTH
+from ingest.intake import accept
 from ingest.ledger.copies import bequests, labels
-from ingest.report import UNIQUE_ID_LENGTH
 from ingest.sources import sightings
 from ingest.sources.otlp import spans
 from ingest.sources.otlp.labels import SESSION, USER
@@ -22,14 +22,14 @@ class Owner(NamedTuple):
     user: str = ""
 
 
-def take(project_id: int, records: Iterator[Record]) -> intake.Outcome:
+def take(project_id: int, records: Iterator[Record]) -> accept.Outcome:
     outcomes = []
     while window := list(islice(records, WINDOW)):
         outcomes.append(_take(project_id, window))
-    return intake.Outcome(sum(o.accepted for o in outcomes), [each for o in outcomes for each in o.rejected])
+    return accept.Outcome(sum(o.accepted for o in outcomes), [each for o in outcomes for each in o.rejected])
 
 
-def _take(project_id: int, records: list[Record]) -> intake.Outcome:
+def _take(project_id: int, records: list[Record]) -> accept.Outcome:
     """A call takes the session and user that it lacks from the nearest span above it that has them."""
     calls, parents, owners = [], {}, {}
     for span in records:
@@ -48,7 +48,7 @@ def _take(project_id: int, records: list[Record]) -> intake.Outcome:
     # A span ends after its children, so they may have come in an earlier export.
     left = {key: labels(*owner, {}) for key, owner in owners.items() if any(owner) and key not in by_key}
     if late := bequests(project_id, left):
-        intake.accept(project_id, late)
+        accept.accept(project_id, late)
     return outcome
 
 

@@ -6,9 +6,9 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from ingest.bills import importing
+from ingest.bills.matching import requests_named
 from ingest.ledger import store
-from ingest.ledger.bills import importing
-from ingest.ledger.bills.matching import requests_named
 from ingest.ledger.costing import Costing
 from ingest.ledger.reports import unpack
 from ingest.ledger.verify import verify

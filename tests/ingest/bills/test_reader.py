@@ -3,8 +3,8 @@ from io import BytesIO
 
 import pytest
 
-from ingest.sources.bills.reader import BillReader, Settings
-from ingest.sources.bills.table import BillError
+from ingest.bills.files.reader import BillReader, Settings
+from ingest.bills.files.table import BillError
 from pricing.money import usd_text
 from pricing.times import moment
 

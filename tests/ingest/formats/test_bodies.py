@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from ingest.event import Event, EventError
-from ingest.report import to_report
+from ingest.calls.event import Event, EventError
+from ingest.intake.scrub import to_report
 
 USAGE = {"prompt_tokens": 7, "completion_tokens": 3}
 START = {

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ingest.event import MAX_TAGS, Event, EventError
-from ingest.ledger import flags
+from ingest.calls import flags
+from ingest.calls.event import MAX_TAGS, Event, EventError
+from ingest.intake.scrub import to_report
 from ingest.ledger.costing import Costing
 from ingest.ledger.reports import contributing, merged
-from ingest.report import to_report
 from pricing import catalog
 from pricing.book import PriceBook
 from pricing.money import usd_text

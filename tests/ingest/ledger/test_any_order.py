@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from ingest.ledger import sql, store
+from ingest.ledger import store
 from ingest.ledger.measures import MEASURES
 from ingest.ledger.verify import verify
-from ingest.models import Day, Hour, Label, Project, Request, Session, Share
+from ingest.models import DailyRollup, HourlyRollup, Label, MonthlyRollup, Project, Request, Session
+from ingest.runtime import sql
 from tests.events import MODEL, event
 
 numbers = count()
@@ -50,9 +51,9 @@ def reports(draw):
 def figures(project):
     requests = store.entries(Request.objects.filter(project=project).order_by("call_id"))
     rollups = {
-        Day: ("day", "model", "flags", "verdict"),
-        Hour: ("hour", "model"),
-        Share: ("dimension", "value"),
+        DailyRollup: ("day", "model", "flags", "verdict"),
+        HourlyRollup: ("hour", "model"),
+        MonthlyRollup: ("dimension", "value"),
         Session: ("session_id", "first_seen", "last_seen"),
     }
     return (

@@ -3,7 +3,7 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from ingest.ledger.verify import adopt_time_zone, repair, verify
-from ingest.models import Day, Hour, Label, Request, Session, Share
+from ingest.models import DailyRollup, HourlyRollup, Label, MonthlyRollup, Request, Session
 from tests.events import MONTH, event
 
 
@@ -15,10 +15,10 @@ def traffic(send):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda: Day.objects.update(output=F("output") + 1),
-        lambda: Day.objects.update(model="other"),
-        lambda: Hour.objects.all().delete(),
-        lambda: Share.objects.update(value="bo"),
+        lambda: DailyRollup.objects.update(output=F("output") + 1),
+        lambda: DailyRollup.objects.update(model="other"),
+        lambda: HourlyRollup.objects.all().delete(),
+        lambda: MonthlyRollup.objects.update(value="bo"),
         lambda: Session.objects.update(lost=0),
         lambda: Session.objects.all().delete(),
         lambda: Label.objects.all().delete(),
@@ -44,7 +44,7 @@ def test_any_damage_is_found_and_repaired(traffic, api, damage):
 
 
 def test_a_repair_keeps_what_was_recorded_after_the_comparison(traffic, send, project, api):
-    Day.objects.all().delete()
+    DailyRollup.objects.all().delete()
     findings = verify(project.pk)
     send(event("later"))
     repair(project.pk, findings)

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from ingest.models import SetAside
+from ingest.models import FailedEvent
 from tests.ingest.sources.support import FIXTURES, stored
 
 ODD = [None, True, -1, 10**30, 1e308, "", "x" * 300, "a\0b", "\ud83d", "NaN", [], [{}], {}, {"doubleValue": "NaN"}]
@@ -39,4 +39,4 @@ def test_no_value_crashes_a_source(post, project, path, body):
         kept, holder[key] = holder[key], pick.choice(ODD)
         assert post(path, json.dumps(body)).status_code in (200, 202, 400)
         holder[key] = kept
-    assert stored(project) and not SetAside.objects.exists()
+    assert stored(project) and not FailedEvent.objects.exists()

@@ -10,7 +10,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceResponse,
 )
 
-from ingest import inbox, intake
+from ingest.intake import accept, inbox
 from ingest.sources.otlp import traces
 from tests.events import MODEL, START
 from tests.ingest.sources.support import FIXTURES, SECRET, rows, stored, tokens
@@ -227,7 +227,7 @@ def test_an_exporter_is_told_to_retry_when_storage_is_down(post, monkeypatch):
     def fail(*_):
         raise OperationalError("database is locked")
 
-    monkeypatch.setattr(intake, "accept", fail)
+    monkeypatch.setattr(accept, "accept", fail)
     reply = post("/v1/traces", as_protobuf(span(1, SDK)), PROTOBUF)
     assert (reply.status_code, reply["Retry-After"]) == (503, "5")
 

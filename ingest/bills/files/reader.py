@@ -6,9 +6,9 @@ from decimal import Decimal
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
-from ingest.event import MAX_NAME
-from ingest.sources.bills import amounts, columns, dates
-from ingest.sources.bills.table import BillError, Opener, Table
+from ingest.bills.files import amounts, columns, dates
+from ingest.bills.files.table import BillError, Opener, Table
+from ingest.calls.event import MAX_NAME
 from pricing.money import MAX_REQUEST_USD, plain, to_ticks
 
 MAX_BILL_USD = 100_000_000

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import json
 
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
 from pricing.card import Card
 
 VERDICTS = (

@@ -6,14 +6,15 @@ from itertools import starmap
 
 from django.db.models import F
 
-from ingest.ledger import sql, store
-from ingest.ledger.bills.allotting import Line, allot, ids_of
+from ingest.bills.allotting import Line, allot, ids_of
+from ingest.calls.entry import Entry
+from ingest.ledger import store
 from ingest.ledger.costing import Costing
-from ingest.ledger.entry import Entry
 from ingest.ledger.lanes import Change
-from ingest.ledger.locks import Ledger
+from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.posting import post
 from ingest.models import Bill, BillLine
+from ingest.runtime import sql
 
 _BILLS, _LINES = Bill._meta.db_table, BillLine._meta.db_table
 _REACH = f"SELECT max(unmatched), max(imported_at) FROM {_BILLS} WHERE project_id = %s AND NOT daily"
@@ -31,26 +32,26 @@ _REQUESTS_NAMED = [
 LINE_COLUMNS = ("bill_id", "number", "project_id", "request_id", "timestamp", "model", "amount", "state")
 
 
-def match_recorded(ledger: Ledger, changes: list[Change], costing: Costing) -> None:
+def match_recorded(project: ProjectSettings, changes: list[Change], costing: Costing) -> None:
     """While no row waits for its request, a call made after the last import needs no look-up."""
-    ((waiting, last_import),) = sql.query(_REACH, [ledger.id])
+    ((waiting, last_import),) = sql.query(_REACH, [project.id])
     if last_import is not None:
         within = [(old, new) for old, new in changes if waiting or new.bill or new.timestamp <= last_import]
         ids = {name for pair in within for entry in pair if entry for name in ids_of(entry)}
-        match(ledger, ids, costing, [new for _, new in within if new.bill])
+        match(project, ids, costing, [new for _, new in within if new.bill])
 
 
-def match(ledger: Ledger, ids: set[str], costing: Costing, doubted: Iterable[Entry] = ()) -> None:
+def match(project: ProjectSettings, ids: set[str], costing: Costing, doubted: Iterable[Entry] = ()) -> None:
     """Settles the rows with these ids. The `doubted` requests lose their imported charge if no row gives them one."""
-    lines, entries = _tied(ledger.id, ids, doubted)
+    lines, entries = _tied(project.id, ids, doubted)
     charges, states = allot(lines, entries)
     changes: list[Change] = []
     for entry in entries:
         bill, amount = charges.get(entry.id, (0, None))
         if bill != entry.bill or (bill and amount != entry.billed_cost):
             changes.append((entry, costing.billed(entry, bill, amount)))
-    post(ledger, changes, {})
-    _save_states(ledger.id, {line: state for line, state in states.items() if state != line.state})
+    post(project, changes, {})
+    _save_states(project.id, {line: state for line, state in states.items() if state != line.state})
 
 
 def requests_named(project_id: int, ids: Collection[str]) -> list[Entry]:

@@ -6,10 +6,10 @@ from hashlib import sha256
 from django.db import DatabaseError
 from msgspec import json
 
-from ingest import storage
+from ingest.calls.report import Report
 from ingest.ledger.record import record
-from ingest.models import SetAside
-from ingest.report import Report
+from ingest.models import FailedEvent
+from ingest.runtime import storage
 
 log = logging.getLogger(__name__)
 
@@ -30,30 +30,30 @@ def record_or_set_aside(project_id: int, reports: list[Report]) -> None:
 
 def retry(ids: list[int] | None = None) -> dict[str, int]:
     """Tries the given set-aside reports again, or all. One that fails again stays, with its new error."""
-    waiting = SetAside.objects.all() if ids is None else SetAside.objects.filter(pk__in=ids)
+    waiting = FailedEvent.objects.all() if ids is None else FailedEvent.objects.filter(pk__in=ids)
     recorded = failed = 0
     for pk in list(waiting.order_by("id").values_list("pk", flat=True)):
-        kept = SetAside.objects.get(pk=pk)
+        kept = FailedEvent.objects.get(pk=pk)
         try:
             record(kept.project_id, [json.decode(kept.report, type=Report)])
         except Exception as error:
             if storage.is_unavailable(error):
                 raise
-            failed += SetAside.objects.filter(pk=pk).update(error=_cause(error))
+            failed += FailedEvent.objects.filter(pk=pk).update(error=_cause(error))
         else:
             recorded += kept.delete()[0]
     return {"recorded": recorded, "still set aside": failed}
 
 
 def set_aside(project_id: int, call_id: str, text: bytes, error: Exception) -> None:
-    kept = SetAside(
+    kept = FailedEvent(
         project_id=project_id,
         call_id=call_id,
         digest=sha256(text).hexdigest(),
         report=text.decode(),
         error=_cause(error),
     )
-    SetAside.objects.bulk_create([kept], ignore_conflicts=True)
+    FailedEvent.objects.bulk_create([kept], ignore_conflicts=True)
     traceback = None if isinstance(error, DatabaseError) else error
     log.error("Set aside call %r of project %s: %s", call_id, project_id, kept.error, exc_info=traceback)
 

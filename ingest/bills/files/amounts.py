@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
-from ingest.sources.bills.table import BillError
+from ingest.bills.files.table import BillError
 
 _CODES = """usd eur gbp cny rmb jpy krw inr rub chf cad aud nzd hkd twd sgd brl mxn ars clp sek nok dkk pln czk huf ron
     try uah ils aed sar zar ngn thb vnd idr myr php pkr bdt egp""".split()  # noqa: SIM905

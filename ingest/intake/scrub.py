@@ -6,9 +6,10 @@ from itertools import chain, count
 from os import urandom
 from typing import Any
 
-from msgspec import UNSET, Struct, json
+from msgspec import UNSET, json
 
-from ingest.event import MAX_NAME, STATUSES, Event, EventError
+from ingest.calls.event import MAX_NAME, STATUSES, Event, EventError
+from ingest.calls.report import UNIQUE_ID_LENGTH, Report
 from ingest.formats import families, streams
 from ingest.formats.bodies import USAGE_KEYS, Body, read_body
 from ingest.formats.endpoints import Endpoint, read_url
@@ -19,43 +20,10 @@ from pricing.money import MAX_REQUEST_USD, to_ticks
 from pricing.names import provider_id
 
 MAX_USAGE = 1024 * 1024
-UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]").search
 _VERTEX = re.compile(r"(?:google.|gcp.)?vertex(?:.?ai)?(?:_beta)?(?:$|[/:])", re.I).match
 _NO_ENDPOINT = Endpoint()
 _sequence = count()
-
-
-class Report(Struct, omit_defaults=True, gc=False):
-    """One source's account of one call. An empty field is one that it did not give."""
-
-    call_id: str = ""  # what identifies the call within a project
-    timestamp: int = 0
-    undated: bool = False  # the timestamp is only when the report arrived
-    request_id: str = ""  # the sender's own
-    response_id: str = ""
-    upstream_request_id: str = ""
-    provider: str = ""
-    model: str = ""
-    region: str = ""
-    service_tier: str = ""  # as the body reports it
-    asked_tier: str = ""
-    usage: dict[str, Any] = {}
-    format: str = ""
-    tools: dict[str, int] = {}
-    refused: bool = False
-    status: str = "ok"
-    streamed: bool = False
-    billed_cost: int | None = None
-    latency_ms: int | None = None
-    session_id: str = ""
-    thread: str = ""
-    compacted: bool = False
-    fingerprint: dict[str, str] = {}
-    upstream: str = ""
-    miss_reason: str = ""
-    user: str = ""
-    tags: dict[str, str] = {}
 
 
 def to_report(event: Event, arrived: int) -> Report:

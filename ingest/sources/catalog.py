@@ -2,8 +2,8 @@
 
 from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
-from ingest import outbound
-from ingest.jobs import JobError
+from ingest.runtime import outbound
+from ingest.runtime.jobs import JobError
 from pricing import updates
 from pricing.litellm import PriceError
 

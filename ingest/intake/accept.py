@@ -1,21 +1,20 @@
 """The door that every source comes through."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
-from threading import Lock
+from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeVar
 
 from django.conf import settings
-from django.db import connection
 
-from ingest import inbox
-from ingest.event import Event, EventError
-from ingest.recording import record_or_set_aside
-from ingest.report import Report, to_report
+from ingest.calls.event import Event, EventError
+from ingest.calls.report import Report
+from ingest.intake import inbox
+from ingest.intake.recording import record_or_set_aside
+from ingest.intake.scrub import to_report
+from ingest.runtime.engines import engine
 from ingest.times import now
 
 Item = TypeVar("Item")
-_one_batch = Lock()
 
 
 class Rejection(NamedTuple):
@@ -44,7 +43,7 @@ def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event])
 
 def turn() -> AbstractContextManager[object]:
     """On SQLite a process takes one batch at a time: other threads would slow the one that holds the write lock."""
-    return _one_batch if connection.vendor == "sqlite" else nullcontext()
+    return engine().batch_queue()
 
 
 def accept(project_id: int, reports: list[Report]) -> None:

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ingest.sources.bills.amounts import unit_in, without_unit
-from ingest.sources.bills.table import NOT_UTF8, BillError
+from ingest.bills.files.amounts import unit_in, without_unit
+from ingest.bills.files.table import NOT_UTF8, BillError
 
 # Each in order of preference, written as `_plain` leaves it.
 _IDS = """generationid requestid xrequestid reqid responseid upstreamrequestid providerrequestid upstreamid completionid

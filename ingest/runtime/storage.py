@@ -2,11 +2,10 @@
 
 from django.db import DataError, Error, IntegrityError, ProgrammingError
 
-_PAST_A_LIMIT = "54"  # PostgreSQL's class of codes for a value that is too large to index
+from ingest.runtime.engines import engine
 
 
 def is_unavailable(error: BaseException) -> bool:
-    code = getattr(error.__cause__, "sqlstate", None) or ""
-    if isinstance(error, DataError | IntegrityError | ProgrammingError) or code.startswith(_PAST_A_LIMIT):
+    if isinstance(error, DataError | IntegrityError | ProgrammingError) or engine().is_past_a_limit(error):
         return False
     return isinstance(error, Error | OSError)

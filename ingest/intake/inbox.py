@@ -11,13 +11,13 @@ from django.conf import settings
 from django.db.models import Min, Sum
 from msgspec import DecodeError, Raw, json
 
-from ingest.exclusive import exclusive
-from ingest.ledger import sql
+from ingest.calls.report import Report
+from ingest.intake.recording import record_or_set_aside, set_aside
 from ingest.models import Batch
-from ingest.recording import record_or_set_aside, set_aside
-from ingest.report import Report
+from ingest.runtime import sql
+from ingest.runtime.locks import exclusive
+from ingest.runtime.wakeups import wake
 from ingest.times import now
-from ingest.wakeups import wake
 
 log = logging.getLogger(__name__)
 MERGED_EVENTS = 5000  # waiting batches are recorded together, up to about this many events

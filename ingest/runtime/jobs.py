@@ -19,10 +19,10 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from msgspec import to_builtins
 
-from ingest import storage
-from ingest.exclusive import exclusive
 from ingest.models import Job
-from ingest.wakeups import wake
+from ingest.runtime import storage
+from ingest.runtime.locks import exclusive
+from ingest.runtime.wakeups import wake
 
 log = logging.getLogger(__name__)
 MAX_ATTEMPTS = 5

@@ -6,15 +6,14 @@ from datetime import date, timedelta
 from hashlib import blake2b
 from itertools import islice
 
-from ingest import jobs
-from ingest.exclusive import exclusive
-from ingest.ledger import sql
-from ingest.ledger.bills.matching import LINE_COLUMNS, match, requests_named
+from ingest.bills.files.reader import MAX_BILL_USD, BillReader, Charge
+from ingest.bills.files.table import BillError
+from ingest.bills.matching import LINE_COLUMNS, match, requests_named
 from ingest.ledger.costing import Costing
 from ingest.ledger.locks import writing
 from ingest.models import Bill, BillDay, BillLine
-from ingest.sources.bills.reader import MAX_BILL_USD, BillReader, Charge
-from ingest.sources.bills.table import BillError
+from ingest.runtime import jobs, sql
+from ingest.runtime.locks import exclusive
 from ingest.times import now
 from pricing import book
 from pricing.money import TICKS_PER_USD
@@ -65,8 +64,8 @@ def apply_bill(bill_id: int, progress: Progress = jobs.progress) -> None:
             matching.update(state=Bill.State.READY)
             return
         last, costing = page[-1][0], Costing(book.current())
-        with writing(bill.project_id) as ledger:
-            match(ledger, {name for _, name, state in page if not state}, costing)
+        with writing(bill.project_id) as project:
+            match(project, {name for _, name, state in page if not state}, costing)
 
 
 def remove_bill(bill_id: int) -> None:
@@ -78,9 +77,9 @@ def remove_bill(bill_id: int) -> None:
     lines, last, done = BillLine.objects.filter(bill_id=bill_id).order_by("number"), 0, 0
     while page := list(lines.filter(number__gt=last).values_list("number", "request_id")[:PAGE]):
         last, ids, costing = page[-1][0], {name for _, name in page}, Costing(book.current())
-        with writing(bill.project_id) as ledger:
+        with writing(bill.project_id) as project:
             sql.delete(BillLine, ("bill_id", "number"), [(bill_id, number) for number, _ in page])
-            match(ledger, ids, costing, requests_named(ledger.id, ids))
+            match(project, ids, costing, requests_named(project.id, ids))
         jobs.progress(done := done + len(page), bill.rows)
     bill.delete()
 

@@ -6,10 +6,10 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
-from ingest.ledger.entry import Entry
+from ingest.calls.entry import Entry
+from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.ledger.reports import merged, unpack
 from ingest.models import BillLine
-from ingest.report import UNIQUE_ID_LENGTH
 
 
 class Line(NamedTuple):

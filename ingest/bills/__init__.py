@@ -1,0 +1,1 @@
+"""Reads billers' files, and matches their rows to the requests that they charge for."""

@@ -1,1 +1,0 @@
-"""Lays imported bills over the requests that they charge for."""

@@ -1,0 +1,1 @@
+"""What the rest stands on: jobs, locks, outbound HTTP and the database."""

@@ -1,0 +1,96 @@
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache
+from typing import Any
+
+from django.db import Error, connection
+from django.db.models import Model, QuerySet
+from django.db.models.expressions import RawSQL
+from msgspec import json
+
+from ingest.runtime.engines.base import Engine, Row, query, quoted
+
+_PROGRAM_LIMIT_EXCEEDED = "54"  # the class of error codes for a value that is too large to index
+
+
+class PostgreSQL(Engine):
+    is_a_file = False
+    begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
+    lock_row = "FOR NO KEY UPDATE"
+
+    def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:
+        target = f"{model._meta.db_table} ({quoted(columns)})"
+        if on_conflict:  # which COPY cannot do
+            query(f"INSERT INTO {target} {_from_json(_types(model, columns))} {on_conflict}", [_as_json(rows)])
+            return
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY {target} FROM STDIN") as copy,
+        ):
+            for row in rows:
+                copy.write_row(row)
+
+    def delete(self, model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:
+        wanted = _from_json(_types(model, columns))
+        query(f"DELETE FROM {model._meta.db_table} WHERE ({quoted(columns)}) IN ({wanted})", [_as_json(keys)])
+
+    def for_each(self, statement: str, keys: Sequence[Row], params: Row) -> list[Any]:
+        """Runs the statement once for each key, so that it is an index lookup whatever the statistics say."""
+        names = ", ".join(f"k{n}" for n in range(len(keys[0])))
+        source = _from_json(tuple("bigint" if isinstance(value, int) else "text" for value in keys[0]))
+        each = f"WITH wanted ({names}) AS (SELECT keys.*) {statement} OFFSET 0"
+        return query(f"SELECT found.* FROM ({source} OFFSET 0) keys, LATERAL ({each}) found", [_as_json(keys), *params])
+
+    def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
+        sequence = f"{model._meta.db_table}_id_seq"
+        ((ids,),) = query(f"SELECT array_agg(nextval('{sequence}')) FROM generate_series(1, %s)", [count])
+        return ids
+
+    def newest(self, rows: QuerySet[Any], column: str, values: Sequence[int], count: int) -> list[Any]:
+        """PostgreSQL must be told to stop reading each value's rows once they are too old."""
+        if len(values) < 2:
+            return list(rows.filter(**{f"{column}__in": values})[:count])
+        each, params = rows.filter(**{column: RawSQL("wanted", [])})[:count].query.sql_with_params()
+        statement = f"SELECT t.* FROM unnest(%s::bigint[]) wanted, LATERAL ({each}) t ORDER BY 1 DESC, 2 DESC LIMIT %s"
+        return query(statement, [list(values), *params, count])
+
+    def write_queue(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def batch_queue(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    @contextmanager
+    def named_lock(self, name: str, *, wait: bool) -> Iterator[bool]:
+        if wait:
+            query("SELECT pg_advisory_lock(hashtextextended(%s, 0))", [name])
+            held = True
+        else:
+            ((held,),) = query("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [name])
+        try:
+            yield held
+        finally:
+            if held:
+                with suppress(Error):  # a broken connection has freed it already
+                    query("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
+
+    def is_past_a_limit(self, error: BaseException) -> bool:
+        code = getattr(error.__cause__, "sqlstate", None) or ""
+        return code.startswith(_PROGRAM_LIMIT_EXCEEDED)
+
+
+def _as_json(rows: Sequence[Row]) -> str:
+    return json.encode(rows).decode()
+
+
+@cache
+def _from_json(types: tuple[str, ...]) -> str:
+    fields = ", ".join(f"(item->>{n})::{kind}" for n, kind in enumerate(types))
+    return f"SELECT {fields} FROM jsonb_array_elements(%s::jsonb) AS item"
+
+
+@cache
+def _types(model: type[Model], columns: tuple[str, ...]) -> tuple[str, ...]:
+    fields = {field.column: field for field in model._meta.concrete_fields}
+    return tuple(str(fields[column].cast_db_type(connection)) for column in columns)

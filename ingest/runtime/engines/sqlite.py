@@ -1,0 +1,83 @@
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from itertools import chain
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from django.conf import settings
+from django.db import DataError, connection
+from django.db.models import Model, QuerySet
+
+from ingest.runtime.engines.base import Engine, Row, query, quoted
+
+_ROWS_PER_INSERT = 20  # several rows to a statement share its fixed costs
+
+
+class SQLite(Engine):
+    is_a_file = True
+    begin_snapshot = "BEGIN"
+    lock_row = ""  # a writing transaction holds the whole file
+
+    def __init__(self) -> None:
+        self._one_batch = Lock()
+
+    def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:
+        # OR FAIL spares the statement a journal of its own.
+        start = f"INSERT OR FAIL INTO {model._meta.db_table} ({quoted(columns)})"
+        grouped = len(rows) - len(rows) % _ROWS_PER_INSERT
+        groups = [
+            list(chain.from_iterable(rows[n : n + _ROWS_PER_INSERT])) for n in range(0, grouped, _ROWS_PER_INSERT)
+        ]
+        with connection.cursor() as cursor:
+            if groups:
+                cursor.executemany(f"{start} {_values(_ROWS_PER_INSERT, len(columns))} {on_conflict}", groups)
+            if rows[grouped:]:
+                cursor.executemany(f"{start} {_values(1, len(columns))} {on_conflict}", rows[grouped:])
+
+    def delete(self, model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:
+        condition = " AND ".join(f'"{column}" = %s' for column in columns)
+        with connection.cursor() as cursor:
+            cursor.executemany(f"DELETE FROM {model._meta.db_table} WHERE {condition}", keys)
+
+    def for_each(self, statement: str, keys: Sequence[Row], params: Row) -> list[Any]:
+        width = len(keys[0])
+        names = ", ".join(f"k{n}" for n in range(width))
+        wanted = f"WITH wanted ({names}) AS ({_values(len(keys), width)})"
+        return query(f"{wanted} {statement}", [*chain.from_iterable(keys), *params])
+
+    def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
+        ((last,),) = query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+        return range(last + 1, last + 1 + count)
+
+    def newest(self, rows: QuerySet[Any], column: str, values: Sequence[int], count: int) -> list[Any]:
+        return list(rows.filter(**{f"{column}__in": values})[:count])
+
+    def write_queue(self) -> AbstractContextManager[object]:
+        """SQLite's own busy handler polls, so writers that wait on a file lock get their turn far sooner."""
+        if connection.in_atomic_block:  # this thread has the lock already
+            return nullcontext()
+        return self.named_lock("write", wait=True)
+
+    def batch_queue(self) -> AbstractContextManager[object]:
+        """One at a time, since other threads would slow the one that holds the write lock."""
+        return self._one_batch
+
+    @contextmanager
+    def named_lock(self, name: str, *, wait: bool) -> Iterator[bool]:
+        with Path(settings.DATA_DIR, f"{name}.lock").open("wb", buffering=0) as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
+                held = True
+            except BlockingIOError:
+                held = False
+            yield held
+
+    def is_past_a_limit(self, error: BaseException) -> bool:
+        return isinstance(error, DataError)
+
+
+def _values(count: int, width: int) -> str:
+    row = f"({','.join(['%s'] * width)})"
+    return "VALUES " + ",".join([row] * count)
