@@ -16,9 +16,7 @@ class Selection:
     projects: tuple[int, ...]
     since: int | None = None
     until: int | None = None  # not included
-    series: dict[str, Any] = field(
-        default_factory=dict
-    )  # provider, model, verdict and so on
+    series: dict[str, Any] = field(default_factory=dict)  # provider, model, verdict and so on
     flags: int = 0  # any of these bits
     labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
     but_labels: tuple[tuple[str, str], ...] = ()  # none of these

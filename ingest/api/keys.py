@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from django.contrib.auth.models import AnonymousUser
+from django.http import HttpRequest
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
@@ -22,12 +23,17 @@ class Grant(NamedTuple):
     scope: str
 
 
+def bearer_secret(request: HttpRequest | Request) -> str | None:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, Grant] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
+        secret = bearer_secret(request)
+        if secret is None:
             return None
-        if found := sql.query(_FIND, [Key.digest_of(secret.strip())]):
+        if found := sql.query(_FIND, [Key.digest_of(secret)]):
             return AnonymousUser(), Grant(*found[0])
         raise AuthenticationFailed("This key is unknown or revoked.")
 
