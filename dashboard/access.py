@@ -34,24 +34,31 @@ def visible_ids(request: HttpRequest | Request) -> tuple[int, ...]:
 
 
 def all_projects(request: HttpRequest | Request) -> list[Project]:
-    """The visible ones, but without the demo once there is real spend that it could be mistaken for."""
+    """What "All projects" covers. The demo is left out once there is real spend, so that the two are never summed."""
     if not hasattr(request, "_all_projects"):
         visible = visible_projects(request)
         real = [project for project in visible if not project.generated]
-        mixed = real != visible and DailyRollup.objects.filter(project_id__in=[project.pk for project in real]).exists()
-        vars(request)["_all_projects"] = real if mixed else visible
+        real_usage = DailyRollup.objects.filter(project_id__in=[project.pk for project in real])
+        hide_demo = real != visible and real_usage.exists()
+        vars(request)["_all_projects"] = real if hide_demo else visible
     return vars(request)["_all_projects"]
 
 
+def chosen_project_name(request: HttpRequest | Request) -> str | None:
+    """The project that the page is limited to: the one given to `stay_in_demo`, or else the one in the URL."""
+    return getattr(request, "_demo_name", None) or request.GET.get("project") or None
+
+
 def chosen_projects(request: HttpRequest | Request) -> list[Project]:
-    """The one that the URL names, if it is visible, or else all."""
-    if name := request.GET.get("project"):
+    """The chosen project, or none if the user cannot see it. With no choice, all projects."""
+    if name := chosen_project_name(request):
         return [project for project in visible_projects(request) if project.name == name]
     return all_projects(request)
 
 
 def chosen_ids(request: HttpRequest | Request) -> tuple[int, ...]:
-    if not (chosen := chosen_projects(request)) and request.GET.get("project"):
+    chosen = chosen_projects(request)
+    if not chosen and chosen_project_name(request):
         raise Http404("There is no such project.")
     return tuple(project.pk for project in chosen)
 

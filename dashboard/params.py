@@ -1,5 +1,6 @@
 """Reads the query strings that pages and the API share. The Logs filters are in `dashboard.filters`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -12,6 +13,7 @@ from dashboard.access import chosen_ids
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.sessions import ORDERS
+from dashboard.words import Text
 from ingest.calls.event import MAX_NAME
 
 
@@ -19,12 +21,12 @@ def text_field(help_text: str, length: int = MAX_NAME) -> forms.CharField:
     return forms.CharField(required=False, max_length=length, strip=False, help_text=help_text)
 
 
-def one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+def one_of(options: Mapping[str, Text], help_text: str) -> forms.ChoiceField:
     wrong = {"invalid_choice": f"Choose one of {', '.join(filter(None, options))}."}
     return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
 
 
-def any_or_one_of(options: dict[str, str], help_text: str) -> forms.ChoiceField:
+def any_or_one_of(options: Mapping[str, Text], help_text: str) -> forms.ChoiceField:
     return one_of({"": "Any", **options}, help_text)
 
 

@@ -1,100 +1,118 @@
-"""What each flag, verdict and bucket is called, and what it means, in the same words on every page."""
+"""What each flag, verdict and bucket is called, and what it means, in the same words on every page.
 
-from typing import NamedTuple
+The strings are lazy: each is translated when it is shown, so never cache one as `str` at import time.
+"""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from django.utils.translation import gettext_lazy as _
 
 from pricing import causes
 
+if TYPE_CHECKING:
+    from django.utils.functional import _StrOrPromise as Text
+else:
+    Text = str  # that name exists only in Django's type stubs
+
 
 class Word(NamedTuple):
-    label: str
-    tone: str  # good, plain, warn or bad
-    meaning: str
-    advice: str = ""
+    label: Text
+    tone: str  # the badge's CSS class: good, plain, warn or bad
+    meaning: Text
+    advice: Text = ""
 
 
 BUCKETS = {
-    "uncached_input": "Uncached input",
-    "cache_read": "Cache read",
-    "cache_write": "Cache write",
-    "output": "Output",
+    "uncached_input": _("Uncached input"),
+    "cache_read": _("Cache read"),
+    "cache_write": _("Cache write"),
+    "output": _("Output"),
 }
 
 FLAGS = {
     "unpriced": Word(
-        "Unpriced",
+        _("Unpriced"),
         "bad",
-        "No price list has a usable rate for this model, so its cost is unknown and is left out of every total.",
-        "Add a price or an alias, then reprice.",
+        _("No price list has a usable rate for this model, so its cost is unknown and is left out of every total."),
+        _("Add a price or an alias, then reprice."),
     ),
     "assumed_rate": Word(
-        "Assumed rate",
+        _("Assumed rate"),
         "warn",
-        "No price list states one of the rates that this request needs, so it was derived from another.",
-        "Add the real rate, then reprice.",
+        _("No price list states one of the rates that this request needs, so it was derived from another."),
+        _("Add the real rate, then reprice."),
     ),
     "no_usage": Word(
-        "No usage",
+        _("No usage"),
         "bad",
-        "The event held no token counts that Tokenbook recognises, so its cost is unknown.",
-        "For a chat stream, set stream_options.include_usage and read it to the end. Otherwise check the raw usage.",
+        _("The event held no token counts that Tokenbook recognises, so its cost is unknown."),
+        _("For a chat stream, set stream_options.include_usage and read it to the end. Otherwise check the raw usage."),
     ),
     "inconsistent_usage": Word(
-        "Inconsistent usage",
+        _("Inconsistent usage"),
         "warn",
-        "The reported counts contradict one another, or one is missing or impossible. The nearest reading was used.",
-        "Compare the buckets with the raw usage. If the convention is known, name it in the format field.",
+        _("The reported counts contradict one another, or one is missing or impossible. The nearest reading was used."),
+        _("Compare the buckets with the raw usage. If the convention is known, name it in the format field."),
     ),
     "incomplete": Word(
-        "Incomplete",
+        _("Incomplete"),
         "warn",
-        "The call was cut short, so the provider may have billed more tokens than it reported.",
-        "Import the provider's bill to learn what was charged.",
+        _("The call was cut short, so the provider may have billed more tokens than it reported."),
+        _("Import the provider's bill to learn what was charged."),
     ),
     "billed_differs": Word(
-        "Billed differs",
+        _("Billed differs"),
         "bad",
-        "The biller's charge differs from the computed cost by more than 1%.",
-        "Send the support snippet to the biller, or record their markup or discount under Prices.",
+        _("The biller's charge differs from the computed cost by more than 1%."),
+        _("Send the support snippet to the biller, or record their markup or discount under Prices."),
     ),
     "billed_as_uncached": Word(
-        "Billed as uncached",
+        _("Billed as uncached"),
         "bad",
-        "The charge matches what this request would cost with no prompt cache discount.",
-        "Ask the biller why cached tokens were charged as plain input.",
+        _("The charge matches what this request would cost with no prompt cache discount."),
+        _("Ask the biller why cached tokens were charged as plain input."),
     ),
     "unpriced_fee": Word(
-        "Fee left out",
+        _("Fee left out"),
         "warn",
-        "The call used a tool whose fee the response does not reveal, so the cost covers the rest only.",
-        "Import the provider's bill to learn what was charged.",
+        _("The call used a tool whose fee the response does not reveal, so the cost covers the rest only."),
+        _("Import the provider's bill to learn what was charged."),
     ),
 }
 
 VERDICTS = {
-    "hit": Word("Hit", "good", "It read at least 90% of what the turn before left in the prompt cache."),
+    "hit": Word(_("Hit"), "good", _("It read at least 90% of what the turn before left in the prompt cache.")),
     "cold_start": Word(
-        "Cold start", "plain", "It is the first turn of its lane, or the first after a compaction, so it is exempt."
+        _("Cold start"),
+        "plain",
+        _("It is the first turn of its lane, or the first after a compaction, so it is exempt."),
     ),
-    "first_write": Word("First write", "plain", "Nothing was cached before it, and it wrote to the prompt cache."),
-    "partial": Word("Partial", "warn", "It reused a fixed start of the prompt, and the rest was new."),
-    "parallel": Word("Parallel", "plain", "The turn before was still running, so its write was not ready."),
-    "too_short": Word("Too short", "plain", "The prompt is shorter than the model will cache."),
-    "not_cached": Word("Not cached", "warn", "Prompt caching is off, or its marker was dropped on the way."),
+    "first_write": Word(
+        _("First write"), "plain", _("Nothing was cached before it, and it wrote to the prompt cache.")
+    ),
+    "partial": Word(_("Partial"), "warn", _("It reused a fixed start of the prompt, and the rest was new.")),
+    "parallel": Word(_("Parallel"), "plain", _("The turn before was still running, so its write was not ready.")),
+    "too_short": Word(_("Too short"), "plain", _("The prompt is shorter than the model will cache.")),
+    "not_cached": Word(_("Not cached"), "warn", _("Prompt caching is off, or its marker was dropped on the way.")),
     "not_reported": Word(
-        "Not reported", "warn", "The usage has no cache fields: the model has no prompt cache, or a relay strips them."
+        _("Not reported"),
+        "warn",
+        _("The usage has no cache fields: the model has no prompt cache, or a relay strips them."),
     ),
-    "prefix_changed": Word("Prefix changed", "bad", "The start of the prompt changed since the turn before."),
-    "expired": Word("Expired", "bad", "The session was idle for longer than the prompt cache lives."),
-    "rerouted": Word("Rerouted", "bad", "It went to another provider or backend than the turn before."),
-    "missed": Word("Missed", "bad", "It missed for an unknown cause: a drifting prefix, or a relay's account pool."),
-    "no_input": Word("No input", "plain", "It is not a turn: the call failed, or a gateway answered it."),
+    "prefix_changed": Word(_("Prefix changed"), "bad", _("The start of the prompt changed since the turn before.")),
+    "expired": Word(_("Expired"), "bad", _("The session was idle for longer than the prompt cache lives.")),
+    "rerouted": Word(_("Rerouted"), "bad", _("It went to another provider or backend than the turn before.")),
+    "missed": Word(
+        _("Missed"), "bad", _("It missed for an unknown cause: a drifting prefix, or a relay's account pool.")
+    ),
+    "no_input": Word(_("No input"), "plain", _("It is not a turn: the call failed, or a gateway answered it.")),
 }
 
-CAUSES = {
-    causes.AGREES: "Billed as computed",
-    causes.AS_UNCACHED: "Cache reads charged as plain input",
-    causes.OTHER_LIFETIME: "A write charged at the other lifetime",
-    causes.OTHER_TIER: "A different tier",
-    causes.OTHER: "A markup, or unexplained",
-    causes.UNPRICED: "Billed, with no price to compare",
+CAUSES: dict[str, Text] = {
+    causes.AGREES: _("Billed as computed"),
+    causes.AS_UNCACHED: _("Cache reads charged as plain input"),
+    causes.OTHER_LIFETIME: _("A write charged at the other lifetime"),
+    causes.OTHER_TIER: _("A different tier"),
+    causes.OTHER: _("A markup, or unexplained"),
+    causes.UNPRICED: _("Billed, with no price to compare"),
 }

@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse
+from django.utils.functional import Promise
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import json
 from rest_framework.exceptions import ParseError
@@ -50,8 +51,14 @@ class ReadView(APIView):
         return self.request.build_absolute_uri(f"?{query.urlencode()}")
 
 
+def _encode_lazy_text(value: object) -> str:
+    if isinstance(value, Promise):
+        return str(value)
+    raise NotImplementedError(f"{type(value).__name__} cannot be written as JSON")
+
+
 def reply(body: object) -> HttpResponse:
-    return HttpResponse(json.encode(body), "application/json")
+    return HttpResponse(json.encode(body, enc_hook=_encode_lazy_text), "application/json")
 
 
 def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "application/json") -> Callable[..., Any]:

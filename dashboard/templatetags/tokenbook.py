@@ -13,6 +13,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
+from django.utils.translation import get_language
 from msgspec import json
 
 from dashboard import access, formatting, words
@@ -27,7 +28,7 @@ _path = cache(reverse)  # reversing is the slow part of a long table
 for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
     register.filter(function)
 register.filter(formatting.short)
-for question in (access.visible_projects, access.all_projects, access.shows_demo):
+for question in (access.visible_projects, access.all_projects, access.chosen_project_name, access.shows_demo):
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
 register.simple_tag(tag_query)
@@ -98,12 +99,15 @@ def _badge(word: words.Word) -> str:
     return format_html('<span class="badge {}">{}</span>', word.tone, word.label)
 
 
-_VERDICT_BADGES = {name: _badge(word) for name, word in words.VERDICTS.items()}
+@cache
+def _verdict_badge(verdict: str, language: str) -> str:
+    """Cached for each language, since a table shows one in every row."""
+    return _badge(words.VERDICTS[verdict])
 
 
 @register.filter
 def verdict_badge(verdict: str) -> str:
-    return _VERDICT_BADGES.get(verdict, "")
+    return _verdict_badge(verdict, get_language()) if verdict in words.VERDICTS else ""
 
 
 @register.filter
@@ -114,7 +118,7 @@ def flag_badges(bits: int) -> str:
 @register.simple_tag(takes_context=True)
 def link(context: RequestContext, name: str, *queries: Mapping[str, Any], **more: Any) -> str:
     """The URL of a page, in the chosen project, with these query values."""
-    values = {"project": context.request.GET.get("project")}
+    values = {"project": access.chosen_project_name(context.request)}
     for query in (*queries, more):
         values |= query or {}
     query_string = urlencode({key: value for key, value in values.items() if value not in (None, "")}, doseq=True)
