@@ -10,7 +10,9 @@ SECRET_KEY = env.str("TOKENBOOK_SECRET_KEY", "") or data_dir.secret_key(DATA_DIR
 COMMAND = ".venv/bin/python manage.py" if data_dir.IN_CHECKOUT else "tokenbook"  # as pages quote it
 DEBUG = False
 TIME_ZONE = environment.time_zone()
-USE_I18N = False
+USE_I18N = True
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English")]
 
 REDIS_URL = environment.redis_url()
 CELERY_APP = "tokenbook.celery.app"
@@ -69,7 +71,7 @@ TEMPLATES = [
         "DIRS": [data_dir.ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.static", "dashboard.templatetags.tokenbook"],
+            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "dashboard.templatetags.tokenbook"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
