@@ -16,6 +16,7 @@ from pricing.book import stored_card
 from pricing.card import Card
 from pricing.items import ITEMS, MILLION, Item
 from pricing.money import usd_text
+from pricing.notes import Assumption
 
 _ORDER = {name: position for position, name in enumerate(ITEMS)}
 
@@ -41,8 +42,8 @@ class Line(NamedTuple):
         return self.rate * per, {MILLION: "M", 1000: "1,000", 3600: "hour"}[per]
 
     @property
-    def assumed(self) -> str:
-        return self.card.assumed.get(self.item, "")
+    def assumed(self) -> Assumption | None:
+        return self.card.assumed.get(self.item)
 
 
 class Origin(NamedTuple):
@@ -130,4 +131,6 @@ class Receipt:
             "cache_write": explain(entry.cache_write, "cache_write", *splits),
             "output": explain(entry.output, "output", (1, "reasoning")),
         }
-        return [Origin(bucket, label, getattr(entry, bucket), how[bucket]) for bucket, label in words.BUCKETS.items()]
+        return [
+            Origin(bucket, str(label), getattr(entry, bucket), how[bucket]) for bucket, label in words.BUCKETS.items()
+        ]

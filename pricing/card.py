@@ -8,6 +8,7 @@ from hashlib import blake2b
 from msgspec import Struct, json
 
 from pricing.money import TICKS_PER_USD
+from pricing.notes import Assumption, Modifier, Origin
 
 
 def fingerprint(data: bytes) -> int:
@@ -16,19 +17,19 @@ def fingerprint(data: bytes) -> int:
 
 
 class Card(Struct, dict=True, kw_only=True):
-    """Never changed once made: requests refer to it by the hash of its content."""
+    """Never changed once made. It is stored under `id`, the hash of its content then, and requests refer to that."""
 
     source: str  # "catalog" or "operator"
-    origin: str  # the catalog's version, or who set the price
+    origin: Origin | None = None  # the catalog's version, or who set the price
     url: str = ""
     provider: str  # whose list it is, which for a relay is the model's maker
     model: str  # the name on that list
     since: str | None = None  # the date that these rates took effect, when known
     service_tier: str
     above: int = 0  # the long-context threshold that the input passed
-    modifiers: list[str] = []  # sentences: what else shaped the rates
+    modifiers: list[Modifier] = []  # what else shaped the rates
     rates: dict[str, Decimal]  # USD for one token, search and so on
-    assumed: dict[str, str] = {}  # for each rate that no list states, how it was derived
+    assumed: dict[str, Assumption] = {}  # for each rate that no list states, how it was derived
     search_per_prompt: bool = False  # any number of searches is billed as one
     automatic: bool = False  # the model caches with no markers and no write charge
     min_prefix: int = 1024
@@ -43,10 +44,12 @@ class Card(Struct, dict=True, kw_only=True):
         return fingerprint(self.text.encode())
 
     @cached_property
-    def _ticks(self) -> dict[str, tuple[int, int]]:
+    def _ticks_per_unit(self) -> dict[str, tuple[int, int]]:
         return {item: (Fraction(rate) * TICKS_PER_USD).as_integer_ratio() for item, rate in self.rates.items()}
 
     def amount(self, item: str, quantity: int) -> int:
-        """Quantity times rate, rounded once, half up."""
-        ticks, per = self._ticks[item]
-        return quantity * ticks if per == 1 else (2 * quantity * ticks + per) // (2 * per)
+        """Quantity times rate in ticks, rounded once, half up."""
+        numerator, denominator = self._ticks_per_unit[item]
+        if denominator == 1:
+            return quantity * numerator
+        return (2 * quantity * numerator + denominator) // (2 * denominator)

@@ -11,6 +11,7 @@ from genai_prices.types import ClauseAnd, ClauseEquals, ClauseOr, ClauseRegex, M
 
 from pricing import names
 from pricing.listing import Listing
+from pricing.notes import Origin
 
 # Makers that the catalog's own patterns do not recognise from a model's name.
 _MAKERS = {
@@ -26,7 +27,7 @@ _PASSED_THROUGH = ("openai", "anthropic", "google", "x-ai")
 @dataclass(eq=False)
 class Catalog:
     providers: dict[str, Provider]
-    origin: str
+    origin: Origin
 
     def provider_at(self, url: str) -> str | None:
         # Patterns that stop at the host must not match a longer one, such as api.openai.com.example.org.
@@ -65,7 +66,8 @@ class Catalog:
 @cache
 def bundled() -> Catalog:
     providers = data_snapshot.get_snapshot().providers
-    return Catalog({provider.id: provider for provider in providers}, f"genai-prices {genai_prices.__version__}")
+    origin = Origin.of("bundled_catalog", version=genai_prices.__version__)
+    return Catalog({provider.id: provider for provider in providers}, origin)
 
 
 def _find(provider: Provider, model: str) -> ModelInfo | None:

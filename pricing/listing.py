@@ -17,22 +17,17 @@ from genai_prices.types import (
 
 from pricing.gaps import Gaps, gaps_for
 from pricing.items import ITEMS
-from pricing.sheet import Sheet, Slot, scaled
+from pricing.notes import Modifier, Origin
+from pricing.sheet import RateKey, Sheet, scaled
 from pricing.times import utc_midnight
 from pricing.usage import SERVICE_TIERS, STANDARD
-
-_REGIONS = {
-    "us": "US-only processing",
-    "residency": "Data residency",
-    "vertex-regional": "A regional Vertex AI endpoint",
-}
 
 
 @dataclass(eq=False)
 class Listing:
     provider: Provider
     entry: ModelInfo
-    origin: str
+    origin: Origin
     borrowed: bool  # the biller has a list of its own, and this model is not on it
 
     @cached_property
@@ -71,51 +66,56 @@ class Listing:
             self._add_tier(sheet, tier, when)
         self._add_missing(sheet)
         if gaps.peak and self.is_peak(when):
-            sheet.multiply(gaps.peak.factor, f"Peak hours cost {gaps.peak.factor}× the off-peak rates.")
+            sheet.multiply(gaps.peak.factor)
+            sheet.add_modifier(Modifier.of("peak_hours", factor=str(gaps.peak.factor)))
         if factor := gaps.regions.get(region):
-            sheet.multiply(factor, f"{_REGIONS[region]} costs {factor}× the global rates.")
+            sheet.multiply(factor)
+            sheet.add_modifier(Modifier.of(f"region_{region}", factor=str(factor)))
         return sheet
 
-    def _standard(self, when: datetime) -> dict[Slot, Decimal]:
+    def _standard(self, when: datetime) -> dict[RateKey, Decimal]:
         # The catalog's peak windows know no dates or weekdays, so a peak rule takes their place.
         history = [p for p in self.history if not (self.gaps.peak and isinstance(p.constraint, TimeOfDateConstraint))]
-        return _slots(replace(self.entry, prices=history).get_prices(when), STANDARD)
+        return _listed_rates(replace(self.entry, prices=history).get_prices(when), STANDARD)
 
     def _add_tier(self, sheet: Sheet, tier: str, when: datetime) -> None:
+        """Adds a service tier's rates: as listed, or else derived from the standard rates."""
         context = {"processing": tier, "service_tier": tier, "speed": tier}
         variants = [v for v in self.entry.price_variants or () if v.when.items() <= context.items()]
-        standard = {slot: rate for slot, rate in sheet.rates.items() if slot.tier == STANDARD}
+        standard = {key: rate for key, rate in sheet.rates.items() if key.tier == STANDARD}
         if any(variant.constraint is None or variant.constraint.active(when) for variant in variants):
-            sheet.rates |= _slots(self.entry.get_prices(when, context), tier, sheet.thresholds)
+            sheet.rates |= _listed_rates(self.entry.get_prices(when, context), tier, sheet.thresholds)
         elif starts := [v.constraint.start_date for v in variants if isinstance(v.constraint, StartDateConstraint)]:
             # The catalog dates a tier from when it was first checked, not from when it was first sold.
-            first = utc_midnight(min(starts))
-            then, plain = Sheet(_slots(self.entry.get_prices(first, context), tier)), Sheet(self._standard(first))
-            for slot, rate in standard.items():
-                by, over = then.at(slot._replace(tier=tier)), plain.at(slot)
-                sheet.rates[slot._replace(tier=tier)] = scaled(rate, by, over) if by and over else rate
-            sheet.note(f"The {tier} rates keep the ratio to standard that was first listed on {min(starts)}.", tier)
+            first_listed = utc_midnight(min(starts))
+            tier_then = Sheet(_listed_rates(self.entry.get_prices(first_listed, context), tier))
+            standard_then = Sheet(self._standard(first_listed))
+            for key, rate in standard.items():
+                tier_key = key._replace(tier=tier)
+                by, over = tier_then.at(tier_key), standard_then.at(key)
+                sheet.rates[tier_key] = scaled(rate, by, over) if by and over else rate
+            sheet.add_modifier(Modifier.of("tier_ratio", tier=tier, day=min(starts).isoformat()), tier)
         elif factor := self.gaps.tiers.get(tier):
-            for slot, rate in standard.items():
-                same = not ITEMS[slot.item].bucket or (factor < 1 and slot.item in self.gaps.undiscounted)
-                sheet.rates[slot._replace(tier=tier)] = rate if same else rate * factor
-            sheet.note(f"The {tier} tier costs {factor}× the standard rates.", tier)
+            for key, rate in standard.items():
+                unchanged = not ITEMS[key.item].bucket or (factor < 1 and key.item in self.gaps.undiscounted)
+                sheet.rates[key._replace(tier=tier)] = rate if unchanged else rate * factor
+            sheet.add_modifier(Modifier.of("tier_factor", tier=tier, factor=str(factor)), tier)
 
     def _add_missing(self, sheet: Sheet) -> None:
-        for slot, rate in list(sheet.rates.items()):
+        for key, rate in list(sheet.rates.items()):
             for item, (other, factor) in self.gaps.ratios.items():
-                if slot.item == other:
-                    sheet.rates.setdefault(slot._replace(item=item), rate * factor)
+                if key.item == other:
+                    sheet.rates.setdefault(key._replace(item=item), rate * factor)
         for item, quoted in self.gaps.rates.items():
-            sheet.rates.setdefault(Slot(item), quoted / ITEMS[item].per)
+            sheet.rates.setdefault(RateKey(item), quoted / ITEMS[item].per)
 
 
-def _slots(prices: ModelPrice, tier: str, thresholds: list[int] | None = None) -> dict[Slot, Decimal]:
+def _listed_rates(prices: ModelPrice, tier: str, thresholds: list[int] | None = None) -> dict[RateKey, Decimal]:
     """Every listed rate in every long-context band: a flat rate holds in all of them."""
     listed = {name: price for name, item in ITEMS.items() if (price := vars(prices).get(item.catalog)) is not None}
     starts = {step.start for price in listed.values() if isinstance(price, TieredPrices) for step in price.tiers}
     return {
-        Slot(name, tier, above): _in_band(price, above) / ITEMS[name].per
+        RateKey(name, tier, above): _in_band(price, above) / ITEMS[name].per
         for name, price in listed.items()
         for above in {0, *starts, *(thresholds or ())}
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 from pricing.items import ITEMS
 from pricing.money import plain
-from pricing.sheet import Slot
+from pricing.sheet import RateKey
 from pricing.usage import STANDARD
 
 MAX_RATE = 1000
@@ -24,7 +24,7 @@ class PriceError(ValueError):
     """A price that cannot be used. The message names the cause."""
 
 
-def read_file(data: bytes) -> dict[str, dict[Slot, Decimal]]:
+def read_file(data: bytes) -> dict[str, dict[RateKey, Decimal]]:
     """Each model's rates. An entry with no rate that Tokenbook can use maps to none."""
     try:
         entries = json.loads(data, parse_float=str)
@@ -46,7 +46,7 @@ def read_file(data: bytes) -> dict[str, dict[Slot, Decimal]]:
     return prices
 
 
-def read_rates(entry: dict[str, Any]) -> dict[Slot, Decimal]:
+def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
     rates = dict(_slots(entry))
     bands = entry.get("tiered_pricing")
     for band in bands if isinstance(bands, list) else ():
@@ -57,15 +57,15 @@ def read_rates(entry: dict[str, Any]) -> dict[Slot, Decimal]:
     return rates
 
 
-def write_rates(rates: dict[Slot, Decimal]) -> dict[str, str]:
-    def key(slot: Slot) -> str:
+def write_rates(rates: dict[RateKey, Decimal]) -> dict[str, str]:
+    def key(slot: RateKey) -> str:
         band = re.sub("000_tokens", "k_tokens", f"_above_{slot.above}_tokens") if slot.above else ""
         return _KEYS[slot.item] + band + {STANDARD: "", "batch": "_batches"}.get(slot.tier, f"_{slot.tier}")
 
     return {key(slot): plain(rate) for slot, rate in rates.items()}
 
 
-def _slots(entry: dict[str, Any]) -> Iterator[tuple[Slot, Decimal]]:
+def _slots(entry: dict[str, Any]) -> Iterator[tuple[RateKey, Decimal]]:
     for key, value in entry.items():
         found = _KEY.fullmatch(key.strip().lower())
         if isinstance(value, dict):
@@ -73,7 +73,7 @@ def _slots(entry: dict[str, Any]) -> Iterator[tuple[Slot, Decimal]]:
         if found and found[1] in _ITEMS and value is not None:
             tier = {None: STANDARD, "batches": "batch"}.get(found[3], found[3])
             above = int((found[2] or "0").replace("k", "000"))
-            yield Slot(_ITEMS[found[1]], tier, above), _number(key, value, MAX_RATE)
+            yield RateKey(_ITEMS[found[1]], tier, above), _number(key, value, MAX_RATE)
 
 
 def _number(key: str, value: object, most: int) -> Decimal:

@@ -12,7 +12,7 @@ from pricing import litellm
 from pricing.book import PriceBook
 from pricing.card import Card
 from pricing.catalog import Catalog, clauses
-from pricing.sheet import Sheet, Slot
+from pricing.sheet import RateKey, Sheet
 from pricing.tariff import Tariff, in_force
 from pricing.times import microseconds, utc_midnight
 from pricing.usage import SERVICE_TIERS, STANDARD, Terms
@@ -20,7 +20,9 @@ from pricing.usage import SERVICE_TIERS, STANDARD, Terms
 _BEGINNING = date(2000, 1, 1)
 
 
-class Spell(NamedTuple):
+class RatePeriod(NamedTuple):
+    """The rates from one day until the next change."""
+
     since: date | None
     card: Card | None
 
@@ -45,9 +47,8 @@ def on_day(book: PriceBook, terms: Terms, day: date) -> tuple[Tariff, datetime]:
     """The tariff of that day, and a time at which it is off peak."""
     tariff = book.tariff(terms, microseconds(utc_midnight(day)))
     hours = (utc_midnight(day) + timedelta(hours=hour) for hour in range(24))
-    return tariff, next(
-        (when for when in hours if not (tariff.listing and tariff.listing.is_peak(when))), utc_midnight(day)
-    )
+    off_peak = (when for when in hours if not (tariff.listing and tariff.listing.is_peak(when)))
+    return tariff, next(off_peak, utc_midnight(day))
 
 
 def standard(book: PriceBook, terms: Terms, day: date) -> Card | None:
@@ -55,17 +56,17 @@ def standard(book: PriceBook, terms: Terms, day: date) -> Card | None:
     return tariff.card(microseconds(when), 0)
 
 
-def stated(book: PriceBook, terms: Terms, day: date) -> dict[Slot, Decimal]:
+def stated(book: PriceBook, terms: Terms, day: date) -> dict[RateKey, Decimal]:
     """The rates that the list in force gives, with none derived."""
     tariff, when = on_day(book, terms, day)
     if rule := in_force(tariff.prices, day):
         return litellm.read_rates(rule.rates)
     card = standard(book, terms, day)
     if card and not any(card.rates.values()):
-        return {Slot(item): rate for item, rate in card.rates.items() if item not in card.assumed}
+        return {RateKey(item): rate for item, rate in card.rates.items() if item not in card.assumed}
     sheet = tariff.listing.sheet(when) if tariff.listing else Sheet()
     if factor := in_force(tariff.factors, day):
-        sheet.multiply(Decimal(factor.factor), "", fees=True)
+        sheet.multiply(Decimal(factor.factor), fees=True)
     return sheet.rates
 
 
@@ -73,23 +74,23 @@ def every_tier(book: PriceBook, terms: Terms, day: date) -> list[Card]:
     """A card for each long-context band of each service tier that the model is sold in."""
     tariff, when = on_day(book, terms, day)
     listed = tariff.listing.sheet(when).rates if tariff.listing else {}
-    sold = {STANDARD} | {slot.tier for slot in (*stated(book, terms, day), *listed)}
+    sold = {STANDARD} | {key.tier for key in (*stated(book, terms, day), *listed)}
     tiers = (structs.replace(terms, service_tier=tier) for tier in SERVICE_TIERS if tier in sold)
     return [card for tier in tiers for card in on_day(book, tier, day)[0].cards(when)]
 
 
-def history(book: PriceBook, terms: Terms) -> list[Spell]:
+def history(book: PriceBook, terms: Terms) -> list[RatePeriod]:
     """Each change of the standard rates or their source, newest first."""
     days = {_BEGINNING, *book.rule_dates}
     listings = {on_day(book, terms, day)[0].listing for day in days}
     days.update(day for listing in listings if listing for day in listing.dates)
-    spells: list[Spell] = []
+    periods: list[RatePeriod] = []
     for day in sorted(days):
         card = standard(book, terms, day)
-        if not spells or _gist(card) != _gist(spells[-1].card):
-            spells.append(Spell(day if spells else None, card))
-    return spells[::-1]
+        if not periods or _rates_and_source(card) != _rates_and_source(periods[-1].card):
+            periods.append(RatePeriod(day if periods else None, card))
+    return periods[::-1]
 
 
-def _gist(card: Card | None) -> object:
+def _rates_and_source(card: Card | None) -> object:
     return card and (card.rates, card.origin, card.model)

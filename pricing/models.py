@@ -23,9 +23,16 @@ class PriceRule(models.Model):
 class PriceChange(models.Model):
     """Who changed what. Every process reloads its prices when a row appears here."""
 
+    class Kind(models.TextChoices):
+        SET_RULES = "set_rules"
+        REMOVED_RULES = "removed_rules"
+        UPDATED_CATALOG = "updated_catalog"
+        REPRICED = "repriced"
+
     author = models.TextField()
-    summary = models.TextField()
-    outcome = models.TextField(default="")  # of a reprice; it counts every project's requests, so only staff see it
+    kind = models.TextField(choices=Kind)
+    params = models.JSONField(default=dict)  # `pricing.changes` puts them into words
+    outcome = models.JSONField(null=True)  # of a finished reprice; it counts every project, so only staff see it
     created_at = models.DateTimeField(auto_now_add=True)
 
 

@@ -5,12 +5,15 @@ from decimal import Context, Decimal
 from typing import NamedTuple
 
 from pricing.items import ITEMS
+from pricing.notes import Assumption, Modifier
 from pricing.usage import STANDARD
 
 _SIGNIFICANT = Context(prec=12)
 
 
-class Slot(NamedTuple):
+class RateKey(NamedTuple):
+    """What a rate is for, such as output in the batch tier with an input above 200,000 tokens."""
+
     item: str
     tier: str = STANDARD
     above: int = 0
@@ -22,64 +25,71 @@ def scaled(rate: Decimal, by: Decimal, over: Decimal) -> Decimal:
 
 @dataclass
 class Sheet:
-    rates: dict[Slot, Decimal] = field(default_factory=dict)
-    notes: dict[str, list[str]] = field(default_factory=dict)  # by service tier; under "" for all of them
+    rates: dict[RateKey, Decimal] = field(default_factory=dict)
+    modifiers: dict[str, list[Modifier]] = field(default_factory=dict)  # by service tier; under "" for all of them
     since: str | None = None
 
     @classmethod
     def free(cls) -> "Sheet":
-        return cls({Slot(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")})
+        return cls({RateKey(item): Decimal(0) for item in ("uncached_input", "cache_read", "output")})
 
     @property
     def thresholds(self) -> list[int]:
-        return sorted({0} | {slot.above for slot in self.rates})
+        return sorted({0} | {key.above for key in self.rates})
 
-    def at(self, slot: Slot) -> Decimal | None:
-        """The rate for an input just past `slot.above`, by this sheet's own thresholds."""
-        return self.rates.get(slot._replace(above=max(t for t in self.thresholds if t <= slot.above)))
+    def at(self, key: RateKey) -> Decimal | None:
+        """The rate for an input just past `key.above`, by this sheet's own thresholds."""
+        return self.rates.get(key._replace(above=max(t for t in self.thresholds if t <= key.above)))
 
-    def note(self, sentence: str, tier: str = "") -> None:
-        self.notes.setdefault(tier, []).append(sentence)
+    def add_modifier(self, modifier: Modifier, tier: str = "") -> None:
+        self.modifiers.setdefault(tier, []).append(modifier)
 
-    def multiply(self, factor: Decimal, why: str, *, fees: bool = False) -> None:
-        self.rates = {s: rate * factor if fees or ITEMS[s.item].bucket else rate for s, rate in self.rates.items()}
-        self.note(why)
+    def multiply(self, factor: Decimal, *, fees: bool = False) -> None:
+        """Scales the token rates, and with `fees` the other rates too."""
+        for key in self.rates:
+            if fees or ITEMS[key.item].bucket:
+                self.rates[key] *= factor
 
-    def resolve(self, slot: Slot, reference: "Sheet") -> tuple[Decimal, str] | None:
+    def resolve(self, key: RateKey, reference: "Sheet") -> tuple[Decimal, Assumption | None] | None:
         """The rate and, unless this sheet states it, how it was assumed. `reference` is the catalog's sheet."""
-        if slot in self.rates:
-            return self.rates[slot], ""
-        item, base = ITEMS[slot.item], Slot(slot.item)
+        if key in self.rates:
+            return self.rates[key], None
+        item, base = ITEMS[key.item], RateKey(key.item)
         if not item.bucket:
             if base in self.rates:
-                return self.rates[base], ""
-            return (reference.rates[base], "the catalog's fee for this model") if base in reference.rates else None
-        if found := self._by_ratio(slot, reference):
-            return found, "derived from the catalog's ratio for this model"
+                return self.rates[base], None
+            if base in reference.rates:
+                return reference.rates[base], Assumption("catalog_fee")
+            return None
+        if rate := self._by_ratio(key, reference):
+            return rate, Assumption("catalog_ratio")
         if base in self.rates:
-            return self._like_input(slot), "the list has no rate for this tier; derived from its standard rate"
-        if item.parent and not item.ordinary and (parent := self.resolve(slot._replace(item=item.parent), reference)):
-            return parent[0], f"the list has none; the {ITEMS[item.parent].label.lower()} rate stands in"
+            return self._like_input(key), Assumption("standard_rate")
+        if item.parent and not item.ordinary and (parent := self.resolve(key._replace(item=item.parent), reference)):
+            return parent[0], Assumption(f"{item.parent}_rate")
         return None
 
-    def _by_ratio(self, slot: Slot, reference: "Sheet") -> Decimal | None:
-        wanted = reference.at(slot)
+    def _by_ratio(self, key: RateKey, reference: "Sheet") -> Decimal | None:
+        """A stated rate, scaled as the catalog scales it: where reads cost a tenth of input, $2 input gives $0.20."""
+        wanted = reference.at(key)
         if wanted is None:
             return None
-        root = "output" if ITEMS[slot.item].bucket == "output" else "uncached_input"
-        for item in (slot.item, root):
-            for anchor in (slot._replace(item=item), Slot(item, STANDARD, slot.above), Slot(item)):
-                if anchor in self.rates and (theirs := reference.at(anchor)):
-                    return scaled(self.rates[anchor], wanted, theirs)
+        root = "output" if ITEMS[key.item].bucket == "output" else "uncached_input"
+        for item in (key.item, root):
+            for anchor in (key._replace(item=item), RateKey(item, STANDARD, key.above), RateKey(item)):
+                if anchor in self.rates and (reference_rate := reference.at(anchor)):
+                    return scaled(self.rates[anchor], wanted, reference_rate)
         return None
 
-    def _like_input(self, slot: Slot) -> Decimal:
-        """The item's nearest stated rate, moved as the input rate moves from there to this tier."""
+    def _like_input(self, key: RateKey) -> Decimal:
+        """The item's nearest stated rate, scaled as input is: if batch input is half price, so is batch output."""
         nearest = next(
             near
-            for near in (slot._replace(tier=STANDARD), slot._replace(above=0), Slot(slot.item))
+            for near in (key._replace(tier=STANDARD), key._replace(above=0), RateKey(key.item))
             if near in self.rates
         )
-        there = self.rates.get(nearest._replace(item="uncached_input"))
-        here = self.rates.get(slot._replace(item="uncached_input"))
-        return scaled(self.rates[nearest], here, there) if here and there else self.rates[nearest]
+        input_nearest = self.rates.get(nearest._replace(item="uncached_input"))
+        input_wanted = self.rates.get(key._replace(item="uncached_input"))
+        if input_wanted and input_nearest:
+            return scaled(self.rates[nearest], input_wanted, input_nearest)
+        return self.rates[nearest]

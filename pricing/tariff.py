@@ -13,7 +13,8 @@ from pricing.gaps import gaps_for
 from pricing.items import ITEMS
 from pricing.listing import Listing
 from pricing.models import PriceRule
-from pricing.sheet import Sheet, Slot
+from pricing.notes import Assumption, Modifier, Origin
+from pricing.sheet import RateKey, Sheet
 from pricing.times import moment, starts
 from pricing.usage import Terms
 
@@ -28,7 +29,7 @@ class _Source(NamedTuple):
     """The fields of a `Card` that say where it is from."""
 
     source: str
-    origin: str
+    origin: Origin
     url: str
     provider: str
     model: str
@@ -65,47 +66,55 @@ class Tariff:
             return []
         source, sheet = found
         if self.alias:
-            sheet.note(f"The operator prices {self.alias} as {self.terms.model}.")
+            sheet.add_modifier(Modifier.of("alias", alias=self.alias, model=self.terms.model))
         # An operator's price is what they pay, so a discount or markup applies to list prices only.
         if source.source == "catalog" and (factor := in_force(self.factors, when.date())):
-            why = f"The operator's factor of {factor.factor} for {self.terms.provider} applies."
-            sheet.multiply(Decimal(factor.factor), why, fees=True)
+            sheet.multiply(Decimal(factor.factor), fees=True)
+            sheet.add_modifier(Modifier.of("operator_factor", factor=factor.factor, provider=self.terms.provider))
         return [self._card(source, sheet, reference, above) for above in sheet.thresholds]
 
     def _source(self, day: date, listed: Sheet) -> tuple[_Source, Sheet] | None:
         listing, terms = self.listing, self.terms
         if rule := in_force(self.prices, day):
             sheet = Sheet(litellm.read_rates(rule.rates), since=rule.since.isoformat() if rule.since else None)
-            origin = f"set by {rule.author} on {rule.created_at:%Y-%m-%d}"
+            origin = Origin.of("operator", author=rule.author, day=f"{rule.created_at:%Y-%m-%d}")
             return _Source("operator", origin, "", rule.provider, rule.model), sheet
         if terms.model.lower().endswith(":free"):
-            return _Source("catalog", "a free variant", "", terms.provider, terms.model), Sheet.free()
+            return _Source("catalog", Origin("free_variant"), "", terms.provider, terms.model), Sheet.free()
         if not (listing and listed.rates):
             return None
         maker = listing.provider
         if maker.id != terms.provider:
-            listed.note(f"Billed by {terms.provider}, and priced at the list price of {maker.name}.")
+            listed.add_modifier(Modifier.of("maker_list_price", provider=terms.provider, maker=maker.name))
         url = next(iter(maker.pricing_urls or ()), "")
         return _Source("catalog", listing.origin, url, maker.id, listing.entry.id), listed
 
     def _card(self, source: _Source, sheet: Sheet, reference: Sheet, above: int) -> Card:
-        listing, terms, doubt = self.listing, self.terms, ""
+        listing, terms = self.listing, self.terms
         gaps = listing.gaps if listing else gaps_for(terms.provider, terms.model)
-        if listing and listing.borrowed and sheet is reference:
-            doubt = f"{terms.provider} does not list this model; its maker's rate stands in"
-        found = {item: sheet.resolve(Slot(item, terms.service_tier, above), reference) for item in ITEMS}
-        for item, quoted in gaps.typical.items():
-            found[item] = found[item] or (quoted / ITEMS[item].per, "the list has none; a typical fee stands in")
-        known = {item: pair for item, pair in found.items() if pair}
-        listed = {slot.item for slot in (*sheet.rates, *reference.rates)}
+        at_makers_rates = listing and listing.borrowed and sheet is reference
+        rates, assumed = {}, {}
+        for item in ITEMS:
+            found = sheet.resolve(RateKey(item, terms.service_tier, above), reference)
+            if not found and item in gaps.typical:
+                found = gaps.typical[item] / ITEMS[item].per, Assumption("typical_fee")
+            if not found:
+                continue
+            rate, assumption = found
+            rates[item] = rate.normalize()
+            if assumption:
+                assumed[item] = assumption
+            elif at_makers_rates:
+                assumed[item] = Assumption.of("maker_rate", provider=terms.provider)
+        listed = {key.item for key in (*sheet.rates, *reference.rates)}
         return Card(
             **source._asdict(),
             since=sheet.since,
             service_tier=terms.service_tier,
             above=above,
-            modifiers=sheet.notes.get(terms.service_tier, []) + sheet.notes.get("", []),
-            rates={item: rate.normalize() for item, (rate, _) in known.items()},
-            assumed={item: how or doubt for item, (_, how) in known.items() if how or doubt},
+            modifiers=sheet.modifiers.get(terms.service_tier, []) + sheet.modifiers.get("", []),
+            rates=rates,
+            assumed=assumed,
             search_per_prompt=gaps.search_per_prompt,
             automatic="cache_read" in listed and "cache_write" not in listed,
             min_prefix=gaps.min_prefix or 1024,

@@ -10,13 +10,14 @@ from tokenbook import schedule
 
 def start() -> None:
     """Jobs have a thread of their own, so that a long one holds up no alert."""
-    for wakeup, *functions in ((jobs.started, jobs.run_waiting), (threading.Event(), inbox.sweep, schedule.run_due)):
-        threading.Thread(target=_repeat, args=(wakeup, functions), daemon=True).start()
+    threading.Thread(target=_repeat, args=([jobs.run_waiting], jobs.started), daemon=True).start()
+    threading.Thread(target=_repeat, args=([inbox.sweep, schedule.run_due], threading.Event()), daemon=True).start()
 
 
-def _repeat(wakeup: threading.Event, functions: list[Callable[[], None]]) -> None:
+def _repeat(functions: list[Callable[[], None]], wakeup: threading.Event) -> None:
+    """Runs the functions at every tick, and at once when `wakeup` is set."""
     while True:
-        wakeup.wait(schedule.TICK)
+        wakeup.wait(schedule.TICK_SECONDS)
         wakeup.clear()
         for function in functions:
             schedule.in_background(function)

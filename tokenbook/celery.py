@@ -19,7 +19,7 @@ app.conf.update(
     worker_hijack_root_logger=False,
     beat_scheduler="celery.beat:Scheduler",  # keeps no file
     beat_schedule={
-        task: {"task": task, "schedule": schedule.TICK, "options": {"expires": 5 * schedule.TICK}}
+        task: {"task": task, "schedule": schedule.TICK_SECONDS, "options": {"expires": 5 * schedule.TICK_SECONDS}}
         for task in ("sweep", "run_jobs", "run_due")
     },
 )

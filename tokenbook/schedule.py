@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from django.db import close_old_connections
 from django.utils import timezone
@@ -14,28 +15,40 @@ from ingest.runtime.locks import exclusive
 from tokenbook import housekeeping
 
 log = logging.getLogger(__name__)
-TICK = 2  # seconds between looks at the schedule, the inbox and the jobs
-MINUTE, HOUR, DAY = 60, 3600, 86_400
+TICK_SECONDS = 2  # between looks at the schedule, the inbox and the jobs
 
-# Each function runs at the first start, then this many seconds after it last began, in one process at a time.
-SCHEDULE: list[tuple[Callable[[], object], int]] = [
-    (episodes.evaluate, MINUTE),
-    (delivery.send_due, 10),
-    (housekeeping.clear_expired_sign_ins, DAY),
-    (housekeeping.prune_old_requests, HOUR),
+
+class Task(NamedTuple):
+    """Runs at the first start, then `interval` after it last began, in one process at a time."""
+
+    name: str  # stored in `LastRun`
+    function: Callable[[], object]
+    interval: timedelta
+
+
+SCHEDULE = [
+    Task("evaluate_alerts", episodes.evaluate, timedelta(minutes=1)),
+    Task("send_alerts", delivery.send_due, timedelta(seconds=10)),
+    Task("clear_expired_sign_ins", housekeeping.clear_expired_sign_ins, timedelta(days=1)),
+    Task("prune_old_requests", housekeeping.prune_old_requests, timedelta(hours=1)),
 ]
 
 
 def run_due() -> None:
     last_runs = dict(LastRun.objects.values_list("name", "started_at"))
-    for function, seconds in SCHEDULE:
-        name = f"{function.__module__}.{function.__qualname__}"
-        last = last_runs.get(name)
-        if last is None or abs(timezone.now() - last) >= timedelta(seconds=seconds):
-            with exclusive(name) as held:
-                if held and LastRun.objects.filter(name=name).values_list("started_at", flat=True).first() == last:
-                    LastRun(name, timezone.now()).save()
-                    attempt(function)
+    for task in SCHEDULE:
+        last_run = last_runs.get(task.name)
+        # `abs`, so that a clock that was set back does not stop the task.
+        if last_run is None or abs(timezone.now() - last_run) >= task.interval:
+            _run_once(task, last_run)
+
+
+def _run_once(task: Task, last_run: datetime | None) -> None:
+    """Does nothing if another process is running the task, or has run it since `last_run`."""
+    with exclusive(task.name) as held:
+        if held and LastRun.objects.filter(name=task.name).values_list("started_at", flat=True).first() == last_run:
+            LastRun(task.name, timezone.now()).save()
+            attempt(task.function)
 
 
 def attempt(function: Callable[..., object], *args: int) -> None:

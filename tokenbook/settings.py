@@ -16,6 +16,7 @@ LANGUAGES = [("en", "English")]
 
 REDIS_URL = environment.redis_url()
 CELERY_APP = "tokenbook.celery.app"
+JOB_FUNCTIONS = "tokenbook.job_functions.BY_KIND"
 MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least=1)
 RETENTION_DAYS = environment.whole_number("TOKENBOOK_RETENTION_DAYS", 0)  # 0 keeps everything
 METRICS_KEY = env.str("TOKENBOOK_METRICS_KEY", "").strip()

@@ -33,7 +33,9 @@ class Rates(Struct):
 
     @classmethod
     def of(cls, card: Card) -> Self:
-        return cls(Price.of(card), {item: plain(rate) for item, rate in card.rates.items()}, card.assumed)
+        rates = {item: plain(rate) for item, rate in card.rates.items()}
+        assumed = {item: str(assumption) for item, assumption in card.assumed.items()}
+        return cls(Price.of(card), rates, assumed)
 
 
 class ModelPrices(Struct):
@@ -65,4 +67,4 @@ class PricesView(ReadView):
                 ModelPrices(terms.provider, terms.model, volume.requests, volume.unpriced, volume.assumed, tiers)
             )
         following = self.next_url(page=page.next_page_number()) if page.has_next() else None
-        return reply(PriceList(current.catalog.origin, results, following))
+        return reply(PriceList(str(current.catalog.origin), results, following))

@@ -99,9 +99,17 @@ class Price(Struct):
     modifiers: list[str]
 
     @classmethod
-    def of(cls, c: Card) -> Self:
+    def of(cls, card: Card) -> Self:
         return cls(
-            c.source, c.origin, c.url, c.provider, c.model, c.since, c.service_tier, c.above or None, c.modifiers
+            source=card.source,
+            origin=str(card.origin),
+            url=card.url,
+            provider=card.provider,
+            model=card.model,
+            since=card.since,
+            service_tier=card.service_tier,
+            long_context_above=card.above or None,
+            modifiers=[str(modifier) for modifier in card.modifiers],
         )
 
 

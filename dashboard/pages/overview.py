@@ -14,8 +14,6 @@ from ingest.models import Job
 from ingest.runtime import jobs
 from ingest.sources import demo
 
-_FILL = "Fill the demo project"
-
 
 def _change(now: float | None, before: float | None, *, points: bool = False) -> str:
     if now is None or before is None or (before <= 0 and not points):
@@ -26,7 +24,7 @@ def _change(now: float | None, before: float | None, *, points: bool = False) ->
 
 
 def _filling_demo() -> Job | None:
-    return Job.objects.filter(title=_FILL, state__in=[Job.State.WAITING, Job.State.RUNNING]).first()
+    return Job.objects.filter(kind=Job.Kind.FILL_DEMO, state__in=[Job.State.WAITING, Job.State.RUNNING]).first()
 
 
 def overview_page(request: HttpRequest) -> HttpResponse:
@@ -64,5 +62,5 @@ def start_demo(request: HttpRequest) -> HttpResponse:
     except jobs.JobError as error:
         messages.error(request, str(error))
         return redirect("settings")
-    jobs.start(demo.fill, _FILL, request.user)
+    jobs.enqueue(Job.Kind.FILL_DEMO, request.user)
     return redirect(reverse("overview", query={"project": project.name}))

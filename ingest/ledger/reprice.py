@@ -20,8 +20,8 @@ from ingest.models import Project, Request
 from ingest.runtime import jobs
 from pricing import book
 from pricing.card import Card
+from pricing.changes import RepriceTotals
 from pricing.models import PriceChange
-from pricing.money import usd_text
 from pricing.times import microseconds
 
 PAGE = 1000  # requests in one transaction
@@ -29,43 +29,42 @@ PAGE = 1000  # requests in one transaction
 _figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines")))
 
 
-class Moved(Struct):
-    """The requests of one model that a reprice changes, and their cost."""
+class ModelChange(Struct):
+    """The requests of one model that a reprice changes, and their cost in ticks."""
 
     provider: str = ""
     model: str = ""
     requests: int = 0
-    before: int = 0
-    after: int = 0
+    cost_before: int = 0
+    cost_after: int = 0
     unpriced_before: int = 0
     unpriced_after: int = 0
 
-    def count(self, old: Entry, new: Entry) -> None:
+    def add(self, old: Entry, new: Entry) -> None:
         self.requests += 1
-        self.before += old.cost or 0
-        self.after += new.cost or 0
+        self.cost_before += old.cost or 0
+        self.cost_after += new.cost or 0
         self.unpriced_before += old.cost is None
         self.unpriced_after += new.cost is None
 
     @property
     def difference(self) -> int:
-        return self.after - self.before
+        return self.cost_after - self.cost_before
 
 
 class Outcome(Struct):
     checked: int
-    models: list[Moved]
+    models: list[ModelChange]
 
     @property
-    def total(self) -> Moved:
-        return Moved("", "", *(sum(getattr(m, name) for m in self.models) for name in Moved.__struct_fields__[2:]))
-
-    def __str__(self) -> str:
-        if not (t := self.total).requests:
-            return f"none of {self.checked:,} requests"
-        return (
-            f"{t.requests:,} of {self.checked:,} requests: cost from ${usd_text(t.before)} to ${usd_text(t.after)},"
-            f" unpriced from {t.unpriced_before:,} to {t.unpriced_after:,}"
+    def total(self) -> RepriceTotals:
+        return RepriceTotals(
+            checked=self.checked,
+            requests=sum(model.requests for model in self.models),
+            cost_before=sum(model.cost_before for model in self.models),
+            cost_after=sum(model.cost_after for model in self.models),
+            unpriced_before=sum(model.unpriced_before for model in self.models),
+            unpriced_after=sum(model.unpriced_after for model in self.models),
         )
 
 
@@ -73,23 +72,27 @@ def reprice(
     month: str, author: str, dry_run: bool = False, progress: Callable[[int, int], object] = jobs.progress
 ) -> Outcome:
     """`month` is YYYY-MM, or empty for all time. Each page is a transaction, so it is safe to stop and to repeat."""
-    chosen = {project.pk: _requests(project, month) for project in Project.objects.all()}
-    change = PriceChange(author=author, summary=f"Repriced {month or 'all months'}", outcome="Not finished")
+    by_project = {project.pk: _requests(project, month) for project in Project.objects.all()}
+    logged = PriceChange(author=author, kind=PriceChange.Kind.REPRICED, params={"month": month})
     if not dry_run:
-        change.save()
-    repricer, checked, total = _Repricer(), 0, sum(requests.count() for requests in chosen.values())
-    for project_id, requests in chosen.items():
+        logged.save()
+    repricer = _Repricer()
+    checked, total = 0, sum(requests.count() for requests in by_project.values())
+    for project_id, requests in by_project.items():
         with writing(project_id):
             pass  # waits for a batch that is being recorded at the old prices
         for page in store.in_time_order(requests, PAGE):
             changes = repricer.changes(page)
-            repricer.count(repricer.save(project_id, changes) if changes and not dry_run else changes)
+            if changes and not dry_run:
+                changes = repricer.save(project_id, changes)
+            repricer.count(changes)
             checked += len(page)
             progress(checked, max(total, checked))
-    outcome = Outcome(checked, sorted(repricer.moved.values(), key=lambda m: (-abs(m.difference), m.model)))
+    largest_first = sorted(repricer.by_model.values(), key=lambda change: (-abs(change.difference), change.model))
+    outcome = Outcome(checked, largest_first)
     if not dry_run:
-        change.outcome = f"Changed {outcome}"
-        change.save()
+        logged.outcome = structs.asdict(outcome.total)
+        logged.save()
     return outcome
 
 
@@ -105,15 +108,15 @@ def _requests(project: Project, month: str) -> QuerySet[Request]:
 class _Repricer:
     def __init__(self) -> None:
         self.costing = Costing(book.current())
-        self.moved: dict[tuple[str, str], Moved] = {}
-        self._substance = cache(self._card_substance)
+        self.by_model: dict[tuple[str, str], ModelChange] = {}
+        self._rates = cache(self._load_rates)
 
     def changes(self, entries: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
         pairs = ((old, self.costing.entry(old.project_id, unpack(old), old, reprice=True)) for old in entries)
         return [(old, new) for old, new in pairs if _figures(old) != _figures(new) or not self._same_rates(old, new)]
 
     def save(self, project_id: int, changes: list[tuple[Entry, Entry]]) -> list[tuple[Entry, Entry]]:
-        """The changes were worked out with no lock held, so any request that has moved since is done again."""
+        """The changes were worked out with no lock held, so any request that has changed since is priced again."""
         with writing(project_id) as project:
             stored = store.by_call_id(project_id, [old.call_id for old, _ in changes])
             valid = [(old, new) for old, new in changes if stored.get(old.call_id) == old]
@@ -125,19 +128,19 @@ class _Repricer:
 
     def count(self, changes: list[tuple[Entry, Entry]]) -> None:
         for old, new in changes:
-            if (key := (new.provider, new.model)) not in self.moved:
-                self.moved[key] = Moved(*key)
-            self.moved[key].count(old, new)
+            if (key := (new.provider, new.model)) not in self.by_model:
+                self.by_model[key] = ModelChange(*key)
+            self.by_model[key].add(old, new)
 
     def _same_rates(self, old: Entry, new: Entry) -> bool:
         if old.lines == new.lines:
-            return old.card == new.card or self._substance(old.card) == self._substance(new.card)
-        return self._substance(old.card) == self._substance(new.card) and self._lines(old) == self._lines(new)
+            return old.card == new.card or self._rates(old.card) == self._rates(new.card)
+        return self._rates(old.card) == self._rates(new.card) and self._lines(old) == self._lines(new)
 
     def _lines(self, entry: Entry) -> list[object]:
-        return [(*line, self._substance(card)) for *line, card in json.decode(entry.lines or "[]")]
+        return [(*line, self._rates(card)) for *line, card in json.decode(entry.lines or "[]")]
 
-    def _card_substance(self, card_id: int) -> Card | None:
-        """A card less its edition: a new catalog that repeats a price changes no request."""
+    def _load_rates(self, card_id: int) -> Card | None:
+        """A card without its origin, so that a new catalog that repeats a price changes no request."""
         card = (self.costing.cards.get(card_id) or book.stored_card(card_id)) if card_id else None
-        return card and structs.replace(card, origin="", url="")
+        return card and structs.replace(card, origin=None, url="")

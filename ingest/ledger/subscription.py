@@ -4,7 +4,7 @@ from ingest.ledger.verify import repair, verify
 
 
 def settle_spend(project_id: int) -> dict[str, int]:
-    """A job, for after the switch is flipped: brings the stored requests' spend in line with it."""
+    """Recomputes the stored requests' spend, after the project's subscription was turned on or off."""
     findings = verify(project_id)
     repair(project_id, findings)
-    return {"requests changed": len(findings.requests)}
+    return {"requests_changed": len(findings.requests)}

@@ -41,16 +41,24 @@ class Job(models.Model):
         DONE = "done"
         FAILED = "failed"
 
-    title = models.TextField()
+    class Kind(models.TextChoices):
+        MATCH_BILL = "match_bill"
+        REMOVE_BILL = "remove_bill"
+        REPRICE = "reprice"
+        UPDATE_CATALOG = "update_catalog"
+        SETTLE_SPEND = "settle_spend"
+        RETRY_FAILED_EVENTS = "retry_failed_events"
+        FILL_DEMO = "fill_demo"
+
+    kind = models.TextField(choices=Kind)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    function = models.TextField()  # its dotted path
     arguments = models.JSONField()
     state = models.TextField(choices=State, default=State.WAITING, db_index=True)
     attempts = models.IntegerField(default=0)
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(default=0)  # 0 while unknown
     result = models.JSONField(null=True)
-    error = models.TextField(default="")
+    failures = models.JSONField(default=list)  # `Failure`s: what went wrong, then its cause
     created_at = models.DateTimeField(auto_now_add=True)
     finished_at = models.DateTimeField(null=True)
 
@@ -60,7 +68,7 @@ class Job(models.Model):
 
 
 class LastRun(models.Model):
-    """When a periodic function last started, in any process."""
+    """When a task of the schedule last started, in any process."""
 
     name = models.TextField(primary_key=True)
     started_at = models.DateTimeField()

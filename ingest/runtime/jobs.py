@@ -1,7 +1,7 @@
 """Long tasks, run in the background one at a time, in the order they were started.
 
-A job is a module-level function that takes JSON arguments and returns what JSON can hold. It is run again if its
-process dies, so it must be safe to repeat. Tests call `run_waiting` themselves.
+A job is stored as a kind with JSON arguments. `settings.JOB_FUNCTIONS` gives each kind's function, which returns what
+JSON can hold. It is run again if its process dies, so it must be safe to repeat. Tests call `run_waiting` themselves.
 """
 
 import logging
@@ -21,6 +21,7 @@ from msgspec import to_builtins
 
 from ingest.models import Job
 from ingest.runtime import storage
+from ingest.runtime.failures import Failure
 from ingest.runtime.locks import exclusive
 from ingest.runtime.wakeups import wake
 
@@ -30,7 +31,14 @@ started = threading.Event()  # wakes this process's runner, where it has one
 
 
 class JobError(Exception):
-    """Ends a job, with a message for whoever started it."""
+    """Ends a job, and tells whoever started it what went wrong, then its cause."""
+
+    def __init__(self, *failures: Failure) -> None:
+        super().__init__(*failures)
+        self.failures = list(failures)
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.failures))
 
 
 @dataclass
@@ -43,9 +51,16 @@ _running: ContextVar[_Running | None] = ContextVar("job", default=None)
 
 
 def start(function: Callable[..., Any], title: str, user: User | AnonymousUser | None, /, **arguments: Any) -> Job:
-    path = f"{function.__module__}.{function.__qualname__}"
-    job = Job.objects.create(title=title, user_id=user.pk if user else None, function=path, arguments=arguments)
-    transaction.on_commit((lambda: wake("run_jobs")) if settings.REDIS_URL else started.set)
+    (kind,) = (kind for kind, known in import_string(settings.JOB_FUNCTIONS).items() if known is function)
+    return enqueue(kind, user, **arguments)
+
+
+def enqueue(kind: Job.Kind, user: User | AnonymousUser | None, /, **arguments: Any) -> Job:
+    job = Job.objects.create(kind=kind, user_id=user.pk if user else None, arguments=arguments)
+    if settings.REDIS_URL:
+        transaction.on_commit(lambda: wake("run_jobs"))
+    else:
+        transaction.on_commit(started.set)
     return job
 
 
@@ -71,18 +86,20 @@ def _run(job: Job) -> None:
     token = _running.set(_Running(job))
     try:
         if job.attempts >= MAX_ATTEMPTS:
-            raise JobError(f"It was interrupted {MAX_ATTEMPTS} times. The server's log may say why.")
+            raise JobError(Failure.of("interrupted", times=MAX_ATTEMPTS))
         job.state, job.attempts = Job.State.RUNNING, job.attempts + 1
         job.save(update_fields=["state", "attempts"])
-        job.result = to_builtins(import_string(job.function)(**job.arguments), str_keys=True)
+        function = import_string(settings.JOB_FUNCTIONS)[job.kind]
+        job.result = to_builtins(function(**job.arguments), str_keys=True)
     except JobError as error:
-        job.error = str(error)
+        job.failures = to_builtins(error.failures)
     except Exception as error:
         if storage.is_unavailable(error):
             raise
         log.exception("Job %s failed", job.pk)
-        job.error = f"It failed with {type(error).__name__}. The server's log has the details."
+        job.failures = to_builtins([Failure.of("crashed", exception=type(error).__name__)])
     finally:
         _running.reset(token)
-    job.state, job.finished_at = Job.State.FAILED if job.error else Job.State.DONE, timezone.now()
+    job.state = Job.State.FAILED if job.failures else Job.State.DONE
+    job.finished_at = timezone.now()
     job.save()

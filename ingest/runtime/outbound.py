@@ -1,4 +1,4 @@
-"""The one door for outbound HTTP. It reaches public addresses only, unless the operator allows others."""
+"""All outbound HTTP goes through here. It reaches public addresses only, unless the operator allows others."""
 
 import socket
 import time
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import httpx2
 from django.conf import settings
 
+from ingest.runtime.failures import Failure
+
 Address = IPv4Address | IPv6Address
 _CONNECT_SECONDS = 5
 _NAT64 = ip_network("64:ff9b::/96")
@@ -19,6 +21,10 @@ _GLOBAL_UNICAST = ip_network("2000::/3")
 
 class OutboundError(Exception):
     """The message names the cause, and never the URL's path or query, which may be a secret."""
+
+    def __init__(self, code: str, /, **params: str | float) -> None:
+        self.failure = Failure.of(code, **params)
+        super().__init__(self.failure)
 
 
 class Refused(OutboundError):
@@ -49,12 +55,14 @@ def send(
             request = client.build_request(method, target, content=content, headers=headers)
             request.extensions = {"sni_hostname": target.raw_host.decode(), "trace": trace}
             reply = _read(_open(client, request, addresses, deadline), max_bytes)
-        if time.monotonic() < deadline:  # else the cut may have passed for the body's end
+        if time.monotonic() < deadline:  # otherwise the deadline may have cut the body short
             return reply
     except (httpx2.HTTPError, OSError) as error:
         if time.monotonic() < deadline:
-            raise OutboundError(f"{target.host}: {str(error) or type(error).__name__}") from None
-    raise OutboundError(f"{target.host} did not answer within {seconds:g} seconds")
+            raise OutboundError(
+                "connection_failed", host=target.host, detail=str(error) or type(error).__name__
+            ) from None
+    raise OutboundError("timed_out", host=target.host, seconds=seconds)
 
 
 def check(url: str) -> tuple[httpx2.URL, list[Address]]:
@@ -62,14 +70,14 @@ def check(url: str) -> tuple[httpx2.URL, list[Address]]:
     try:
         target = httpx2.URL(url.strip())
         if target.scheme not in ("http", "https") or not target.host or (target.port or 0) not in range(65_536):
-            raise Refused("The URL must start with https:// or http://, and name a host.")
+            raise Refused("url_not_http")
         addresses = resolve(target.raw_host.decode())
     except (httpx2.InvalidURL, ValueError):
-        raise Refused("The URL is not valid.") from None
+        raise Refused("url_invalid") from None
     except OSError as error:
-        raise OutboundError(f"{target.host} could not be looked up: {error.strerror}") from None
+        raise OutboundError("host_not_found", host=target.host, detail=str(error.strerror)) from None
     if not all(_is_public(address) or _is_allowed(target, address) for address in addresses):
-        raise Refused(f"{target.host} is not a public address. TOKENBOOK_ALLOW_PRIVATE_HOSTS can allow it.")
+        raise Refused("host_not_public", host=target.host)
     return target, addresses
 
 
@@ -81,7 +89,9 @@ def resolve(host: str) -> list[Address]:
 def _unmapped(address: Address) -> Address:
     if address in _NAT64:
         return IPv4Address(address.packed[-4:])
-    return address.ipv4_mapped or address if isinstance(address, IPv6Address) else address
+    if isinstance(address, IPv6Address) and address.ipv4_mapped:
+        return address.ipv4_mapped
+    return address
 
 
 def _is_public(address: Address) -> bool:
@@ -117,7 +127,7 @@ def _read(response: httpx2.Response, max_bytes: int) -> Reply:
     for chunk in response.iter_raw():
         body += chunk
         if len(body) > max_bytes:
-            raise OutboundError(f"The answer is larger than {max_bytes:,} bytes.")
+            raise OutboundError("answer_too_large", max_bytes=max_bytes)
     return Reply(response.status_code, response.headers, bytes(body))
 
 

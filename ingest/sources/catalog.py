@@ -3,9 +3,9 @@
 from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
 from ingest.runtime import outbound
+from ingest.runtime.failures import Failure
 from ingest.runtime.jobs import JobError
 from pricing import updates
-from pricing.litellm import PriceError
 
 URL = DEFAULT_UPDATE_URL
 MAX_BYTES = 20 * 1024 * 1024
@@ -16,14 +16,14 @@ def update(author: str, url: str) -> int:
     try:
         reply = outbound.send("GET", url, seconds=60, max_bytes=MAX_BYTES)
     except outbound.OutboundError as error:
-        raise JobError(f"The catalog could not be fetched. {error}") from None
+        raise JobError(Failure("catalog_not_fetched"), error.failure) from None
     if reply.status != 200:
-        raise JobError(f"The catalog could not be fetched. Its server answered with status {reply.status}.")
+        raise JobError(Failure("catalog_not_fetched"), Failure.of("http_status", status=reply.status))
     return install(reply.body, author)
 
 
 def install(data: bytes, author: str) -> int:
     try:
         return updates.install(data, author)
-    except PriceError as error:
-        raise JobError(f"The catalog cannot be used: {error}") from None
+    except updates.CatalogError as error:
+        raise JobError(Failure(error.problem.code, error.problem.params)) from None

@@ -11,6 +11,7 @@ from ingest.calls.event import Event
 from ingest.intake import accept
 from ingest.models import DailyRollup, Project
 from ingest.runtime import jobs
+from ingest.runtime.failures import Failure
 
 PROJECT = "demo"
 DAYS = 61
@@ -52,7 +53,7 @@ def project() -> Project:
     found, _ = Project.objects.get_or_create(name=PROJECT)
     if not found.generated:
         if DailyRollup.objects.filter(project_id=found.pk).exists():
-            raise jobs.JobError(f"The project {PROJECT} holds real requests. Rename it in Settings, and try again.")
+            raise jobs.JobError(Failure.of("demo_name_taken", project=PROJECT))
         found.generated = True
         found.save(update_fields=["generated"])
     return found

@@ -8,6 +8,7 @@ from ingest.ledger.reprice import reprice
 from ingest.models import Project
 from ingest.runtime import jobs
 from pricing import book, lookup
+from pricing.changes import summary
 from pricing.models import PriceChange, PriceRule
 from pricing.usage import Terms
 from tests.events import MODEL, RATES, event
@@ -93,7 +94,7 @@ def test_an_alias_and_a_discount_price_the_next_event(admin_client, send, api):
     admin_client.post("/prices/factor", {"provider": "Anthropic", "direction": "discount", "percent": "12.5"})
     send(event("r", model="prod"))
     assert api("requests/r")["cost"] == "0.001575"
-    assert PriceChange.objects.latest("pk").summary == "Set the rule for anthropic: 12.5% below list prices"
+    assert summary(PriceChange.objects.latest("pk")) == "Set the rule for anthropic: 12.5% below list prices"
 
 
 def test_a_removed_rule_stops_pricing_and_is_recorded(admin_client, set_prices, send, api):
@@ -102,7 +103,7 @@ def test_a_removed_rule_stops_pricing_and_is_recorded(admin_client, set_prices, 
     send(event("r"))
     assert api("requests/r")["cost"] is None
     change = PriceChange.objects.latest("pk")
-    assert change.author == "admin" and change.summary.startswith(f"Removed the rule for {MODEL}: uncached input $2,")
+    assert change.author == "admin" and summary(change).startswith(f"Removed the rule for {MODEL}: uncached input $2,")
 
 
 def test_removing_all_takes_only_what_the_search_showed(admin_client, set_prices):

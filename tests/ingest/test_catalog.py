@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -48,7 +47,7 @@ def test_an_update_prices_the_next_event_and_keeps_models_that_it_omits(publish,
     send(event("new", model="claude-novel-9"), event("old", model="claude-sonnet-4-6"))
     assert api("requests/new")["cost"] == "0.00373"
     assert api("requests/new")["price"]["origin"].startswith("genai-prices as of 20")
-    assert api("requests/old")["price"]["origin"] == bundled().origin
+    assert api("requests/old")["price"]["origin"] == str(bundled().origin)
 
 
 def test_staff_update_the_catalog_from_the_page(publish, admin_client, monkeypatch):
@@ -60,9 +59,9 @@ def test_staff_update_the_catalog_from_the_page(publish, admin_client, monkeypat
 
 def test_an_upgrade_brings_back_the_bundled_catalog(publish, db, monkeypatch):
     call_command("update_prices", "--url", publish(published()))
-    upgraded = replace(bundled(), origin="genai-prices 99")
-    monkeypatch.setattr(updates, "bundled", lambda: upgraded)
-    assert updates.latest() is upgraded
+    assert updates.latest() is not bundled()
+    monkeypatch.setattr(updates, "_BUNDLED_RELEASE", "genai-prices 99")
+    assert updates.latest() is bundled()
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_a_similar_name_or_an_empty_listing_has_no_price(provider, model):
 
 
 def test_a_relay_is_priced_at_its_makers_list_and_says_so():
-    assert "list price of OpenAI" in card("relay", "o3").modifiers[0]
+    assert "list price of OpenAI" in str(card("relay", "o3").modifiers[0])
 
 
 @pytest.mark.parametrize(

@@ -1,44 +1,49 @@
 import json
-import os
+import socket
 
 from tests.deployment import BATCH, Deployment, Sender, batch
+from tests.ingest.test_catalog import published
 from tests.server import wait_for
 
 SECRET = "the patient said something private"
 
 
-def start_job(server, function, **arguments):
-    script = f"import {function.rpartition('.')[0]}; from ingest.runtime import jobs; "
-    return server.manage(
-        "shell", "-v0", "-c", script + f"print(jobs.start({function}, 'Test', None, **{arguments}).pk)"
-    )
+def start_job(server, kind, **arguments):
+    script = f"from ingest.runtime import jobs; print(jobs.enqueue({kind!r}, None, **{arguments}).pk)"
+    return server.manage("shell", "-v0", "-c", script)
 
 
-def check_a_job_outlives_its_process(server):
-    """The job waits for a line from a named pipe."""
-    os.mkfifo(pipe := server.folder / "pipe")
-    pk = start_job(server, "subprocess.getoutput", cmd=f"head -1 {pipe}")
+def check_a_job_outlives_its_process(folder, **env):
+    """The job fetches a catalog from a host that answers only its second attempt."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as host,
+        Deployment(folder, TOKENBOOK_ALLOW_PRIVATE_HOSTS="127.0.0.1", **env) as server,
+    ):
+        host.settimeout(60)
+        server.set_prices()
+        pk = start_job(server, "update_catalog", author="ada", url=f"http://127.0.0.1:{host.getsockname()[1]}/")
 
-    def job():
-        return server.query(f"SELECT state, attempts, CAST(result AS text) FROM ingest_job WHERE id = {pk}")[0]
+        def job():
+            return server.query(f"SELECT state, attempts, CAST(result AS text) FROM ingest_job WHERE id = {pk}")[0]
 
-    wait_for(lambda: job()[:2] == ("running", 1))
-    sender = Sender(server)
-    sender.send()
-    server.settle()  # a long job holds up no event
-    server.kill()
-    server.start()
-    wait_for(lambda: job()[:2] == ("running", 2))
-    pipe.write_text("finished\n")
-    wait_for(lambda: job() == ("done", 2, '"finished"'))
-
-
-def test_a_job_on_a_worker_is_run_again_after_a_kill(production):
-    check_a_job_outlives_its_process(production)
+        with host.accept()[0]:
+            Sender(server).send()
+            server.settle()  # a long job holds up no event
+            assert job()[:2] == ("running", 1)
+            server.kill()
+        server.start()
+        with host.accept()[0] as connection:
+            connection.recv(65_536)
+            connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + published().encode())
+        wait_for(lambda: job() == ("done", 2, "1"))
 
 
-def test_a_job_inside_serve_is_run_again_after_a_kill(embedded):
-    check_a_job_outlives_its_process(embedded)
+def test_a_job_on_a_worker_is_run_again_after_a_kill(postgres, redis, tmp_path):
+    check_a_job_outlives_its_process(tmp_path, DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url(1))
+
+
+def test_a_job_inside_serve_is_run_again_after_a_kill(tmp_path):
+    check_a_job_outlives_its_process(tmp_path)
 
 
 def test_the_server_and_the_worker_stop_cleanly_when_asked(production, sender):
@@ -53,7 +58,7 @@ def test_the_server_and_the_worker_stop_cleanly_when_asked(production, sender):
 
 def test_the_schedule_runs_in_both_modes(production, embedded):
     for server in (production, embedded):
-        wait_for(lambda s=server: s.query("SELECT name FROM ingest_lastrun WHERE name LIKE '%prune_old_requests'"))
+        wait_for(lambda s=server: s.query("SELECT name FROM ingest_lastrun WHERE name = 'prune_old_requests'"))
 
 
 def test_a_bad_event_is_set_aside_and_blocks_nothing(production, sender):
@@ -64,7 +69,7 @@ def test_a_bad_event_is_set_aside_and_blocks_nothing(production, sender):
     production.query("ALTER TABLE ingest_request DROP CONSTRAINT refuses")
     ((call, error),) = sender.select("call_id, error", "failedevent")
     assert (call, "refuses" in error, len(sender.select("id", "request"))) == ("r61", True, 3 * BATCH - 1)
-    start_job(production, "ingest.intake.recording.retry")
+    start_job(production, "retry_failed_events")
     wait_for(lambda: not sender.select("id", "failedevent"))
     sender.assert_nothing_is_lost_or_doubled()
 

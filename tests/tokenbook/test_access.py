@@ -60,7 +60,9 @@ def theirs(send):
     theirs = Project.objects.create(name=NAME)
     theirs.members.add(owner := User.objects.create(username="classified-user"))
     Key.issue(theirs, "read", "classified key")
-    Job.objects.create(title="classified job", user=owner, arguments={}, state="done", result={"classified": 1})
+    Job.objects.create(
+        kind="settle_spend", user=owner, arguments={"project_id": theirs.pk}, state="done", result={"classified": 1}
+    )
     fields = {"timestamp": time.time(), "user": "classified", "tags": {"classified": "x"}, "session_id": "s1"}
     send(event("r1", 7_654_321, **fields), event("r2", model="classified-model", billed_cost=1, **fields), to=theirs)
     for model, rows in owned(theirs):

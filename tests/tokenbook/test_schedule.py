@@ -4,6 +4,9 @@ from django.db.models import F
 
 from ingest.models import LastRun
 from tokenbook import schedule
+from tokenbook.schedule import Task
+
+MINUTE = timedelta(minutes=1)
 
 
 def test_a_periodic_function_runs_once_in_its_interval_even_after_another_fails(db, monkeypatch):
@@ -12,11 +15,13 @@ def test_a_periodic_function_runs_once_in_its_interval_even_after_another_fails(
     def broken():
         raise ValueError
 
-    monkeypatch.setattr(schedule, "SCHEDULE", [(broken, 60), (lambda: runs.append(1), 60)])
+    monkeypatch.setattr(
+        schedule, "SCHEDULE", [Task("broken", broken, MINUTE), Task("good", lambda: runs.append(1), MINUTE)]
+    )
     schedule.run_due()
     schedule.run_due()
     assert len(runs) == 1
-    LastRun.objects.update(started_at=F("started_at") - timedelta(seconds=60))
+    LastRun.objects.update(started_at=F("started_at") - MINUTE)
     schedule.run_due()
     assert len(runs) == 2
 
@@ -29,6 +34,6 @@ def test_a_slow_periodic_function_is_not_started_again_while_it_runs(transaction
         if len(runs) == 1:
             elsewhere(schedule.run_due)
 
-    monkeypatch.setattr(schedule, "SCHEDULE", [(slow, 0)])
+    monkeypatch.setattr(schedule, "SCHEDULE", [Task("slow", slow, timedelta(0))])
     schedule.run_due()
     assert len(runs) == 1

@@ -8,18 +8,17 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from msgspec import convert
 
+from dashboard import job_wording
 from dashboard.access import staff_only, visible_ids
 from dashboard.pages.paging import page_of
 from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries.months import active_days
-from ingest.ledger.reprice import Outcome, reprice
+from ingest.ledger.reprice import Outcome
 from ingest.models import Job
 from ingest.runtime import jobs
 from ingest.sources import catalog
 from pricing.models import PriceChange
-
-_REPRICE, _UPDATE = (f"{function.__module__}.{function.__name__}" for function in (reprice, catalog.update))
 
 
 @staff_only
@@ -35,30 +34,29 @@ def reprice_page(request: HttpRequest) -> HttpResponse:
 @staff_only
 @require_POST
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
-    preview = get_object_or_404(Job, pk=pk, function=_REPRICE, state=Job.State.DONE)
+    preview = get_object_or_404(Job, pk=pk, kind=Job.Kind.REPRICE, state=Job.State.DONE)
     if stale := PriceChange.objects.filter(created_at__gt=preview.created_at).exists():
         messages.warning(request, "Prices have changed since that preview, so nothing was applied. Here is a new one.")
     return _start_reprice(request, preview.arguments["month"], dry_run=stale)
 
 
 def _start_reprice(request: HttpRequest, month: str, *, dry_run: bool) -> HttpResponse:
-    title = f"{'Preview repricing' if dry_run else 'Reprice'} {Period.month_named(month) if month else 'all months'}"
-    job = jobs.start(reprice, title, request.user, month=month, author=request.user.username, dry_run=dry_run)
+    job = jobs.enqueue(Job.Kind.REPRICE, request.user, month=month, author=request.user.username, dry_run=dry_run)
     return redirect("price-job", job.pk)
 
 
 @staff_only
 @require_POST
 def update_catalog(request: HttpRequest) -> HttpResponse:
-    job = jobs.start(catalog.update, "Update the catalog", request.user, author=request.user.username, url=catalog.URL)
+    job = jobs.enqueue(Job.Kind.UPDATE_CATALOG, request.user, author=request.user.username, url=catalog.URL)
     return redirect("price-job", job.pk)
 
 
 @staff_only
 def job_page(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job, pk=pk, function__in=(_REPRICE, _UPDATE))
-    context: dict[str, Any] = {"job": job}
-    if job.state == Job.State.DONE and job.function == _REPRICE:
+    job = get_object_or_404(Job, pk=pk, kind__in=[Job.Kind.REPRICE, Job.Kind.UPDATE_CATALOG])
+    context: dict[str, Any] = {"job": job, "title": job_wording.title(job), "error": job_wording.error(job)}
+    if job.state == Job.State.DONE and job.kind == Job.Kind.REPRICE:
         outcome = convert(job.result, Outcome)
         context |= {"outcome": outcome, "total": outcome.total, "page": page_of(request, outcome.models, 100)}
     response = render(request, "prices/job.html", context)

@@ -10,15 +10,15 @@ from dashboard.pages.prices.rates import MAIN, tier_name
 from pricing import litellm
 from pricing.items import ITEMS
 from pricing.money import plain
-from pricing.sheet import Slot, scaled
+from pricing.sheet import RateKey, scaled
 from pricing.usage import STANDARD
 
 _LEAST = Decimal("0.0001")  # USD per million; anything smaller was meant per token
 _NEW_BAND = -1  # stands for the threshold that the form asks for
 
 
-def _key(slot: Slot) -> str:
-    return slot.item if slot == Slot(slot.item) else f"{slot.item}.{slot.tier}.{slot.above}"
+def _key(slot: RateKey) -> str:
+    return slot.item if slot == RateKey(slot.item) else f"{slot.item}.{slot.tier}.{slot.above}"
 
 
 class PriceForm(RuleForm):
@@ -30,20 +30,20 @@ class PriceForm(RuleForm):
     )
     free = forms.BooleanField(required=False, label="The rates of 0 are really free")
 
-    def __init__(self, data: Any, model: str, current: dict[Slot, Decimal], initial: dict[str, Any]) -> None:
+    def __init__(self, data: Any, model: str, current: dict[RateKey, Decimal], initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial, label_suffix="")
         self.model, self.current = model, current
         tiers = {(STANDARD, 0), ("batch", 0)} | {(slot.tier, slot.above) for slot in current}
         if not any(above for _, above in tiers):
             tiers.add((STANDARD, _NEW_BAND))
         self.tiers = sorted(tiers, key=lambda tier: (tier[0] != STANDARD, tier[0], abs(tier[1])))
-        self.slots = [Slot(item, *tier) for tier in self.tiers for item in MAIN]
-        self.slots += [Slot(item) for item in ITEMS if item not in MAIN]
+        self.slots = [RateKey(item, *tier) for tier in self.tiers for item in MAIN]
+        self.slots += [RateKey(item) for item in ITEMS if item not in MAIN]
         self.fields |= {_key(slot): self._field(slot) for slot in self.slots}
 
-    def _field(self, slot: Slot) -> forms.DecimalField:
-        item, now, base = ITEMS[slot.item], self.current.get(slot), self.current.get(Slot(slot.item))
-        standard = slot == Slot(slot.item)
+    def _field(self, slot: RateKey) -> forms.DecimalField:
+        item, now, base = ITEMS[slot.item], self.current.get(slot), self.current.get(RateKey(slot.item))
+        standard = slot == RateKey(slot.item)
         label = item.label if standard else f"{item.label}: {tier_name(slot.tier, max(slot.above, 0))}"
         label += ", long context" * (slot.above == _NEW_BAND)
         ratio = f"{plain(round(now / base, 3))}×" if now is not None and base and not standard else ""
@@ -61,7 +61,7 @@ class PriceForm(RuleForm):
     def grid(self) -> list[tuple[str, list[forms.BoundField]]]:
         """A row of fields for each tier. The row with no name is a new long-context band."""
         return [
-            ("" if above == _NEW_BAND else tier_name(tier, above), [self[_key(Slot(i, tier, above))] for i in MAIN])
+            ("" if above == _NEW_BAND else tier_name(tier, above), [self[_key(RateKey(i, tier, above))] for i in MAIN])
             for tier, above in self.tiers
         ]
 
@@ -77,7 +77,7 @@ class PriceForm(RuleForm):
                 self.add_error(_key(slot), "That looks like a price for one token. Give it for a million.")
         if any(slot.above == _NEW_BAND for slot in typed) != bool(self.cleaned_data.get("above")):
             self.add_error(None, "Long-context rates need both a number of tokens and at least one rate.")
-        if not self.errors and not any(slot == Slot(slot.item) for slot in typed):
+        if not self.errors and not any(slot == RateKey(slot.item) for slot in typed):
             self.add_error(None, "Give at least one standard rate.")
 
     def says(self) -> dict[str, Any]:
@@ -88,10 +88,10 @@ class PriceForm(RuleForm):
             for slot, rate in self._typed().items()
         }
         for slot, rate in self.current.items():
-            old, new = self.current.get(Slot(slot.item)), rates.get(Slot(slot.item))
+            old, new = self.current.get(RateKey(slot.item)), rates.get(RateKey(slot.item))
             if new is not None:
                 rates.setdefault(slot, scaled(rate, new, old) if old else max(rate, new))
         return {"model": self.model, "rates": litellm.write_rates(rates)}
 
-    def _typed(self) -> dict[Slot, Decimal]:
+    def _typed(self) -> dict[RateKey, Decimal]:
         return {slot: rate for slot in self.slots if (rate := self.cleaned_data.get(_key(slot))) is not None}

@@ -14,6 +14,7 @@ from dashboard.queries import prices
 from pricing import book, lookup
 from pricing.card import Card
 from pricing.items import ITEMS
+from pricing.notes import Assumption
 from pricing.usage import Terms
 
 MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
@@ -22,7 +23,7 @@ MOST_DOUBTFUL = 10  # until all are asked for
 
 class Rate(NamedTuple):
     text: str
-    assumed: str
+    assumed: Assumption | None
 
 
 class Row(NamedTuple):
@@ -36,7 +37,7 @@ class Row(NamedTuple):
         unusual = item == "cache_write_12h" or (item.startswith("cache_write") and self.card.automatic)
         if rate is None or (unusual and item in self.card.assumed):
             return None
-        return Rate(exact_dollars(round(rate * ITEMS[item].per, 10)), self.card.assumed.get(item, ""))
+        return Rate(exact_dollars(round(rate * ITEMS[item].per, 10)), self.card.assumed.get(item))
 
     @property
     def main(self) -> list[Rate | None]:
@@ -86,7 +87,7 @@ def model_page(request: HttpRequest) -> HttpResponse:
     context = {
         "terms": terms,
         "tiers": [Row(card) for card in tiers],
-        "notes": list(dict.fromkeys(note for card in tiers for note in card.modifiers)),
+        "notes": list(dict.fromkeys(str(modifier) for card in tiers for modifier in card.modifiers)),
         "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.windows),
         "history": [(since, _row(card)) for since, card in lookup.history(current, terms)],
     }

@@ -14,7 +14,7 @@ from dashboard.api.prices import Search
 from dashboard.pages.paging import page_of
 from dashboard.pages.prices.forms import AliasForm, FactorForm, ModelChoice, RuleForm
 from dashboard.pages.prices.price_form import PriceForm
-from pricing import book, lookup, rules
+from pricing import book, changes, lookup, rules
 from pricing.models import PriceChange, PriceRule
 from pricing.tariff import in_force
 from pricing.usage import Terms
@@ -29,11 +29,14 @@ def _matching(request: HttpRequest) -> QuerySet[PriceRule]:
 
 def rules_page(request: HttpRequest) -> HttpResponse:
     page = page_of(request, _matching(request), 50)
-    return render(request, "prices/rules.html", {"page": page, "rows": [(rule, rules.effect(rule)) for rule in page]})
+    rows = [(rule, changes.RuleSummary.of(rule).effect()) for rule in page]
+    return render(request, "prices/rules.html", {"page": page, "rows": rows})
 
 
 def changes_page(request: HttpRequest) -> HttpResponse:
-    return render(request, "prices/changes.html", {"page": page_of(request, PriceChange.objects.order_by("-pk"), 50)})
+    page = page_of(request, PriceChange.objects.order_by("-pk"), 50)
+    rows = [(change, changes.summary(change), changes.outcome(change)) for change in page]
+    return render(request, "prices/changes.html", {"page": page, "rows": rows})
 
 
 @staff_only

@@ -10,8 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import staff_only, visible_ids
-from ingest.ledger.subscription import settle_spend
-from ingest.models import Key, Project
+from ingest.models import Job, Key, Project
 from ingest.runtime import jobs
 
 
@@ -77,7 +76,7 @@ def project_page(request: HttpRequest, pk: int) -> HttpResponse:
         form.instance.save(update_fields=["name", "subscription"])
         form.instance.members.set(form.cleaned_data["members"])
         if switched := "subscription" in form.changed_data:
-            jobs.start(settle_spend, f"Settle the spend of {form.instance}", request.user, project_id=pk)
+            jobs.enqueue(Job.Kind.SETTLE_SPEND, request.user, project_id=pk)
     messages.success(
         request, "Saved. Past spend is being updated; System shows when it is done." if switched else "Saved."
     )

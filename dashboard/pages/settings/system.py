@@ -5,6 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
+from dashboard import job_wording
 from dashboard.access import staff_only
 from dashboard.pages.paging import page_of
 from ingest.intake import inbox, recording
@@ -15,6 +16,7 @@ from ingest.runtime import jobs
 @staff_only
 def system_page(request: HttpRequest) -> HttpResponse:
     backlog = inbox.backlog()
+    recent_jobs = Job.objects.select_related("user").defer("result").order_by("-id")[:20]
     context = {
         "backlog": backlog,
         "waited": round(backlog.seconds * 10**6),
@@ -24,7 +26,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
         "database": connection.display_name,
         "retention": settings.RETENTION_DAYS,
         "page": page_of(request, FailedEvent.objects.select_related("project").order_by("-id"), 20),
-        "jobs": Job.objects.select_related("user").defer("arguments", "result").order_by("-id")[:20],
+        "jobs": [(job, job_wording.title(job), job_wording.error(job)) for job in recent_jobs],
     }
     return render(request, "settings/system.html", context)
 
@@ -33,7 +35,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if pk is None:
-        jobs.start(recording.retry, "Retry the set-aside events", request.user)
+        jobs.enqueue(Job.Kind.RETRY_FAILED_EVENTS, request.user)
         messages.success(request, "The retry has started. Events that fail again stay in the list.")
     elif recording.retry([get_object_or_404(FailedEvent, pk=pk).pk])["recorded"]:
         messages.success(request, "The event is recorded.")

@@ -2,6 +2,7 @@ import re
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.template.defaultfilters import pluralize
 
 from ingest.ledger.reprice import reprice
 from ingest.management.progress import progress_bar
@@ -20,10 +21,9 @@ class Command(BaseCommand):
             raise CommandError(f"--month is written YYYY-MM, not {month!r}.")
         with progress_bar("Repricing") as show:
             outcome = reprice(month or "", "reprice", dry_run, show)
-        for m in outcome.models:
-            before = "unpriced" if m.unpriced_before == m.requests else f"${usd_text(m.before)}"
-            after = "unpriced" if m.unpriced_after == m.requests else f"${usd_text(m.after)}"
-            self.stdout.write(
-                f"{m.provider} {m.model}: {m.requests:,} request{'s' * (m.requests > 1)}, {before} -> {after}"
-            )
-        self.stdout.write(f"{'Would change' if dry_run else 'Changed'} {outcome}.")
+        for change in outcome.models:
+            before = "unpriced" if change.unpriced_before == change.requests else f"${usd_text(change.cost_before)}"
+            after = "unpriced" if change.unpriced_after == change.requests else f"${usd_text(change.cost_after)}"
+            requests = f"{change.requests:,} request{pluralize(change.requests)}"
+            self.stdout.write(f"{change.provider} {change.model}: {requests}, {before} -> {after}")
+        self.stdout.write(f"{'Would change' if dry_run else 'Changed'} {outcome.total}.")

@@ -8,8 +8,9 @@ from ingest.ledger import reprice as repricing
 from ingest.ledger import verify
 from ingest.ledger.reprice import reprice
 from ingest.models import Project, Request
-from pricing import book, catalog
+from pricing import book, catalog, changes
 from pricing.models import PriceChange
+from pricing.notes import Origin
 from tests.events import MODEL, MONTH, RATES, event
 
 DOUBLED = {key: str(float(rate) * 2) for key, rate in RATES.items()}
@@ -40,7 +41,7 @@ def test_repriced_requests_equal_those_sent_under_the_new_prices(project, send, 
     send(*conversation(), to=(fresh := Project.objects.create(name="fresh")))
     outcome = reprice("", "ada")
     assert figures(project) == figures(fresh)
-    assert (outcome.checked, outcome.total.requests, outcome.total.after) == (16, 8, outcome.total.before * 2)
+    assert (outcome.checked, outcome.total.requests, outcome.total.cost_after) == (16, 8, outcome.total.cost_before * 2)
     assert api("sessions/s")["cost"] == api(f"months/{MONTH}")["totals"]["cost"] == "0.1042"
     assert not verify.verify(project.pk).differences
     assert reprice("", "ada").models == []
@@ -61,8 +62,8 @@ def test_who_repriced_what_is_recorded(send, set_prices):
     set_prices({MODEL: DOUBLED})
     reprice(MONTH, "ada")
     change = PriceChange.objects.latest("pk")
-    assert (change.author, change.summary) == ("ada", f"Repriced {MONTH}")
-    assert change.outcome.startswith("Changed 1 of 1 requests: cost from $0.0012 to $0.0024")
+    assert (change.author, changes.summary(change)) == ("ada", f"Repriced {MONTH}")
+    assert changes.outcome(change).startswith("Changed 1 of 1 requests: cost from $0.0012 to $0.0024")
 
 
 def test_a_month_ends_at_local_midnight(project, send, set_prices, api):
@@ -82,7 +83,8 @@ def test_a_dated_price_leaves_earlier_requests_alone(send, set_prices):
 
 def test_a_new_edition_of_the_same_prices_rewrites_nothing(send, monkeypatch):
     send(event("r", model="claude-sonnet-4-6"))
-    monkeypatch.setattr(book, "current", lambda: book.PriceBook(replace(catalog.bundled(), origin="a later edition")))
+    later = replace(catalog.bundled(), origin=Origin.of("bundled_catalog", version="99"))
+    monkeypatch.setattr(book, "current", lambda: book.PriceBook(later))
     assert reprice("", "ada").models == []
 
 

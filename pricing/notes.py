@@ -1,0 +1,44 @@
+"""What a rate card says about its rates: where they are from, what changed them, and which were assumed."""
+
+from django.utils.translation import gettext_lazy as _
+
+from pricing.messages import Message
+
+
+class Origin(Message):
+    WORDING = {
+        "bundled_catalog": "genai-prices {version}",
+        "updated_catalog": _("genai-prices as of {day}"),
+        "operator": _("set by {author} on {day}"),
+        "free_variant": _("a free variant"),
+    }
+
+
+class Modifier(Message):
+    WORDING = {
+        "peak_hours": _("Peak hours cost {factor}× the off-peak rates."),
+        "region_us": _("US-only processing costs {factor}× the global rates."),
+        "region_residency": _("Data residency costs {factor}× the global rates."),
+        "region_vertex-regional": _("A regional Vertex AI endpoint costs {factor}× the global rates."),
+        "tier_ratio": _("The {tier} rates keep the ratio to standard that was first listed on {day}."),
+        "tier_factor": _("The {tier} tier costs {factor}× the standard rates."),
+        "alias": _("The operator prices {alias} as {model}."),
+        "operator_factor": _("The operator's factor of {factor} for {provider} applies."),
+        "maker_list_price": _("Billed by {provider}, and priced at the list price of {maker}."),
+    }
+
+
+class Assumption(Message):
+    """How a rate that no list states was derived."""
+
+    WORDING = {
+        "catalog_fee": _("the catalog's fee for this model"),
+        "catalog_ratio": _("derived from the catalog's ratio for this model"),
+        "standard_rate": _("the list has no rate for this tier; derived from its standard rate"),
+        "uncached_input_rate": _("the list has none; the uncached input rate stands in"),
+        "cache_read_rate": _("the list has none; the cache read rate stands in"),
+        "cache_write_rate": _("the list has none; the cache write rate stands in"),
+        "output_rate": _("the list has none; the output rate stands in"),
+        "typical_fee": _("the list has none; a typical fee stands in"),
+        "maker_rate": _("{provider} does not list this model; its maker's rate stands in"),
+    }
