@@ -3,12 +3,16 @@
 import base64
 import secrets
 import uuid
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
+from dashboard import words
+from dashboard.alerts import failures
+from dashboard.alerts.details import Details, from_json
 from ingest.models import Project
 from ingest.times import now
 
@@ -25,41 +29,42 @@ class Budget(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "dimension", "value"], name="budget_key")]
 
     def __str__(self) -> str:
-        if self.dimension.startswith("tag:"):
-            return f"Tag {self.dimension.removeprefix('tag:')}: {self.value}"
-        return f"{self.dimension.capitalize()} {self.value or self.project}"
+        return words.budget_name(self.dimension, self.name)
+
+    @property
+    def name(self) -> str:
+        """Of the project, user or model, or the tag's value."""
+        return self.value or self.project.name
 
 
 class Alert(models.Model):
-    """One episode of one fault."""
+    """One problem, from when it is found until it is resolved. If it comes back, that is a new alert."""
 
     class Kind(models.TextChoices):
-        BUDGET = "budget", "Budget"
-        SPEND_SPIKE = "spend_spike", "Spend spike"
-        HIT_RATE_DROP = "hit_rate_drop", "Hit rate drop"
-        CACHE_FIELDS_MISSING = "cache_fields_missing", "Cache fields missing"
-        BILLING_DRIFT = "billing_drift", "Billing drift"
-        UNPRICED_MODEL = "unpriced_model", "Unpriced model"
+        BUDGET = "budget", _("Budget")
+        SPEND_SPIKE = "spend_spike", _("Spend spike")
+        HIT_RATE_DROP = "hit_rate_drop", _("Hit rate drop")
+        CACHE_FIELDS_MISSING = "cache_fields_missing", _("Cache fields missing")
+        BILLING_DRIFT = "billing_drift", _("Billing drift")
+        UNPRICED_MODEL = "unpriced_model", _("Unpriced model")
 
     class Resolution(models.TextChoices):
-        RECOVERED = "recovered", "Back to normal"
-        ACCEPTED = "accepted", "Accepted as normal"
-        IDLE = "idle", "Its traffic ended"
-        MONTH_ENDED = "month_ended", "The month ended"
-        REPLACED = "replaced", "A higher threshold was passed"
-        BUDGET_CHANGED = "budget_changed", "The budget was changed"
+        RECOVERED = "recovered", _("Back to normal")
+        ACCEPTED = "accepted", _("Accepted as normal")
+        IDLE = "idle", _("Its traffic ended")
+        MONTH_ENDED = "month_ended", _("The month ended")
+        REPLACED = "replaced", _("A higher threshold was passed")
+        BUDGET_CHANGED = "budget_changed", _("The budget was changed")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
     kind = models.TextField(choices=Kind)
     subject = models.TextField()  # what it is about, such as a provider and model
-    episode = models.IntegerField()  # counts the subject's alerts, from 1
-    title = models.TextField()
-    change = models.TextField()
-    costing = models.TextField()
+    episode = models.IntegerField()  # 1 for the subject's first alert, 2 for its second, and so on
+    details = models.JSONField()  # a code and parameters: see `alerts.details`
     cost = models.BigIntegerField(null=True)  # where it is known
     evidence = models.JSONField()  # Logs filters
-    memory = models.JSONField()  # what was normal when it fired, so that a lasting fault never becomes the baseline
-    since = models.BigIntegerField()  # when the fault began, to the hour or day
+    detector_state = models.JSONField()  # what later checks need, such as the baseline when it fired
+    since = models.BigIntegerField()  # when the problem began, to the hour or day
     fired_at = models.BigIntegerField()
     resolved_at = models.BigIntegerField(null=True)
     resolution = models.TextField(choices=Resolution, default="")
@@ -73,8 +78,12 @@ class Alert(models.Model):
         ]
 
     @property
+    def wording(self) -> Details:
+        return from_json(self.details)
+
+    @property
     def evidence_path(self) -> str:
-        return f"{reverse('logs')}?{urlencode({'project': self.project.name} | dict(sorted(self.evidence.items())))}"
+        return reverse("logs", query={"project": self.project.name, **dict(sorted(self.evidence.items()))})
 
 
 def new_secret() -> str:
@@ -83,9 +92,9 @@ def new_secret() -> str:
 
 class Destination(models.Model):
     class Kind(models.TextChoices):
-        EMAIL = "email", "Email"
-        SLACK = "slack", "Slack"
-        WEBHOOK = "webhook", "Webhook"
+        EMAIL = "email", _("Email")
+        SLACK = "slack", _("Slack")
+        WEBHOOK = "webhook", _("Webhook")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", null=True, blank=True)  # none for all
     kind = models.TextField(choices=Kind)
@@ -94,11 +103,18 @@ class Destination(models.Model):
     origin = models.TextField()  # where staff had Tokenbook open, for links when no base URL is set
     sent_at = models.BigIntegerField(null=True)
     failed_at = models.BigIntegerField(null=True)
-    failure = models.TextField(default="")
+    last_failure = models.JSONField(null=True)  # a code and parameters: see `alerts.failures`
 
     def __str__(self) -> str:
         """Only the host of a URL, since the rest may be a credential."""
-        return self.address if self.kind == self.Kind.EMAIL else urlsplit(self.address).hostname or ""
+        if self.kind == self.Kind.EMAIL:
+            return self.address
+        return urlsplit(self.address).hostname or ""
+
+    @property
+    def failure(self) -> str:
+        """The last failure in words, or nothing."""
+        return failures.describe(**self.last_failure) if self.last_failure else ""
 
     @property
     def is_failing(self) -> bool:
@@ -112,7 +128,8 @@ class Delivery(models.Model):
     alert = models.ForeignKey(Alert, models.CASCADE, related_name="deliveries")
     event = models.TextField()
     message_id = models.UUIDField(default=uuid.uuid4)  # the same in every attempt
-    message = models.JSONField()
+    message = models.JSONField()  # the webhook's body, less its sentences
+    details = models.JSONField()  # the alert's when this was queued, which the sentences are made from
     attempts = models.IntegerField(default=0)
     due_at = models.BigIntegerField(null=True, db_index=True)  # none once it is sent or given up
     sent_at = models.BigIntegerField(null=True)

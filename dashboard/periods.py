@@ -6,14 +6,15 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple, Self
 
 from django.utils import timezone
+from django.utils.formats import date_format
 
 from pricing.times import microseconds, moment
 
 DAY = timedelta(days=1)
 
 
-def local(timestamp: int) -> datetime:
-    return moment(timestamp).astimezone(timezone.get_default_timezone())
+def local(timestamp_us: int) -> datetime:
+    return moment(timestamp_us).astimezone(timezone.get_default_timezone())
 
 
 def midnight(day: date) -> int:
@@ -21,7 +22,7 @@ def midnight(day: date) -> int:
 
 
 def day_and_month(day: date) -> str:
-    return f"{day.day} {day:%b}"
+    return date_format(day, "j M")
 
 
 class Period(NamedTuple):
@@ -79,6 +80,6 @@ class Period(NamedTuple):
 
     def __str__(self) -> str:
         if self.is_month:
-            return f"{self.first:%B %Y}"
-        year = f" {self.first.year}" * (self.first.year != self.last.year)
-        return f"{day_and_month(self.first)}{year} – {day_and_month(self.last)} {self.last.year}"
+            return date_format(self.first, "YEAR_MONTH_FORMAT")
+        first_format = "j M" if self.first.year == self.last.year else "j M Y"
+        return f"{date_format(self.first, first_format)} – {date_format(self.last, 'j M Y')}"

@@ -1,1 +1,1 @@
-"""Detectors read the rollups, `episodes` turns their findings into alerts, and `delivery` sends them."""
+"""Detectors find problems in the rollups, `episodes` opens and resolves alerts for them, and `delivery` sends those."""

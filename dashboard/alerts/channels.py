@@ -9,43 +9,48 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from msgspec import json
 
-from dashboard.alerts import messages
+from dashboard.alerts import failures, messages
+from dashboard.alerts.failures import SendError
 from dashboard.alerts.messages import Message
 from dashboard.models import Destination
 from ingest.runtime import outbound
 
-NO_MAIL_SERVER = "No mail server is set. Set TOKENBOOK_EMAIL_URL and restart."
 
-
-def send(destination: Destination, message: Message, message_id: UUID) -> str:
-    """Returns why it failed, or nothing. The reason never holds the URL or the secret."""
+def send(destination: Destination, message: Message, message_id: UUID) -> None:
+    """Raises `SendError` if it fails."""
     try:
-        return (_email if destination.kind == Destination.Kind.EMAIL else _post)(destination, message, message_id)
+        if destination.kind == Destination.Kind.EMAIL:
+            _email(destination, message, message_id)
+        else:
+            _post(destination, message, message_id)
     except (outbound.OutboundError, OSError, ValueError) as error:
-        return (str(error) or type(error).__name__).replace("\0", "")[:300]
+        reason = str(error) or type(error).__name__
+        raise SendError(failures.ERROR, reason=reason.replace("\0", "")[:300]) from None
 
 
-def _email(destination: Destination, message: Message, message_id: UUID) -> str:
+def _email(destination: Destination, message: Message, message_id: UUID) -> None:
     if not settings.EMAIL_HOST:
-        return NO_MAIL_SERVER
+        raise SendError(failures.NO_MAIL_SERVER)
     domain = settings.DEFAULT_FROM_EMAIL.rpartition("@")[2].rstrip(">")
     headers = {"Message-ID": f"<{message_id}@{domain}>", "Auto-Submitted": "auto-generated"}
-    subject = f"[Tokenbook] {messages.headline(message)}".replace("=?", "= ?")  # or a reader would decode it
+    # Mail clients decode "=?" as the start of an encoded word, so break it up where a name holds it.
+    subject = f"[Tokenbook] {messages.headline(message)}".replace("=?", "= ?")
     EmailMessage(subject, messages.email_body(message), to=[destination.address], headers=headers).send()
-    return ""
 
 
-def _post(destination: Destination, message: Message, message_id: UUID) -> str:
+def _post(destination: Destination, message: Message, message_id: UUID) -> None:
     body = json.encode(messages.slack_body(message) if destination.kind == Destination.Kind.SLACK else message)
-    headers = {"Content-Type": "application/json"} | _signed(destination.secret, f"msg_{message_id.hex}", body)
+    headers = {"Content-Type": "application/json"} | _signature_headers(
+        destination.secret, f"msg_{message_id.hex}", body
+    )
     status = outbound.send("POST", destination.address, content=body, headers=headers).status
-    if 200 <= status < 300:
-        return ""
-    return f"{destination} answered {status}." + " Redirects are not followed." * (300 <= status < 400)
+    if not 200 <= status < 300:
+        raise SendError(failures.HTTP_STATUS, host=str(destination), status=status)
 
 
-def _signed(secret: str, message_id: str, body: bytes) -> dict[str, str]:
+def _signature_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:
     """The headers of the Standard Webhooks specification."""
-    timestamp, key = str(int(time.time())), base64.b64decode(secret.removeprefix("whsec_"))
+    timestamp = str(int(time.time()))
+    key = base64.b64decode(secret.removeprefix("whsec_"))
     signature = base64.b64encode(hmac.digest(key, f"{message_id}.{timestamp}.".encode() + body, "sha256")).decode()
     return {"webhook-id": message_id, "webhook-timestamp": timestamp, "webhook-signature": f"v1,{signature}"}

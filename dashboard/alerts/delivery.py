@@ -4,72 +4,94 @@ import time
 from uuid import UUID, uuid4
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
-from msgspec import convert, to_builtins
+from django.utils.translation import gettext as _
 
 from dashboard.alerts import channels, messages
+from dashboard.alerts.failures import SendError
 from dashboard.alerts.messages import FIRED, Message
 from dashboard.api.shapes import instant
 from dashboard.models import Alert, Delivery, Destination
 from ingest.times import now
 
-SECOND = 10**6
-FIRST_WAIT, LONGEST_WAIT = 30 * SECOND, 3600 * SECOND
+MICROSECONDS_PER_SECOND = 10**6
+FIRST_RETRY_SECONDS = 30
+LONGEST_RETRY_SECONDS = 3600
 MAX_ATTEMPTS = 32  # a little over a day
-ROUND_SECONDS = 20  # then the rest of the schedule has its turn
+MAX_RUN_SECONDS = 20  # of one `send_due`, so that other scheduled tasks get their turn
 
 
 def enqueue(alert: Alert, event: str) -> None:
-    if event != FIRED:
-        destinations = Destination.objects.filter(deliveries__alert=alert)
-        if alert.resolution != Alert.Resolution.RECOVERED:  # a program tracks every ending, but it is no news to people
-            destinations = destinations.filter(kind=Destination.Kind.WEBHOOK)
-    elif alert.project.generated:
-        destinations = Destination.objects.filter(project=alert.project)
-    else:
-        destinations = Destination.objects.filter(Q(project=alert.project) | Q(project=None))
-    for destination in list(destinations):
-        message = to_builtins(Message(event, instant(now()), messages.shape(alert, _origin(destination))))
-        Delivery.objects.create(destination=destination, alert=alert, event=event, message=message, due_at=now())
+    """Queues the alert as it is now, so that every attempt sends the same figures."""
+    for destination in list(_recipients(alert, event)):
+        message = {"type": event, "timestamp": instant(now()), "data": messages.facts(alert, _origin(destination))}
+        Delivery.objects.create(
+            destination=destination, alert=alert, event=event, message=message, details=alert.details, due_at=now()
+        )
+
+
+def _recipients(alert: Alert, event: str) -> QuerySet[Destination]:
+    if event == FIRED:
+        if alert.project.generated:
+            return Destination.objects.filter(project=alert.project)
+        return Destination.objects.filter(Q(project=alert.project) | Q(project=None))
+    notified = Destination.objects.filter(deliveries__alert=alert)
+    if alert.resolution == Alert.Resolution.RECOVERED:
+        return notified
+    # A program needs every resolution to track open alerts. People only need to hear of a recovery.
+    return notified.filter(kind=Destination.Kind.WEBHOOK)
 
 
 def send_due() -> None:
-    """A destination that fails is left alone for the rest of the round, so it holds up no other."""
-    deadline, failing = time.monotonic() + ROUND_SECONDS, set[int]()
+    """Sends each alert's messages in order. A destination that fails is skipped for the rest of this run."""
+    deadline = time.monotonic() + MAX_RUN_SECONDS
+    failing: set[int] = set()
     earlier = Delivery.objects.filter(
         alert=OuterRef("alert"), destination=OuterRef("destination"), pk__lt=OuterRef("pk"), due_at__isnull=False
     )
     due = Delivery.objects.filter(~Exists(earlier), due_at__lte=now()).select_related("destination")
-    while time.monotonic() < deadline and (
-        delivery := due.exclude(destination__in=failing).order_by("due_at", "pk").first()
-    ):
-        if _attempt(delivery):
+    while time.monotonic() < deadline:
+        delivery = due.exclude(destination__in=failing).order_by("due_at", "pk").first()
+        if not delivery:
+            return
+        try:
+            _attempt(delivery)
+        except SendError:
             failing.add(delivery.destination_id)
 
 
-def send_test(destination: Destination) -> str:
-    """Returns why it failed, or nothing."""
-    message = messages.sample(str(destination.project or "all projects"), _origin(destination) + reverse("logs"), now())
-    return _send(destination, message, uuid4())
+def send_test(destination: Destination) -> None:
+    """Raises `SendError` if it fails."""
+    project = str(destination.project or _("all projects"))
+    _send(destination, messages.sample(project, _origin(destination) + reverse("logs"), now()), uuid4())
 
 
-def _attempt(delivery: Delivery) -> str:
-    """The retry is booked first, so a crash while sending is retried, and a second sender finds the row taken."""
-    row, attempts = Delivery.objects.filter(pk=delivery.pk), delivery.attempts + 1
-    retry = now() + min(FIRST_WAIT * 2**delivery.attempts, LONGEST_WAIT) if attempts < MAX_ATTEMPTS else None
-    if not row.filter(attempts=delivery.attempts).update(attempts=attempts, due_at=retry):
-        return ""
-    if not (failure := _send(delivery.destination, convert(delivery.message, Message), delivery.message_id)):
+def _attempt(delivery: Delivery) -> None:
+    """Schedules the retry before it sends. So a crash while sending loses nothing, and no two workers both send."""
+    row = Delivery.objects.filter(pk=delivery.pk)
+    attempts = delivery.attempts + 1
+    claimed = row.filter(attempts=delivery.attempts).update(attempts=attempts, due_at=_retry_time(attempts))
+    if claimed:
+        _send(delivery.destination, messages.of_delivery(delivery), delivery.message_id)
         row.update(due_at=None, sent_at=now())
-    return failure
 
 
-def _send(destination: Destination, message: Message, message_id: UUID) -> str:
-    failure = channels.send(destination, message, message_id)
-    outcome = {"failed_at": now(), "failure": failure} if failure else {"sent_at": now()}
-    Destination.objects.filter(pk=destination.pk).update(**outcome)
-    return failure
+def _retry_time(attempts: int) -> int | None:
+    if attempts >= MAX_ATTEMPTS:
+        return None
+    wait_seconds = min(FIRST_RETRY_SECONDS * 2 ** (attempts - 1), LONGEST_RETRY_SECONDS)
+    return now() + wait_seconds * MICROSECONDS_PER_SECOND
+
+
+def _send(destination: Destination, message: Message, message_id: UUID) -> None:
+    row = Destination.objects.filter(pk=destination.pk)
+    try:
+        channels.send(destination, message, message_id)
+    except SendError as error:
+        row.update(failed_at=now(), last_failure=error.failure)
+        raise
+    row.update(sent_at=now())
 
 
 def _origin(destination: Destination) -> str:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from django.db import IntegrityError, transaction
 
 from dashboard.alerts import delivery
+from dashboard.alerts.check import Check, Problem, Resolved, Results
 from dashboard.alerts.detectors import billing, budgets, caching, spend, unpriced
 from dashboard.alerts.messages import FIRED, RESOLVED
-from dashboard.alerts.watch import Ending, Finding, Findings, Watch
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
 from ingest.models import Project
@@ -19,8 +19,8 @@ from ingest.times import now
 
 log = logging.getLogger(__name__)
 
-# A failing cache comes before the spend spike that it would explain.
-DETECTORS: dict[Alert.Kind, Callable[[Watch], Findings]] = {
+# The cache detectors run first, since the spend detector allows for their open alerts.
+DETECTORS: dict[Alert.Kind, Callable[[Check], Results]] = {
     Alert.Kind.HIT_RATE_DROP: caching.HitRate().detect,
     Alert.Kind.CACHE_FIELDS_MISSING: caching.Reporting().detect,
     Alert.Kind.SPEND_SPIKE: spend.detect,
@@ -31,45 +31,58 @@ DETECTORS: dict[Alert.Kind, Callable[[Watch], Findings]] = {
 
 
 def evaluate() -> None:
-    """One detector's failure silences no other."""
+    """Runs every detector on every project. If one fails, that is logged and the others still run."""
     for project_id in list(Project.objects.values_list("pk", flat=True)):
         open_alerts = list(Alert.objects.filter(project_id=project_id, resolved_at=None))
         for kind in DETECTORS:
+            by_subject = {alert.subject: alert for alert in open_alerts if alert.kind == kind}
             try:
-                _run(Watch(project_id, kind, now(), {a.subject: a for a in open_alerts if a.kind == kind}))
+                _run(Check(project_id, kind, now(), by_subject))
             except Exception as error:
                 if storage.is_unavailable(error):
                     raise
                 log.exception("The %s detector failed on project %s", kind, project_id)
 
 
-def _run(watch: Watch) -> None:
+def _run(check: Check) -> None:
     with snapshot():
-        findings = list(DETECTORS[watch.kind](watch))
-    for found in findings:
-        if isinstance(found, Ending):
-            resolve(*found)
-        elif not (alert := watch.open.get(found.subject)):
-            fire(watch, found)
-        elif changes := {name: value for name, value in vars(found).items() if value != getattr(alert, name)}:
-            Alert.objects.filter(pk=alert.pk, resolved_at=None).update(**changes)
+        results = list(DETECTORS[check.kind](check))
+    for result in results:
+        if isinstance(result, Resolved):
+            resolve(result.alert, result.resolution)
+        elif result.subject in check.open_alerts:
+            _update(check.open_alerts[result.subject], result)
+        else:
+            fire(check, result)
 
 
-def fire(watch: Watch, found: Finding) -> None:
-    """Whoever else finds the same episode gives it the same number, and the database refuses the second."""
-    episode = watch.alerts().filter(subject=found.subject, resolved_at__lte=watch.now).count() + 1
+def fire(check: Check, problem: Problem) -> None:
+    """Opens an alert. Two workers that find the same problem give it the same number, so only one insert succeeds."""
+    episode = check.alerts().filter(subject=problem.subject, resolved_at__lte=check.now_us).count() + 1
     with suppress(IntegrityError), transaction.atomic():
         alert = Alert.objects.create(
-            project_id=watch.project_id, kind=watch.kind, episode=episode, fired_at=watch.now, **vars(found)
+            project_id=check.project_id,
+            kind=check.kind,
+            episode=episode,
+            fired_at=check.now_us,
+            **problem.alert_fields(),
         )
         delivery.enqueue(alert, FIRED)
 
 
+def _update(alert: Alert, problem: Problem) -> None:
+    changes = {name: value for name, value in problem.alert_fields().items() if value != getattr(alert, name)}
+    if changes:
+        Alert.objects.filter(pk=alert.pk, resolved_at=None).update(**changes)
+
+
 def resolve(alert: Alert, resolution: Alert.Resolution) -> None:
-    ending = {"resolved_at": (moment := now()), "resolution": resolution, "evidence": alert.evidence}
-    if "since" in alert.evidence:
-        ending["evidence"] = alert.evidence | {"until": instant(moment)}
+    resolved_at = now()
+    evidence = alert.evidence
+    if "since" in evidence:
+        evidence = evidence | {"until": instant(resolved_at)}
+    still_open = Alert.objects.filter(pk=alert.pk, resolved_at=None)
     with transaction.atomic():
-        if Alert.objects.filter(pk=alert.pk, resolved_at=None).update(**ending):
+        if still_open.update(resolved_at=resolved_at, resolution=resolution, evidence=evidence):
             alert.refresh_from_db()
             delivery.enqueue(alert, RESOLVED)

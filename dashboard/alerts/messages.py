@@ -3,9 +3,11 @@
 from html import escape
 from typing import Any
 
+from django.utils.translation import gettext as _
 from msgspec import Struct
 
 from dashboard import models
+from dashboard.alerts import details
 from dashboard.api.shapes import instant, money
 
 
@@ -33,40 +35,69 @@ class Message(Struct):
 FIRED, RESOLVED, TEST = "alert.fired", "alert.resolved", "alert.test"
 
 
+def facts(alert: models.Alert, origin: str) -> dict[str, Any]:
+    """The fields of `Alert` that are not sentences. Links start with `origin`."""
+    return {
+        "id": alert.pk,
+        "project": alert.project.name,
+        "kind": alert.kind,
+        "cost": money(alert.cost),
+        "evidence_url": origin + alert.evidence_path,
+        "since": instant(alert.since),
+        "fired_at": instant(alert.fired_at),
+        "resolved_at": instant(alert.resolved_at) if alert.resolved_at else None,
+        "resolution": alert.resolution or None,
+    }
+
+
+def _with_sentences(alert_facts: dict[str, Any], stored_details: dict[str, Any]) -> Alert:
+    wording = details.from_json(stored_details)
+    return Alert(title=wording.title(), change=wording.change(), costing=wording.impact(), **alert_facts)
+
+
 def shape(alert: models.Alert, origin: str) -> Alert:
-    return Alert(
-        id=alert.pk,
-        project=alert.project.name,
-        kind=alert.kind,
-        title=alert.title,
-        change=alert.change,
-        costing=alert.costing,
-        cost=money(alert.cost),
-        evidence_url=origin + alert.evidence_path,
-        since=instant(alert.since),
-        fired_at=instant(alert.fired_at),
-        resolved_at=instant(alert.resolved_at) if alert.resolved_at else None,
-        resolution=alert.resolution or None,
+    return _with_sentences(facts(alert, origin), alert.details)
+
+
+def of_delivery(delivery: models.Delivery) -> Message:
+    queued = delivery.message
+    return Message(queued["type"], queued["timestamp"], _with_sentences(queued["data"], delivery.details))
+
+
+def sample(project: str, url: str, now_us: int) -> Message:
+    timestamp = instant(now_us)
+    alert = Alert(
+        id=0,
+        project=project,
+        kind="test",
+        title=_("This is a test"),
+        change=_("Alerts will arrive here."),
+        costing=_("Each says what changed and what it is costing."),
+        cost=None,
+        evidence_url=url,
+        since=timestamp,
+        fired_at=timestamp,
+        resolved_at=None,
+        resolution=None,
     )
-
-
-def sample(project: str, url: str, moment: int) -> Message:
-    words = "This is a test", "Alerts will arrive here.", "Each says what changed and what it is costing."
-    at = instant(moment)
-    return Message(TEST, at, Alert(0, project, "test", *words, None, url, at, at, None, None))
+    return Message(TEST, timestamp, alert)
 
 
 def headline(message: Message) -> str:
-    return _one_line(f"{'Resolved: ' * (message.type == RESOLVED)}{message.data.title} ({message.data.project})")
+    wording = _("Resolved: {title} ({project})") if message.type == RESOLVED else _("{title} ({project})")
+    return _one_line(wording.format(title=message.data.title, project=message.data.project))
 
 
 def _paragraphs(message: Message) -> list[str]:
-    opening = ["It is back to normal. While it lasted, the alert said:"] * (message.type == RESOLVED)
-    return [*opening, _one_line(message.data.change), _one_line(message.data.costing)]
+    paragraphs = [headline(message)]
+    if message.type == RESOLVED:
+        paragraphs.append(_("It is back to normal. While it lasted, the alert said:"))
+    return [*paragraphs, _one_line(message.data.change), _one_line(message.data.costing)]
 
 
 def email_body(message: Message) -> str:
-    return "\n\n".join([headline(message), *_paragraphs(message), f"See the requests:\n{message.data.evidence_url}\n"])
+    link = _("See the requests:\n{url}").format(url=message.data.evidence_url)
+    return "\n\n".join([*_paragraphs(message), link]) + "\n"
 
 
 def slack_body(message: Message) -> dict[str, Any]:
@@ -75,8 +106,10 @@ def slack_body(message: Message) -> dict[str, Any]:
     def plain(text: str) -> dict[str, Any]:
         return {"type": "section", "text": {"type": "plain_text", "text": _for_slack(text), "emoji": False}}
 
-    link = {"type": "mrkdwn", "text": f"<{_for_slack(message.data.evidence_url, 2900)}|See the requests>"}
-    blocks = [*map(plain, [headline(message), *_paragraphs(message)]), {"type": "section", "text": link}]
+    url = _for_slack(message.data.evidence_url, limit=2900)
+    label = _("See the requests")
+    link = {"type": "mrkdwn", "text": f"<{url}|{label}>"}
+    blocks = [*map(plain, _paragraphs(message)), {"type": "section", "text": link}]
     return {"text": _for_slack(headline(message)), "mrkdwn": False, "unfurl_links": False, "blocks": blocks}
 
 

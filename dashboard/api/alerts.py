@@ -12,7 +12,7 @@ from dashboard.api.shapes import money
 from dashboard.params import Checked, MonthField
 from dashboard.periods import Period
 from dashboard.queries.alerts import alerts
-from dashboard.queries.budgets import Standing, standings
+from dashboard.queries.budgets import BudgetStatus, budget_statuses
 from pricing.money import usd_text
 
 
@@ -54,8 +54,8 @@ class BudgetList(Struct):
     results: list[Budget]
 
 
-def _shape(standing: Standing) -> Budget:
-    budget, totals = standing.budget, standing.totals
+def _shape(status: BudgetStatus) -> Budget:
+    budget, totals = status.budget, status.totals
     return Budget(
         id=budget.pk,
         project=budget.project.name,
@@ -65,9 +65,9 @@ def _shape(standing: Standing) -> Budget:
         thresholds=budget.thresholds,
         spend=usd_text(totals.spend),
         unpriced_requests=totals.unpriced_requests,
-        used=standing.used,
-        projected=money(standing.projected),
-        projected_overrun=money(standing.projected_overrun),
+        used=status.used,
+        projected=money(status.projected),
+        projected_overrun=money(status.projected_overrun),
     )
 
 
@@ -87,4 +87,4 @@ class BudgetsView(ReadView):
     def get(self, request: Request) -> HttpResponse:
         """How each budget stands in a month, the most used first."""
         month = BudgetQuery(request.GET).checked()["month"] or Period.this_month()
-        return reply(BudgetList(f"{month.first:%Y-%m}", list(map(_shape, standings(chosen_ids(request), month)))))
+        return reply(BudgetList(f"{month.first:%Y-%m}", list(map(_shape, budget_statuses(chosen_ids(request), month)))))

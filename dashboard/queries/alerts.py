@@ -7,5 +7,7 @@ from dashboard.models import Alert
 
 def alerts(projects: tuple[int, ...], state: str = "") -> QuerySet[Alert]:
     """`state` is `open`, `resolved`, or empty for both."""
-    rows = Alert.objects.filter(project_id__in=projects).select_related("project").defer("memory").order_by("-id")
+    rows = (
+        Alert.objects.filter(project_id__in=projects).select_related("project").defer("detector_state").order_by("-id")
+    )
     return rows.filter(resolved_at__isnull=state == "open") if state else rows

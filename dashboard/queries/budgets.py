@@ -17,7 +17,7 @@ from ingest.ledger.measures import Totals
 from ingest.models import MonthlyRollup
 
 
-class Standing(NamedTuple):
+class BudgetStatus(NamedTuple):
     budget: Budget
     month: Period
     totals: Totals
@@ -36,7 +36,7 @@ class Standing(NamedTuple):
         return None if self.projected is None else max(self.projected - self.budget.amount, 0)
 
     @property
-    def passed(self) -> int | None:
+    def threshold_reached(self) -> int | None:
         """The highest threshold reached."""
         reached = (n for n in self.budget.thresholds if self.totals.spend * 100 >= self.budget.amount * n)
         return max(reached, default=None)
@@ -49,7 +49,7 @@ class Standing(NamedTuple):
         return self.month.query | ({dimension: value} if value else {})
 
 
-def standings(projects: tuple[int, ...], month: Period) -> list[Standing]:
+def budget_statuses(projects: tuple[int, ...], month: Period) -> list[BudgetStatus]:
     """The most used first. A budget does not reach back to the months before it was set."""
     budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end)
     daily: list[Budget] = []
@@ -57,10 +57,10 @@ def standings(projects: tuple[int, ...], month: Period) -> list[Standing]:
     for budget in budgets.select_related("project"):
         (daily if budget.dimension in ("project", "model") else labelled).append(budget)
     found = [*(_from_days(daily, month) if daily else ()), *(_from_shares(labelled, month) if labelled else ())]
-    return sorted(found, key=lambda standing: (-standing.used, standing.budget.pk))
+    return sorted(found, key=lambda status: (-status.used, status.budget.pk))
 
 
-def _from_days(budgets: list[Budget], month: Period) -> Iterator[Standing]:
+def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     """Projected at the last week's pace, as the Overview's own figure is."""
     week, current = Period.ending(timezone.localdate(), 8), month == Period.this_month()
     period = Period(min(month.first, week.first), month.last) if current else month
@@ -77,10 +77,10 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[Standing]:
         spent = combined(totals for day, totals in own.items() if day >= month.first)
         recent = {day: totals.spend for day, totals in own.items() if week.first <= day <= week.last}
         projected = projection(spent.spend, sum(recent.values()), min(recent, default=week.first))
-        yield Standing(budget, month, spent, projected if current else None)
+        yield BudgetStatus(budget, month, spent, projected if current else None)
 
 
-def _from_shares(budgets: list[Budget], month: Period) -> Iterator[Standing]:
+def _from_shares(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
     projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
     shares = MonthlyRollup.objects.filter(
@@ -94,4 +94,4 @@ def _from_shares(budgets: list[Budget], month: Period) -> Iterator[Standing]:
     for budget in budgets:
         spent = sums.get((budget.project_id, budget.dimension, budget.value), Totals())
         projected = projection(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
-        yield Standing(budget, month, spent, projected if current else None)
+        yield BudgetStatus(budget, month, spent, projected if current else None)

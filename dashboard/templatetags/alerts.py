@@ -7,14 +7,14 @@ from dashboard.access import chosen_ids
 from dashboard.models import Alert
 from dashboard.periods import Period
 from dashboard.queries.alerts import alerts
-from dashboard.queries.budgets import Standing, standings
+from dashboard.queries.budgets import BudgetStatus, budget_statuses
 
 register = template.Library()
 
 
 @register.simple_tag
-def budget_standings(request: HttpRequest, month: Period) -> list[Standing]:
-    return standings(chosen_ids(request), month)
+def month_budgets(request: HttpRequest, month: Period) -> list[BudgetStatus]:
+    return budget_statuses(chosen_ids(request), month)
 
 
 @register.simple_tag
@@ -24,9 +24,9 @@ def open_alerts(request: HttpRequest) -> list[Alert]:
 
 
 @register.filter
-def meter(standing: Standing) -> dict[str, int]:
+def meter(status: BudgetStatus) -> dict[str, int]:
     """For `bar`: what is spent, what is still to come within the budget, and what will be left."""
-    amount = standing.budget.amount
-    spent, end = min(standing.totals.spend, amount), min(standing.projected or standing.totals.spend, amount)
-    tone = "over" if standing.overrun else "heading-over" if standing.projected_overrun else "within"
+    amount = status.budget.amount
+    spent, end = min(status.totals.spend, amount), min(status.projected or status.totals.spend, amount)
+    tone = "over" if status.overrun else "heading-over" if status.projected_overrun else "within"
     return {tone: spent, f"{tone} ahead": end - spent, "left": amount - end}

@@ -1,1 +1,1 @@
-"""Each detector takes a `Watch`, and yields a `Finding` for each fault and an `Ending` for each that is over."""
+"""Each detector takes a `Check`. It yields a `Problem` for each current one, and `Resolved` for each that is over."""

@@ -3,15 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
-from dashboard import words
-from dashboard.alerts.watch import IDLE_DAYS, Ending, Finding, Findings, Watch, some
-from dashboard.formatting import usd
+from dashboard.alerts.check import IDLE_DAYS, Check, Problem, Resolved, Results
+from dashboard.alerts.details import MAX_LISTED, BillingDrift
 from dashboard.models import Alert
-from dashboard.periods import DAY, day_and_month, local, midnight
+from dashboard.periods import DAY, local, midnight
 from dashboard.queries.totals import combined, grouped
 from ingest.ledger.measures import Totals
 from ingest.models import DailyRollup
@@ -19,102 +18,139 @@ from pricing import causes
 from pricing.money import TICKS_PER_USD
 
 MIN_REQUESTS = 20
-MIN_GAP, LARGE_GAP = TICKS_PER_USD, 25 * TICKS_PER_USD
+MIN_GAP_TICKS = TICKS_PER_USD
+LARGE_GAP_TICKS = 25 * TICKS_PER_USD
 MIN_SHARE = 0.01  # of the cost of the day's billed requests, unless the gap is large
 _NO_COMPARISON = ("", causes.UNPRICED)
 
 
-@dataclass
-class Comparison:
-    """A provider's requests that have both a charge and a cost."""
+class Mismatch(NamedTuple):
+    """One model's requests that were billed differently than computed, for one cause."""
 
-    agreeing: list[Totals] = field(default_factory=list)
-    differing: list[tuple[str, str, Totals]] = field(default_factory=list)  # with the model and the cause
-
-    @property
-    def wrong(self) -> Totals:
-        return combined(totals for *_, totals in self.differing)
-
-    @property
-    def ratio(self) -> float:
-        return self.wrong.billed / max(self.wrong.cost, 1)
+    model: str
+    cause: str
+    totals: Totals
 
     @property
     def gap(self) -> int:
-        """One model's discount does not hide another's overcharge."""
-        return sum(abs(totals.billed - totals.cost) for *_, totals in self.differing)
+        return abs(self.totals.billed - self.totals.cost)
+
+
+@dataclass
+class BilledDay:
+    """One provider's requests of one day that have both a charge and a computed cost."""
+
+    agreeing: list[Totals] = field(default_factory=list)
+    mismatches: list[Mismatch] = field(default_factory=list)
+
+    @property
+    def mismatched(self) -> Totals:
+        return combined(mismatch.totals for mismatch in self.mismatches)
+
+    @property
+    def ratio(self) -> float:
+        return self.mismatched.billed / max(self.mismatched.cost, 1)
+
+    @property
+    def gap(self) -> int:
+        """Summed without signs, so that one model's discount does not hide another's overcharge."""
+        return sum(mismatch.gap for mismatch in self.mismatches)
 
     @property
     def tolerance(self) -> float:
-        return min(combined([*self.agreeing, self.wrong]).cost * MIN_SHARE, LARGE_GAP)
+        return min(combined([*self.agreeing, self.mismatched]).cost * MIN_SHARE, LARGE_GAP_TICKS)
 
     @property
-    def drifts(self) -> bool:
-        return self.wrong.requests >= MIN_REQUESTS and self.gap >= max(self.tolerance, MIN_GAP)
+    def has_drifted(self) -> bool:
+        return self.mismatched.requests >= MIN_REQUESTS and self.gap >= max(self.tolerance, MIN_GAP_TICKS)
 
 
-def detect(watch: Watch) -> Findings:
-    for alert in watch.open.values():
-        yield _follow(watch, alert)
-    recent = watch.days(watch.today - DAY).exclude(provider__in=watch.open)
-    if (
-        sum(recent.exclude(cause__in=(*_NO_COMPARISON, causes.AGREES)).values_list("requests", flat=True))
-        < MIN_REQUESTS
-    ):
+def detect(check: Check) -> Results:
+    for alert in check.open_alerts.values():
+        yield _recheck(check, alert)
+    recent = check.days_since(check.today - DAY).exclude(provider__in=check.open_alerts)
+    if _count_requests(recent.exclude(cause__in=(*_NO_COMPARISON, causes.AGREES))) < MIN_REQUESTS:
         return
-    for provider, days in _compare(recent).items():
-        if drifting := {day: compared for day, compared in days.items() if compared.drifts}:
-            found, accepted = _finding(provider, drifting), watch.accepted(provider)
-            if not accepted or _is_worse(found.memory, accepted.memory):
-                yield found
+    for provider, days in _by_provider_and_day(recent).items():
+        drifted = {day: billed for day, billed in days.items() if billed.has_drifted}
+        if not drifted:
+            continue
+        problem = _problem(provider, drifted)
+        accepted = check.last_accepted(provider)
+        if not accepted or _is_worse(problem.detector_state, accepted.detector_state):
+            yield problem
+
+
+def _count_requests(rows: QuerySet[DailyRollup]) -> int:
+    return sum(rows.values_list("requests", flat=True))
 
 
 def _is_worse(drift: dict[str, Any], accepted: dict[str, Any]) -> bool:
-    """It has a new cause, or overcharges twice as much. A ratio wanders with the traffic, so less is no news."""
-    return drift["cause"] not in accepted["causes"] or drift["ratio"] - 1 > max(2 * (accepted["ratio"] - 1), MIN_SHARE)
+    """Whether it has a new cause, or over twice the accepted markup: after 15% was accepted, more than 30%.
+
+    The ratio moves with the mix of traffic, so a smaller rise means nothing.
+    """
+    if drift["cause"] not in accepted["causes"]:
+        return True
+    markup = drift["ratio"] - 1
+    accepted_markup = accepted["ratio"] - 1
+    return markup > max(2 * accepted_markup, MIN_SHARE)
 
 
-def _compare(rows: QuerySet[DailyRollup]) -> dict[str, dict[date, Comparison]]:
-    found: dict[str, dict[date, Comparison]] = defaultdict(lambda: defaultdict(Comparison))
+def _by_provider_and_day(rows: QuerySet[DailyRollup]) -> dict[str, dict[date, BilledDay]]:
+    found: dict[str, dict[date, BilledDay]] = defaultdict(lambda: defaultdict(BilledDay))
     billed = grouped(rows.exclude(cause__in=_NO_COMPARISON), "provider", "day", "model", "cause")
     for (provider, day, model, cause), totals in billed.items():
         if cause == causes.AGREES:
             found[provider][day].agreeing.append(totals)
         else:
-            found[provider][day].differing.append((model, cause, totals))
+            found[provider][day].mismatches.append(Mismatch(model, cause, totals))
     return found
 
 
-def _follow(watch: Watch, alert: Alert) -> Finding | Ending:
-    """It is over when a reprice removes the gap, or when the same models are billed rightly for a whole day."""
-    rows = watch.days(local(alert.since).date()).filter(provider=alert.subject)
-    days = _compare(rows)[alert.subject]
-    if not (drifting := {day: compared for day, compared in days.items() if compared.gap > compared.tolerance / 2}):
-        return Ending(alert, Alert.Resolution.RECOVERED)
-    if (last := max(drifting)) < watch.today - DAY:
-        right = rows.filter(day__gt=last, cause=causes.AGREES, model__in={m for m, *_ in drifting[last].differing})
-        if sum(right.values_list("requests", flat=True)) >= MIN_REQUESTS:
-            return Ending(alert, Alert.Resolution.RECOVERED)
-    if last < watch.today - DAY * IDLE_DAYS:
-        return Ending(alert, Alert.Resolution.IDLE)
-    return _finding(alert.subject, {day: compared for day, compared in days.items() if compared.differing})
+def _recheck(check: Check, alert: Alert) -> Problem | Resolved:
+    """It is over when a reprice removes the gap, or when the same models are billed correctly for a whole day."""
+    provider = alert.subject
+    rows = check.days_since(local(alert.since).date()).filter(provider=provider)
+    days = _by_provider_and_day(rows)[provider]
+    # Half the tolerance, so that a gap near the limit does not flap.
+    last_day = max((day for day, billed in days.items() if billed.gap > billed.tolerance / 2), default=None)
+    if last_day is None:
+        return Resolved(alert, Alert.Resolution.RECOVERED)
+    if last_day < check.today - DAY:
+        models = {mismatch.model for mismatch in days[last_day].mismatches}
+        if _count_requests(rows.filter(day__gt=last_day, cause=causes.AGREES, model__in=models)) >= MIN_REQUESTS:
+            return Resolved(alert, Alert.Resolution.RECOVERED)
+    if last_day < check.today - DAY * IDLE_DAYS:
+        return Resolved(alert, Alert.Resolution.IDLE)
+    return _problem(provider, {day: billed for day, billed in days.items() if billed.mismatches})
 
 
-def _finding(provider: str, days: dict[date, Comparison]) -> Finding:
-    whole = Comparison(differing=[part for compared in days.values() for part in compared.differing])
-    wrong, first, gaps = whole.wrong, min(days), Counter[str]()
-    for _, cause, totals in whole.differing:
-        gaps[cause] += abs(totals.billed - totals.cost)
-    net, models = wrong.billed - wrong.cost, sorted({model for model, *_ in whole.differing})
-    direction, chief = "less" if net < 0 else "more", max(gaps, key=gaps.__getitem__)
-    return Finding(
+def _problem(provider: str, days: dict[date, BilledDay]) -> Problem:
+    mismatches = [mismatch for billed in days.values() for mismatch in billed.mismatches]
+    gap_by_cause = Counter[str]()
+    for mismatch in mismatches:
+        gap_by_cause[mismatch.cause] += mismatch.gap
+    main_cause = max(gap_by_cause, key=lambda cause: gap_by_cause[cause])
+    models = sorted({mismatch.model for mismatch in mismatches})
+    totals = combined(mismatch.totals for mismatch in mismatches)
+    overcharge = totals.billed - totals.cost
+    first_day = min(days)
+    return Problem(
         subject=provider,
-        title=f"{provider} is billing {direction} than the computed cost",
-        change=f"Since {day_and_month(first)}, {wrong.requests:,} requests to {some(models)} were billed "
-        f"{usd(wrong.billed)}, against a computed {usd(wrong.cost)}. {words.CAUSES[chief]}.",
-        costing=f"{usd(abs(net))} {direction} than computed.",
-        cost=net,
-        evidence={"provider": provider, "flag": "billed_differs", "since": first.isoformat()},
-        since=midnight(first),
-        memory={"ratio": days[max(days)].ratio, "cause": chief, "causes": sorted(gaps)},
+        details=BillingDrift(
+            provider=provider,
+            first_day=first_day,
+            requests=totals.requests,
+            models=models[:MAX_LISTED],
+            more_models=len(models[MAX_LISTED:]),
+            billed=totals.billed,
+            computed=totals.cost,
+            overcharge=overcharge,
+            cause=main_cause,
+        ),
+        cost=overcharge,
+        evidence={"provider": provider, "flag": "billed_differs", "since": first_day.isoformat()},
+        since=midnight(first_day),
+        detector_state={"ratio": days[max(days)].ratio, "cause": main_cause, "causes": sorted(gap_by_cause)},
     )

@@ -1,70 +1,80 @@
 """A budget's spend has reached a threshold, or is heading over. Of several passed at once, only the highest fires."""
 
-from dashboard.alerts.watch import Ending, Finding, Findings, Watch
-from dashboard.formatting import usd
+from dashboard.alerts.check import Check, Problem, Resolved, Results
+from dashboard.alerts.details import BudgetWarning
 from dashboard.models import Alert
 from dashboard.periods import DAY, Period
-from dashboard.queries.budgets import Standing, standings
+from dashboard.queries.budgets import BudgetStatus, budget_statuses
 
-HEADING_OVER = 0  # in place of a threshold, so that any real one replaces it
-MARGIN = 0.1  # of the budget, since a projection is rough
-PACE_DAYS = 7  # of the month's traffic, before its pace is trusted
-
-
-def detect(watch: Watch) -> Findings:
-    month = Period.month(watch.today)
-    current = {_key(standing): standing for standing in standings((watch.project_id,), month)}
-    for alert in watch.open.values():
-        if alert.since != month.start:
-            yield Ending(alert, Alert.Resolution.MONTH_ENDED)
-        elif resolution := _resolution(alert.memory["threshold"], current.get(alert.memory["budget"])):
-            yield Ending(alert, resolution)
-    if due := [standing for standing in current.values() if standing.passed or _is_heading_over(watch, standing)]:
-        told = [alert.memory for alert in watch.alerts().filter(since=month.start)]
-        for standing in due:
-            found = _finding(standing)
-            thresholds = [memory["threshold"] for memory in told if memory["budget"] == _key(standing)]
-            if found.subject in watch.open or found.memory["threshold"] > max(thresholds, default=-1):
-                yield found
+HEADING_OVER = 0  # the threshold of an alert about the projection, so that any real threshold replaces it
+PROJECTION_MARGIN = 0.1  # of the budget, since a projection is rough
+MIN_PROJECTION_DAYS = 7  # of the month's traffic, before its pace is trusted
 
 
-def _is_heading_over(watch: Watch, standing: Standing) -> bool:
-    if (standing.projected_overrun or 0) < standing.budget.amount * MARGIN:
+def detect(check: Check) -> Results:
+    month = Period.month(check.today)
+    statuses = {_key(status): status for status in budget_statuses((check.project_id,), month)}
+    for alert in check.open_alerts.values():
+        resolution = _resolution(alert, month, statuses.get(alert.detector_state["budget"]))
+        if resolution:
+            yield Resolved(alert, resolution)
+
+    due = [status for status in statuses.values() if status.threshold_reached or _is_heading_over(check, status)]
+    if not due:
+        return
+    fired = list(check.alerts().filter(since=month.start).values_list("detector_state", flat=True))
+    for status in due:
+        problem = _problem(status)
+        highest_fired = max((state["threshold"] for state in fired if state["budget"] == _key(status)), default=-1)
+        if problem.subject in check.open_alerts or problem.detector_state["threshold"] > highest_fired:
+            yield problem
+
+
+def _is_heading_over(check: Check, status: BudgetStatus) -> bool:
+    if (status.projected_overrun or 0) < status.budget.amount * PROJECTION_MARGIN:
         return False
-    return watch.days(standing.month.first).filter(day__lte=watch.today - DAY * PACE_DAYS).exists()
+    return check.days_since(status.month.first).filter(day__lte=check.today - DAY * MIN_PROJECTION_DAYS).exists()
 
 
-def _key(standing: Standing) -> str:
-    """With a new amount it is a new budget, whose thresholds can fire again."""
-    return f"{standing.budget.pk}:{standing.budget.amount}"
+def _key(status: BudgetStatus) -> str:
+    """Includes the amount, so that a budget's thresholds can fire again after it is changed."""
+    return f"{status.budget.pk}:{status.budget.amount}"
 
 
-def _resolution(threshold: int, standing: Standing | None) -> Alert.Resolution | None:
-    if not standing or threshold not in (HEADING_OVER, *standing.budget.thresholds):
+def _resolution(alert: Alert, month: Period, status: BudgetStatus | None) -> Alert.Resolution | None:
+    """Why the alert is over, if it is."""
+    threshold = alert.detector_state["threshold"]
+    if alert.since != month.start:
+        return Alert.Resolution.MONTH_ENDED
+    if not status or threshold not in (HEADING_OVER, *status.budget.thresholds):
         return Alert.Resolution.BUDGET_CHANGED
-    if standing.passed == threshold or (
-        threshold == HEADING_OVER and not standing.passed and standing.projected_overrun
-    ):
-        return None
-    return Alert.Resolution.REPLACED if (standing.passed or 0) > threshold else Alert.Resolution.RECOVERED
+    reached = status.threshold_reached or HEADING_OVER
+    if reached > threshold:
+        return Alert.Resolution.REPLACED
+    if reached < threshold or (threshold == HEADING_OVER and not status.projected_overrun):
+        return Alert.Resolution.RECOVERED
+    return None
 
 
-def _finding(standing: Standing) -> Finding:
-    budget, totals, month = standing.budget, standing.totals, standing.month
-    change = f"Spend in {month} is {usd(totals.spend)} of {usd(budget.amount)}."
-    if totals.unpriced_requests:
-        change += f" Requests that could not be priced: {totals.unpriced_requests:,}."
-    costing = f"It is {usd(standing.overrun)} over. " if standing.overrun else ""
-    costing += f"At this pace the month ends at {usd(standing.projected)}, "
-    costing += f"{usd(standing.projected_overrun)} over budget." if standing.projected_overrun else "within budget."
-    threshold = standing.passed or HEADING_OVER
-    return Finding(
-        subject=f"{_key(standing)}:{month.first:%Y-%m}:{threshold}",
-        title=f"{budget} has reached {threshold}% of its budget" if threshold else f"{budget} is heading over budget",
-        change=change,
-        costing=costing,
-        cost=standing.overrun,
-        evidence=standing.filters,
+def _problem(status: BudgetStatus) -> Problem:
+    budget, month = status.budget, status.month
+    threshold = status.threshold_reached or HEADING_OVER
+    return Problem(
+        subject=f"{_key(status)}:{month.first:%Y-%m}:{threshold}",
+        details=BudgetWarning(
+            dimension=budget.dimension,
+            name=budget.name,
+            month=month.first,
+            threshold=status.threshold_reached,
+            amount=budget.amount,
+            spent=status.totals.spend,
+            unpriced_requests=status.totals.unpriced_requests,
+            overrun=status.overrun,
+            projected=status.projected,
+            projected_overrun=status.projected_overrun,
+        ),
+        cost=status.overrun,
+        evidence=status.filters,
         since=month.start,
-        memory={"budget": _key(standing), "threshold": threshold},
+        detector_state={"budget": _key(status), "threshold": threshold},
     )

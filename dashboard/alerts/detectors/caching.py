@@ -10,123 +10,171 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 from msgspec import json
 
+from dashboard.alerts.check import HOURS_PER_DAY, IDLE_DAYS, RECENT_HOURS, Check, Problem, Resolved, Results, start_of
+from dashboard.alerts.details import MAX_LISTED, CacheFieldsMissing, CacheProblem, HitRateDrop, RateDrop
 from dashboard.alerts.detectors import drops
-from dashboard.alerts.detectors.drops import Drop, Reading, Stretch
-from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, IDLE_DAYS, Ending, Finding, Findings, Watch, clock, some
+from dashboard.alerts.detectors.drops import Drop, Sample, TotalsByHour, Window
 from dashboard.api.shapes import instant
-from dashboard.formatting import percent, usd
 from dashboard.models import Alert
 from dashboard.queries.totals import combined
 from ingest.ledger.measures import MEASURES, Totals
-from ingest.ledger.rollups import HOUR
 from ingest.models import HourlyRollup
 
-HISTORY = 15 * DAY_HOURS
+BASELINE_HOURS = 15 * HOURS_PER_DAY
 
 
 class Series(NamedTuple):
+    """The calls that share one baseline."""
+
     provider: str
     model: str
     streamed: bool
 
 
 class Detector(ABC):
-    scope: tuple[str, ...]  # the fields of a series that one alert covers
-    title: str
-    part: str
-    costing: str
-    ceiling = 1.0  # a drop must go below this share of the usual rate
+    subject_fields: tuple[str, ...]  # series that agree in these share one alert
+    details_type: type[CacheProblem]
+    max_share_of_usual = 1.0  # a drop counts only below this share of the usual rate
 
     @abstractmethod
-    def gauge(self, totals: Totals) -> Reading: ...
+    def measure(self, totals: Totals) -> Sample: ...
 
-    def detect(self, watch: Watch) -> Findings:
-        suspects: dict[str, list[Series]] = {subject: [] for subject in watch.open}
-        for series, hours in _by_series(watch.hours(watch.hour - FRESH_HOURS - drops.LONGEST_STRETCH)).items():
-            if any(drops.could_be_a_drop(latest, watch.hour) for latest in drops.stretches(hours, self.gauge)[:1]):
-                suspects.setdefault(json.encode(series[: len(self.scope)]).decode(), []).append(series)
-        for subject, suspected in suspects.items():
-            yield from self._judge(watch, subject, suspected)
+    def detect(self, check: Check) -> Results:
+        candidates: dict[str, list[Series]] = {subject: [] for subject in check.open_alerts}
+        recent = check.hours_since(check.hour - RECENT_HOURS - drops.MAX_WINDOW_HOURS)
+        for series, hours in _by_series(recent).items():
+            windows = drops.to_windows(hours, self.measure)
+            if windows and drops.could_be_a_drop(windows[0], check.hour):
+                subject = json.encode([getattr(series, name) for name in self.subject_fields]).decode()
+                candidates.setdefault(subject, []).append(series)
+        for subject, its_series in candidates.items():
+            yield from self._check_subject(check, subject, its_series)
 
-    def _judge(self, watch: Watch, subject: str, suspected: list[Series]) -> Findings:
-        alert = watch.open.get(subject)
-        faults = {Series(*series): Drop(*drop) for series, drop in alert.memory["faults"]} if alert else {}
-        first = watch.history_start(subject, watch.hour - HISTORY)
-        rows = watch.hours(min([first, *(drop.since for drop in faults.values())]))
-        involved = [*suspected, *faults]
-        hours = _by_series(rows.filter(provider=involved[0].provider, model__in={s.model for s in involved}))
-        history = defaultdict(list, {series: drops.stretches(own, self.gauge) for series, own in hours.items()})
-        for series in suspected:
-            drop = _drop(watch, subject, series, history) if series not in faults and history[series] else None
-            if drop and history[series][0].rate < drop.usual * self.ceiling:
-                faults[series] = drop
-        live = [s for s in faults if max(hours[s], default=0) > watch.hour - IDLE_DAYS * DAY_HOURS]
-        if alert and all(drops.has_recovered(history[series], faults[series]) for series in live):
-            yield Ending(alert, Alert.Resolution.RECOVERED if live else Alert.Resolution.IDLE)
-        elif faults:
-            yield self._finding(subject, faults, hours)
+    def _check_subject(self, check: Check, subject: str, candidates: list[Series]) -> Results:
+        alert = check.open_alerts.get(subject)
+        dropped = _stored_drops(alert) if alert else {}
+        hours = _history(check, subject, candidates, dropped)
+        windows = defaultdict(list, {series: drops.to_windows(own, self.measure) for series, own in hours.items()})
 
-    def _finding(self, subject: str, faults: dict[Series, Drop], hours: dict[Series, drops.Hours]) -> Finding:
-        parts, priced, lost = [], False, 0.0
-        for series, drop in sorted(faults.items()):
-            readings = {hour: self.gauge(totals) for hour, totals in hours[series].items() if hour >= drop.since}
-            bad = combined(hours[series][h] for h, r in readings.items() if r.part < r.whole * drop.well)
-            part, whole, turns, _ = self.gauge(bad)
-            calls = f"{turns:,} {'streamed' if series.streamed else 'unstreamed'} calls"
-            rates = {"rate": percent(part / whole if whole else None), "usual": percent(drop.usual)}
-            parts.append(self.part.format(calls=calls, model=series.model, **rates))
-            priced, lost = priced or bad.cost > 0, lost + max(drop.saving * bad.input - bad.saved, 0)
-        since, cost = min(drop.since for drop in faults.values()), round(lost) if priced else None
-        shared = {
-            name: values[0] for name, *values in zip(Series._fields, *faults, strict=True) if len(set(values)) == 1
-        }
-        return Finding(
+        for series in candidates:
+            if series in dropped or not windows[series]:
+                continue
+            drop = _find_drop(check, subject, series, windows)
+            if drop and windows[series][0].rate < drop.usual_rate * self.max_share_of_usual:
+                dropped[series] = drop
+
+        idle_since = check.hour - IDLE_DAYS * HOURS_PER_DAY
+        in_use = [series for series in dropped if max(hours[series], default=0) > idle_since]
+        if alert and not in_use:
+            yield Resolved(alert, Alert.Resolution.IDLE)
+        elif alert and all(drops.has_recovered(windows[series], dropped[series]) for series in in_use):
+            yield Resolved(alert, Alert.Resolution.RECOVERED)
+        elif dropped:
+            yield self._problem(subject, dropped, hours)
+
+    def _problem(self, subject: str, dropped: dict[Series, Drop], hours: dict[Series, TotalsByHour]) -> Problem:
+        rates = []
+        lost = 0.0
+        is_priced = False
+        for series, drop in sorted(dropped.items()):
+            affected = self._affected_totals(hours[series], drop)
+            sample = self.measure(affected)
+            rate = sample.part / sample.whole if sample.whole else None
+            rates.append(RateDrop(series.model, series.streamed, sample.turns, rate, drop.usual_rate))
+            lost += max(drop.usual_saving * affected.input - affected.saved, 0)
+            is_priced = is_priced or affected.cost > 0
+        cost = round(lost) if is_priced else None
+        since = start_of(min(drop.first_hour for drop in dropped.values()))
+        filters = _shared_filters(list(dropped))
+        return Problem(
             subject=subject,
-            title=self.title.format(**shared),
-            change=f"Since {clock(since)}: {some(parts, '; ')}.",
-            costing=self.costing.format(usd(cost)) if priced else "The cost is unknown, since the model has no price.",
+            details=self.details_type(
+                provider=filters["provider"],
+                since_us=since,
+                drops=rates[:MAX_LISTED],
+                more_drops=len(rates[MAX_LISTED:]),
+                lost=cost,
+            ),
             cost=cost,
-            evidence={name: str(value).lower() if name == "streamed" else value for name, value in shared.items()}
-            | {"since": instant(since * HOUR)},
-            since=since * HOUR,
-            memory={"faults": [[list(series), list(drop)] for series, drop in faults.items()]},
+            evidence=filters | {"since": instant(since)},
+            since=since,
+            # The baseline is kept with the alert, so that a lasting drop never becomes the usual rate.
+            detector_state={"faults": [[list(series), list(drop)] for series, drop in dropped.items()]},
         )
+
+    def _affected_totals(self, hours: TotalsByHour, drop: Drop) -> Totals:
+        """The sum of the hours since the drop in which the rate was still low."""
+        affected = []
+        for hour, totals in hours.items():
+            sample = self.measure(totals)
+            if hour >= drop.first_hour and sample.part < sample.whole * drop.recovery_rate:
+                affected.append(totals)
+        return combined(affected)
 
 
 class HitRate(Detector):
-    scope = ("provider", "model")
-    title = "The prompt cache hit rate fell for {model} at {provider}"
-    part = "{rate} on {calls}, where {usual} is usual"
-    costing = "About {} more than at the usual hit rate."
+    """Watches the share of input that is read from the cache, cold starts exempt."""
 
-    def gauge(self, totals: Totals) -> Reading:
-        return Reading(totals.cache_read, totals.reported_input - totals.exempt_input, totals.warm_turns)
+    subject_fields = ("provider", "model")
+    details_type = HitRateDrop
+
+    def measure(self, totals: Totals) -> Sample:
+        return Sample(totals.cache_read, totals.reported_input - totals.exempt_input, totals.warm_turns)
 
 
 class Reporting(Detector):
-    scope = ("provider",)
-    ceiling = 0.5  # some relays leave the fields out now and then
-    title = "{provider} has stopped reporting cache fields"
-    part = "{rate} of the input of {calls} to {model} came with cache fields, where {usual} is usual"
-    costing = "About {} of the usual savings is unaccounted for: it is lost, or else the cost is overstated."
+    """Watches the share of input whose usage has cache fields."""
 
-    def gauge(self, totals: Totals) -> Reading:
-        return Reading(totals.reported_input, totals.input, totals.requests, sound=totals.warm_turns)
+    subject_fields = ("provider",)
+    details_type = CacheFieldsMissing
+    max_share_of_usual = 0.5  # some relays leave the fields out now and then
+
+    def measure(self, totals: Totals) -> Sample:
+        return Sample(totals.reported_input, totals.input, totals.requests, healthy_turns=totals.warm_turns)
 
 
-def _by_series(rows: QuerySet[HourlyRollup]) -> dict[Series, drops.Hours]:
-    found: dict[Series, drops.Hours] = defaultdict(dict)
+def _stored_drops(alert: Alert) -> dict[Series, Drop]:
+    return {Series(*series): Drop(*drop) for series, drop in alert.detector_state["faults"]}
+
+
+def _history(
+    check: Check, subject: str, candidates: list[Series], dropped: dict[Series, Drop]
+) -> dict[Series, TotalsByHour]:
+    """The hours of these series' models, back to the start of the baseline or of the oldest drop."""
+    baseline_start = check.baseline_start(subject, check.hour - BASELINE_HOURS)
+    rows = check.hours_since(min([baseline_start, *(drop.first_hour for drop in dropped.values())]))
+    involved = [*candidates, *dropped]
+    return _by_series(rows.filter(provider=involved[0].provider, model__in={series.model for series in involved}))
+
+
+def _by_series(rows: QuerySet[HourlyRollup]) -> dict[Series, TotalsByHour]:
+    found: dict[Series, TotalsByHour] = defaultdict(dict)
     for provider, model, streamed, hour, *sums in rows.values_list(*Series._fields, "hour", *MEASURES):
-        hours, totals = found[Series(provider, model, streamed)], Totals._make(sums)
+        hours = found[Series(provider, model, streamed)]
+        totals = Totals._make(sums)
         hours[hour] = combined([hours[hour], totals]) if hour in hours else totals
     return found
 
 
-def _drop(watch: Watch, subject: str, series: Series, history: dict[Series, list[Stretch]]) -> Drop | None:
-    own = history[series]
-    if len(own) > drops.MIN_STRETCHES or own[-1].first < watch.hour - DAY_HOURS:
-        return drops.find(own, watch.episodes(subject))
-    # An app that has just begun to stream, or ceased to, is held to what it got before.
-    before = [s for s in history[series._replace(streamed=not series.streamed)] if s.last < own[-1].first]
-    drop = drops.against(before, own)
-    return drop if drop and own[0].rate < drop.usual * drops.COLLAPSE else None
+def _find_drop(check: Check, subject: str, series: Series, windows: dict[Series, list[Window]]) -> Drop | None:
+    own = windows[series]
+    first_hour = own[-1].first_hour
+    if len(own) > drops.MIN_WINDOWS or first_hour < check.hour - HOURS_PER_DAY:
+        return drops.find(own, check.past_problem_hours(subject))
+    # An app that has just turned streaming on or off has no baseline yet, so use its calls from before the switch.
+    other_mode = windows[series._replace(streamed=not series.streamed)]
+    drop = drops.compare([window for window in other_mode if window.last_hour < first_hour], own)
+    if drop and own[0].rate < drop.usual_rate * drops.COLLAPSE_SHARE:
+        return drop
+    return None
+
+
+def _shared_filters(all_series: list[Series]) -> dict[str, str]:
+    """The narrowest Logs filters that cover all these series of one provider."""
+    first = all_series[0]
+    filters = {"provider": first.provider}
+    if all(series.model == first.model for series in all_series):
+        filters["model"] = first.model
+    if all(series.streamed == first.streamed for series in all_series):
+        filters["streamed"] = "true" if first.streamed else "false"
+    return filters

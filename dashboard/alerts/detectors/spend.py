@@ -1,4 +1,4 @@
-"""A project is spending far more than it does at this hour."""
+"""A project is spending far more than it usually does at this hour."""
 
 from collections import Counter
 from functools import cached_property
@@ -7,135 +7,193 @@ from statistics import mean, median
 
 from django.db.models import F, Max, Q, Sum
 
-from dashboard.alerts.watch import DAY_HOURS, FRESH_HOURS, WEEK_HOURS, Ending, Finding, Findings, Watch, clock
+from dashboard.alerts.check import (
+    HOURS_PER_DAY,
+    HOURS_PER_WEEK,
+    RECENT_HOURS,
+    Check,
+    Problem,
+    Resolved,
+    Results,
+    hour_of,
+    start_of,
+)
+from dashboard.alerts.details import SpendSpike
 from dashboard.api.shapes import instant
-from dashboard.formatting import usd
 from dashboard.models import Alert
 from dashboard.queries.totals import grouped
-from ingest.ledger.rollups import HOUR
 from ingest.models import Session
 from pricing.money import TICKS_PER_USD
 
 SUBJECT = "spend"
-HISTORY = 4 * WEEK_HOURS
-LONGEST_RISE = 12  # hours over which an excess may add up
-FACTOR, FIRST_WEEK_FACTOR = 3, 10  # until a week has passed, a Monday would look like a spike
-MIN_EXCESS, MIN_SESSION_EXCESS = 10 * TICKS_PER_USD, 50 * TICKS_PER_USD
+BASELINE_HOURS = 4 * HOURS_PER_WEEK
+MAX_RISE_HOURS = 12  # the excess of at most this many hours counts toward firing
+FACTOR = 3
+FIRST_WEEK_FACTOR = 10  # until a week has passed, a Monday would look like a spike
+MIN_EXCESS_TICKS = 10 * TICKS_PER_USD
+LARGE_EXCESS_TICKS = 50 * TICKS_PER_USD  # fires even if it is all one session's
 MIN_REQUESTS = 20
-CACHE_FAULTS = (Alert.Kind.HIT_RATE_DROP, Alert.Kind.CACHE_FIELDS_MISSING)
+CACHE_ALERTS = (Alert.Kind.HIT_RATE_DROP, Alert.Kind.CACHE_FIELDS_MISSING)
 
 
-class Rhythm:
-    """A project's hourly spend, and what it was before the hour `end`."""
+class Baseline:
+    """A project's hourly spend in the four weeks before `end_hour`, which later hours are compared with.
 
-    def __init__(self, watch: Watch, end: int, *, uncached: bool = False) -> None:
-        rows = watch.hours(watch.history_start(SUBJECT, end - HISTORY)).values_list("hour")
-        self.spend = Counter(dict(rows.annotate(sum=Sum(F("spend") + F("saved") if uncached else "spend"))))
-        self.first = min(+self.spend, default=end)
-        # A short spike stays in, so that a new nightly job becomes part of the rhythm.
-        faults = [episode for episode in watch.episodes(SUBJECT) if len(episode) > 2 * DAY_HOURS]
-        self.past = {h: self.spend[h] for h in range(self.first, end) if not any(h in fault for fault in faults)}
-        self.end = end
+    With `uncached`, every hour counts what it would have cost with no prompt cache.
+    """
+
+    def __init__(self, check: Check, end_hour: int, *, uncached: bool = False) -> None:
+        rows = check.hours_since(check.baseline_start(SUBJECT, end_hour - BASELINE_HOURS))
+        amount = F("spend") + F("saved") if uncached else F("spend")
+        self.spend = Counter(dict(rows.values_list("hour").annotate(sum=Sum(amount))))  # by hour, up to now
+        self.first_hour = min((hour for hour, spend in self.spend.items() if spend > 0), default=end_hour)
+        self.end_hour = end_hour
+        # Short spikes stay in, so that a new nightly job becomes part of the baseline.
+        long_spikes = [hours for hours in check.past_problem_hours(SUBJECT) if len(hours) > 2 * HOURS_PER_DAY]
+        self.history = {
+            hour: self.spend[hour]
+            for hour in range(self.first_hour, end_hour)
+            if not any(hour in spike for spike in long_spikes)
+        }
 
     @property
-    def is_known(self) -> bool:
-        return len(self.past) >= DAY_HOURS and any(self.past.values())
+    def has_enough_history(self) -> bool:
+        return len(self.history) >= HOURS_PER_DAY and any(self.history.values())
 
     @cached_property
     def typical_day(self) -> float:
-        days: Counter[int] = Counter()
-        for hour, spend in self.past.items():
-            days[(self.end - 1 - hour) // DAY_HOURS] += spend
-        return median((+days).values())
+        """The median spend of the days that had any."""
+        by_days_ago: Counter[int] = Counter()
+        for hour, spend in self.history.items():
+            by_days_ago[(self.end_hour - 1 - hour) // HOURS_PER_DAY] += spend
+        return median(spend for spend in by_days_ago.values() if spend > 0)
 
     @cached_property
     def busy_hour(self) -> int:
-        active = sorted(spend for spend in self.past.values() if spend)
+        """The 90th percentile of the hours that had any spend."""
+        active = sorted(spend for spend in self.history.values() if spend)
         return active[len(active) * 9 // 10]
 
-    def _alike(self, hour: int, period: int) -> list[int]:
-        """The same hour of earlier days or weeks, the latest first."""
-        latest = self.end - 1 - (self.end - 1 - hour) % period
-        return [h for h in range(latest, self.first - 1, -period) if h in self.past]
-
     def usual(self, hour: int) -> float:
-        alike = self._alike(hour, WEEK_HOURS) or self._alike(hour, DAY_HOURS)
-        return mean(self.past[h] for h in alike) if alike else 0
+        """The mean spend at this hour of the week or, with under a week of history, at this hour of the day."""
+        same_hours = self._same_hours(hour, HOURS_PER_WEEK) or self._same_hours(hour, HOURS_PER_DAY)
+        return mean(self.history[each] for each in same_hours) if same_hours else 0
 
     def is_high(self, hour: int) -> bool:
-        """Against the second highest of such hours, so that one heavy session sets no standard."""
-        peaks = [self.busy_hour]
-        for alike in (self._alike(hour, DAY_HOURS)[:7], self._alike(hour, WEEK_HOURS)):
-            peaks += sorted(max(self.past.get(h + shift, 0) for shift in (-1, 0, 1)) for h in alike)[-2:][:1]
-        return self.spend[hour] > max(peaks) * (FACTOR if len(self.past) >= WEEK_HOURS else FIRST_WEEK_FACTOR)
+        daily_peak = self._usual_peak(self._same_hours(hour, HOURS_PER_DAY)[:7])
+        weekly_peak = self._usual_peak(self._same_hours(hour, HOURS_PER_WEEK))
+        factor = FACTOR if len(self.history) >= HOURS_PER_WEEK else FIRST_WEEK_FACTOR
+        return self.spend[hour] > factor * max(self.busy_hour, daily_peak, weekly_peak)
 
     def excess(self, hours: range) -> float:
         return sum(self.spend[hour] - self.usual(hour) for hour in hours)
 
+    def _same_hours(self, hour: int, period_hours: int) -> list[int]:
+        """The same hour of earlier days or weeks, the latest first."""
+        last_hour = self.end_hour - 1
+        latest = last_hour - (last_hour - hour) % period_hours
+        return [each for each in range(latest, self.first_hour - 1, -period_hours) if each in self.history]
 
-def detect(watch: Watch) -> Findings:
-    if alert := watch.open.get(SUBJECT):
-        rhythm = Rhythm(watch, alert.since // HOUR)
-        over = not rhythm.is_known or _has_settled(watch, rhythm)
-        yield Ending(alert, Alert.Resolution.RECOVERED) if over else _finding(watch, rhythm)
-    elif (watch.hours(watch.hour - LONGEST_RISE).aggregate(sum=Sum("spend"))["sum"] or 0) >= MIN_EXCESS:
-        start = _rise(watch, Rhythm(watch, watch.hour - LONGEST_RISE, uncached=_cache_is_failing(watch)))
-        if start and (rhythm := Rhythm(watch, start)).is_known:
-            yield _finding(watch, rhythm)
-
-
-def _cache_is_failing(watch: Watch) -> bool:
-    """That has its own alert, so only what would be a spike without any cache is news."""
-    accepted = Q(resolution=Alert.Resolution.ACCEPTED, since__gt=watch.now - HISTORY * HOUR)
-    faults = Alert.objects.filter(project_id=watch.project_id, kind__in=CACHE_FAULTS)
-    return faults.filter(Q(resolved_at=None) | accepted).exists()
+    def _usual_peak(self, hours: list[int]) -> int:
+        """The second highest spend in or beside these hours, since the highest may be one heavy session."""
+        peaks = sorted(max(self.history.get(hour + shift, 0) for shift in (-1, 0, 1)) for hour in hours)
+        if len(peaks) < 2:
+            return max(peaks, default=0)
+        return peaks[-2]
 
 
-def _rise(watch: Watch, rhythm: Rhythm) -> int | None:
+def detect(check: Check) -> Results:
+    alert = check.open_alerts.get(SUBJECT)
+    if alert:
+        baseline = Baseline(check, hour_of(alert.since))
+        if baseline.has_enough_history and not _has_recovered(check, baseline):
+            yield _problem(check, baseline)
+        else:
+            yield Resolved(alert, Alert.Resolution.RECOVERED)
+        return
+    first_hour = _spike_start(check)
+    if first_hour:
+        baseline = Baseline(check, first_hour)
+        if baseline.has_enough_history:
+            yield _problem(check, baseline)
+
+
+def _spike_start(check: Check) -> int | None:
     """The first hour of a run of high hours that reaches the present, if its excess is worth an alert."""
-    if not rhythm.is_known:
+    earliest = check.hour - MAX_RISE_HOURS
+    if check.hours_since(earliest).aggregate(sum=Sum("spend", default=0))["sum"] < MIN_EXCESS_TICKS:
         return None
-    fresh = range(watch.hour, watch.hour - FRESH_HOURS - 1, -1)
-    if not (last := next(filter(rhythm.is_high, fresh), None)):
+    # A failing cache has its own alert, so then only a rise that it does not explain counts.
+    baseline = Baseline(check, earliest, uncached=_cache_is_failing(check))
+    if not baseline.has_enough_history:
         return None
-    start = min(takewhile(rhythm.is_high, range(last, rhythm.end - 1, -1)))
-    excess = rhythm.excess(range(start, last + 1))
-    if excess >= max(MIN_SESSION_EXCESS, rhythm.typical_day):
-        return start
-    # Less than that must not be one heavy session, or a handful of requests.
-    sessions = Session.objects.filter(project_id=watch.project_id, last_seen__gte=start * HOUR)
-    heaviest = sessions.filter(first_seen__lte=watch.now).aggregate(most=Max("spend"))["most"] or 0
-    requests = sum(watch.hours(start).values_list("requests", flat=True))
-    return start if excess - heaviest >= max(MIN_EXCESS, rhythm.typical_day / 4) and requests >= MIN_REQUESTS else None
+    last = max(filter(baseline.is_high, range(check.hour - RECENT_HOURS, check.hour + 1)), default=None)
+    if last is None:
+        return None
+    first = min(takewhile(baseline.is_high, range(last, earliest - 1, -1)))
+    return first if _is_worth_an_alert(check, baseline, range(first, last + 1)) else None
 
 
-def _has_settled(watch: Watch, rhythm: Rhythm) -> bool:
-    """Judged over a whole day, or as much longer as holds a usual day's work, so a night or a weekend ends nothing."""
+def _cache_is_failing(check: Check) -> bool:
+    baseline_start_us = check.hours_ago_us(BASELINE_HOURS)
+    accepted = Q(resolution=Alert.Resolution.ACCEPTED, since__gt=baseline_start_us)
+    cache_alerts = Alert.objects.filter(project_id=check.project_id, kind__in=CACHE_ALERTS)
+    return cache_alerts.filter(Q(resolved_at=None) | accepted).exists()
+
+
+def _is_worth_an_alert(check: Check, baseline: Baseline, hours: range) -> bool:
+    """A large excess always is. A smaller one must be more than one heavy session or a handful of requests."""
+    excess = baseline.excess(hours)
+    if excess >= max(LARGE_EXCESS_TICKS, baseline.typical_day):
+        return True
+    sessions = Session.objects.filter(
+        project_id=check.project_id, last_seen__gte=start_of(hours.start), first_seen__lte=check.now_us
+    )
+    heaviest_session = sessions.aggregate(most=Max("spend", default=0))["most"]
+    requests = sum(check.hours_since(hours.start).values_list("requests", flat=True))
+    return requests >= MIN_REQUESTS and excess - heaviest_session >= max(MIN_EXCESS_TICKS, baseline.typical_day / 4)
+
+
+def _has_recovered(check: Check, baseline: Baseline) -> bool:
+    """Whether spend has been near its usual level for a working day.
+
+    It looks back at least 24 hours, and further until they cover most of a typical day's spend. So a spike on Friday
+    is not resolved by an empty weekend.
+    """
     usual = spent = 0.0
-    for length, hour in enumerate(range(watch.hour, rhythm.end, -1)):
-        if rhythm.is_high(hour) and rhythm.spend[hour] >= MIN_EXCESS / LONGEST_RISE:
+    for hours_ago, hour in enumerate(range(check.hour, baseline.end_hour, -1)):
+        if baseline.is_high(hour) and baseline.spend[hour] >= MIN_EXCESS_TICKS / MAX_RISE_HOURS:
             return False
-        usual, spent = usual + rhythm.usual(hour), spent + rhythm.spend[hour]
-        if length >= WEEK_HOURS or (length >= DAY_HOURS and usual >= rhythm.typical_day * 0.8):
-            return spent <= max(2 * usual, usual + MIN_EXCESS / 2)
+        usual += baseline.usual(hour)
+        spent += baseline.spend[hour]
+        covers_a_working_day = hours_ago >= HOURS_PER_DAY and usual >= baseline.typical_day * 0.8
+        if covers_a_working_day or hours_ago >= HOURS_PER_WEEK:
+            return spent <= max(2 * usual, usual + MIN_EXCESS_TICKS / 2)
     return False
 
 
-def _finding(watch: Watch, rhythm: Rhythm) -> Finding:
-    start = rhythm.end
-    last = next(filter(rhythm.is_high, range(watch.hour, start, -1)), start)
-    models = grouped(watch.hours(start).filter(hour__lte=last), "model")
-    spent, usual = sum(t.spend for t in models.values()), round(sum(map(rhythm.usual, range(start, last + 1))))
-    span = "hour" if last == start else f"{last - start + 1:,} hours"
-    change = f"In the {span} from {clock(start)} the project spent {usd(spent)}, where {usd(usual)} is usual."
-    if top := max(models, key=lambda model: models[model].spend, default=None):
-        change += f" The largest part, {usd(models[top].spend)}, went to {top}."
-    return Finding(
+def _problem(check: Check, baseline: Baseline) -> Problem:
+    first = baseline.end_hour
+    last = next(filter(baseline.is_high, range(check.hour, first, -1)), first)
+    hours = range(first, last + 1)
+    by_model = grouped(check.hours_since(first).filter(hour__lte=last), "model")
+    spent = sum(totals.spend for totals in by_model.values())
+    usual = round(sum(baseline.usual(hour) for hour in hours))
+    excess = max(spent - usual, 0)
+    top_model = max(by_model, key=lambda model: by_model[model].spend, default="")
+    since = start_of(first)
+    return Problem(
         subject=SUBJECT,
-        title="Spend is far above its usual level",
-        change=change,
-        costing=f"{usd(max(spent - usual, 0))} more than usual.",
-        cost=max(spent - usual, 0),
-        evidence={"since": instant(start * HOUR)},
-        since=start * HOUR,
+        details=SpendSpike(
+            since_us=since,
+            hours=len(hours),
+            spent=spent,
+            usual=usual,
+            excess=excess,
+            top_model=top_model,
+            top_model_spent=by_model[top_model].spend if top_model else 0,
+        ),
+        cost=excess,
+        evidence={"since": instant(since)},
+        since=since,
     )

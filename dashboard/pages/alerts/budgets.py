@@ -13,7 +13,7 @@ from dashboard.access import chosen_ids, staff_only
 from dashboard.models import Budget
 from dashboard.pages.paging import page_of
 from dashboard.periods import Period
-from dashboard.queries.budgets import standings
+from dashboard.queries.budgets import budget_statuses
 from ingest.calls.event import MAX_NAME
 from ingest.models import Project
 from pricing.money import to_ticks, usd_text
@@ -74,7 +74,7 @@ def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Bu
     projects, month = chosen_ids(request), Period.this_month()
     context = {
         "month": month,
-        "page": page_of(request, standings(projects, month), 50),
+        "page": page_of(request, budget_statuses(projects, month), 50),
         "form": form or BudgetForm(initial={"project": projects[0] if len(projects) == 1 else None}),
         "editing": budget,
     }

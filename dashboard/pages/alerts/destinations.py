@@ -7,11 +7,12 @@ from django.core.validators import validate_email
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import staff_only
-from dashboard.alerts import channels, delivery
+from dashboard.alerts import delivery, failures
 from dashboard.models import Destination
 from ingest.models import Project
 from ingest.runtime import outbound
@@ -68,7 +69,7 @@ def destinations_page(request: HttpRequest) -> HttpResponse:
         "destinations": destinations.order_by("id"),
         "form": form,
         "secret": secret,
-        "no_mail": "" if settings.EMAIL_HOST else channels.NO_MAIL_SERVER,
+        "no_mail": "" if settings.EMAIL_HOST else failures.describe(failures.NO_MAIL_SERVER, {}),
     }
     return render(request, "alerts/destinations.html", context)
 
@@ -77,10 +78,12 @@ def destinations_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def send_test(request: HttpRequest, pk: int) -> HttpResponse:
     destination = get_object_or_404(Destination, pk=pk)
-    if failure := delivery.send_test(destination):
-        messages.error(request, f"The test failed: {failure}")
+    try:
+        delivery.send_test(destination)
+    except failures.SendError as error:
+        messages.error(request, _("The test failed: {reason}").format(reason=error))
     else:
-        messages.success(request, f"A test was sent to {destination}.")
+        messages.success(request, _("A test was sent to {destination}.").format(destination=destination))
     return redirect("destinations")
 
 

@@ -5,7 +5,8 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from dashboard.alerts import episodes
-from dashboard.alerts.watch import Finding, Watch
+from dashboard.alerts.check import Check, Problem
+from dashboard.alerts.details import SpendSpike
 from dashboard.models import Alert
 from ingest.ledger.reprice import reprice
 from ingest.times import now
@@ -139,7 +140,7 @@ def test_a_provider_that_strips_every_model_is_one_alert(clock, set_prices):
 def test_a_partial_drop_fires_where_the_rate_is_steady(clock):
     clock.history(2 * DAY)
     clock.run(1, sessions=8, hits=0.5)
-    assert "55.5% on 72 unstreamed calls, where 99.9% is usual" in Alert.objects.get().change
+    assert "55.5% on 72 unstreamed calls, where 99.9% is usual" in Alert.objects.get().wording.change()
 
 
 def test_cold_starts_are_no_drop(clock):
@@ -205,12 +206,13 @@ def test_an_alert_ends_two_weeks_after_its_traffic(clock, kind):
 
 
 def test_the_database_refuses_an_evaluator_that_is_late_to_the_same_episode(clock, project):
-    watch, found = Watch(project.pk, Alert.Kind.SPEND_SPIKE, now(), {}), Finding("spend", "", "", "", None, {}, 0)
-    episodes.fire(watch, found)
-    episodes.fire(watch, found)
+    check = Check(project.pk, Alert.Kind.SPEND_SPIKE, now(), {})
+    found = Problem("spend", SpendSpike(0, 1, 0, 0, 0, "", 0), None, {}, 0)
+    episodes.fire(check, found)
+    episodes.fire(check, found)
     clock.skip(1)
     episodes.resolve(Alert.objects.get(), Alert.Resolution.RECOVERED)
-    episodes.fire(watch, found)
+    episodes.fire(check, found)
     assert len(clock.alerts) == 1
-    episodes.fire(replace(watch, now=now()), found)
+    episodes.fire(replace(check, now_us=now()), found)
     assert len(clock.alerts) == 2
