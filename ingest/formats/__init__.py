@@ -1,1 +1,1 @@
-"""Provider payloads in, disjoint token buckets out. Pure: provider branching ends here."""
+"""Reads providers' payloads into token buckets that do not overlap. No database, and no provider rules after here."""

@@ -92,5 +92,5 @@ COUNTS = PARTS | {
     "flex": "input_token_details.flex",
 }
 
-# Sub-calls, each priced alone, and their family if it is always the same. `svg_usage` is one call beside the top level.
+# Sub-calls, each priced alone, and their family if it is always the same. `svg_usage` is a single, extra call.
 SUB_CALLS = {"iterations": "anthropic", "request_usage_entries": "", "svg_usage": ""}

@@ -10,25 +10,36 @@ _REPORT_NO_COST = ("openai", "anthropic", "google", "aws", "azure")  # so a `cos
 
 
 def reported_charge(usage: dict[str, Any], family: Family, provider: str) -> int | None:
+    """The charge in ticks, such as OpenRouter's `cost` or xAI's `cost_in_usd_ticks`. None if there is none."""
+    ticks = usage.get("cost_in_usd_ticks", usage.get("costInUsdTicks"))
+    if ticks is not None:
+        return _to_ticks(ticks, TICKS_PER_USD)
     cost = usage.get("cost")
-    if (ticks := usage.get("cost_in_usd_ticks", usage.get("costInUsdTicks"))) is not None:
-        return _money(ticks, TICKS_PER_USD)
+    if cost is None:
+        return None
     if isinstance(cost, dict):
-        return _money(cost.get("total_cost"))  # Perplexity
-    if cost is None or not family.relays_cost:
+        return _to_ticks(cost.get("total_cost"))  # Perplexity
+    if not family.relays_cost:
         return None
-    byok, fee = usage.get("is_byok", usage.get("isByok")), _money(cost)
-    if byok is None and provider in _REPORT_NO_COST:
+    own_key = usage.get("is_byok", usage.get("isByok"))
+    if own_key:
+        return _fee_plus_upstream(usage)
+    if own_key is None and provider in _REPORT_NO_COST:
         return None
-    if not byok or fee is None:
-        return fee
-    match usage:  # the maker bills the caller's own key, and the router only a fee
+    return _to_ticks(cost)
+
+
+def _fee_plus_upstream(usage: dict[str, Any]) -> int | None:
+    """With the caller's own key, OpenRouter's `cost` is only its fee, and the model's maker bills the rest."""
+    match usage:
         case {"cost_details": {"upstream_inference_cost": usd}} | {"costDetails": {"upstreamInferenceCost": usd}}:
-            return None if (upstream := _money(usd)) is None else fee + upstream
+            fee, upstream = _to_ticks(usage["cost"]), _to_ticks(usd)
+            if fee is not None and upstream is not None:
+                return fee + upstream
     return None
 
 
-def _money(value: object, per_usd: int = 1) -> int | None:
+def _to_ticks(value: object, per_usd: int = 1) -> int | None:
     try:
         usd = Decimal(str(value)) / per_usd
         return to_ticks(usd) if 0 <= usd <= MAX_REQUEST_USD else None

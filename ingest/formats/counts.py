@@ -1,7 +1,6 @@
 """Finds the counts in a usage object, by the table of aliases."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from math import ceil
 from typing import Any
@@ -9,18 +8,24 @@ from typing import Any
 from msgspec import Struct
 
 from ingest.formats.aliases import COUNTS
+from ingest.formats.values import first_of
 
 MAX_COUNT = 10**11
+_ENTRY_COUNTS = ("tokenCount", "token_count", "tokens", "inputTokens", "count")
 _MODALITIES = {1: "text", 2: "image", 3: "video", 4: "audio", 5: "document"}  # Gemini's enum, as integers
 
 
 class Counts(Struct, gc=False):
+    """The counts of a usage object under their standard names, such as `{"input": 7, "output": 3}`."""
+
     values: dict[str, int] = {}
     sources: dict[str, tuple[int, str]] = {}  # the rank and path of the alias that gave each value
-    odd: bool = False  # some count was negative, fractional or absurd
+    odd: bool = False  # a count was negative, fractional or absurd, or the counts contradict one another
 
 
 class _Node(Struct):
+    """A key in the tree of aliases. `roles` are the counts that its value stands for, each with its rank and path."""
+
     roles: list[tuple[str, tuple[int, str]]] = []
     children: dict[str, "_Node"] = {}
 
@@ -38,15 +43,27 @@ def _visit(usage: dict[str, Any], nodes: dict[str, _Node], counts: Counts) -> No
         if node is None or value is None:
             continue
         if type(value) is not int or not 0 <= value <= MAX_COUNT:
-            if isinstance(value, dict | list):
-                _visit(value if isinstance(value, dict) else _keyed(value), node.children, counts)
+            if isinstance(value, dict):
+                _visit(value, node.children, counts)
                 continue
-            if not node.roles or (value := _repair(value, key, counts)) is None:
+            if isinstance(value, list):
+                _visit(_list_as_object(value), node.children, counts)
+                continue
+            if not node.roles:
+                continue
+            value = _repair(value, key, counts)
+            if value is None:
                 continue
         for role, source in node.roles:
-            known = values.get(role)
-            if known is None or (value and not known) or (bool(value) == bool(known) and source < sources[role]):
+            if role not in values or _outranks(value, source, values[role], sources[role]):
                 values[role], sources[role] = value, source
+
+
+def _outranks(value: int, source: tuple[int, str], known: int, known_source: tuple[int, str]) -> bool:
+    """Chooses between two aliases of one count. Any count beats 0, and otherwise the alias listed first wins."""
+    if (value == 0) != (known == 0):
+        return value != 0
+    return source < known_source
 
 
 def _repair(value: Any, key: str, counts: Counts) -> int | None:
@@ -58,26 +75,36 @@ def _repair(value: Any, key: str, counts: Counts) -> int | None:
     if isinstance(value, bool) or not abs(number) <= MAX_COUNT:
         counts.odd = True
         return None
-    counts.odd |= number < 0 or not (number.is_integer() or key.endswith("seconds"))
+    fractional = not number.is_integer() and not key.endswith("seconds")
+    if number < 0 or fractional:
+        counts.odd = True
     return max(ceil(number), 0)
 
 
-def _keyed(entries: list[Any]) -> dict[str, Any]:
-    keyed: Counter[str] = Counter()
+def _list_as_object(entries: list[Any]) -> dict[str, Any]:
+    """`[{"modality": "AUDIO", "tokenCount": 5}]` becomes `{"audio": 5}`, and `["a", "a"]` becomes `{"a": 2}`."""
+    sums: dict[str, int] = {}
     for entry in entries:
         if isinstance(entry, str):
-            keyed[entry.lower()] += 1
+            name, count = entry.lower(), "1"
         elif isinstance(entry, dict):
-            kind = entry.get("modality") or entry.get("ttl") or entry.get("type")
-            count = next(
-                filter(None, map(entry.get, ("tokenCount", "token_count", "tokens", "inputTokens", "count"))), 0
-            )
-            if str(count).isdecimal() and len(str(count)) < 20:
-                keyed[str(_MODALITIES.get(kind, kind) if isinstance(kind, int) else kind).lower()] += int(count)
-    return keyed
+            name, count = _kind_of(entry), str(first_of(entry, _ENTRY_COUNTS) or 0)
+        else:
+            continue
+        if count.isdecimal() and len(count) < 20:
+            sums[name] = sums.get(name, 0) + int(count)
+    return sums
+
+
+def _kind_of(entry: dict[str, Any]) -> str:
+    kind = first_of(entry, ("modality", "ttl", "type"))
+    if isinstance(kind, int):
+        kind = _MODALITIES.get(kind, kind)
+    return str(kind).lower()
 
 
 def _expand(pattern: str) -> Iterator[str]:
+    """`a.{b,c}` gives `a.b` and `a.c`."""
     if choice := re.search(r"\{([^{}]*)\}", pattern):
         for option in choice[1].split(","):
             yield from _expand(pattern[: choice.start()] + option + pattern[choice.end() :])
@@ -85,12 +112,20 @@ def _expand(pattern: str) -> Iterator[str]:
         yield pattern
 
 
-def _build() -> _Node:
+def _spellings(patterns: str) -> list[str]:
+    """Every path that the patterns stand for, in order, each followed by its camelCase form."""
+    paths = []
+    for pattern in patterns.split():
+        for path in _expand(pattern):
+            camel_case = re.sub(r"_([a-z0-9])", lambda letter: letter[1].upper(), path)
+            paths += [path, camel_case]
+    return list(dict.fromkeys(paths))
+
+
+def _alias_tree() -> _Node:
     root = _Node()
     for role, patterns in COUNTS.items():
-        snake = [path for pattern in patterns.split() for path in _expand(pattern)]
-        camel = [re.sub(r"_([a-z0-9])", lambda letter: letter[1].upper(), path) for path in snake]
-        for rank, path in enumerate(dict.fromkeys(both for pair in zip(snake, camel, strict=True) for both in pair)):
+        for rank, path in enumerate(_spellings(patterns)):
             # A path is either nested objects or, in OpenTelemetry, one dotted key.
             for keys in {tuple(path.split(".")), (path,)}:
                 node = root
@@ -100,4 +135,4 @@ def _build() -> _Node:
     return root
 
 
-_ROOT = _build()
+_ROOT = _alias_tree()

@@ -25,7 +25,9 @@ class Endpoint(NamedTuple):
 
 
 def read_url(url: str) -> Endpoint:
-    return _read(url[:512].partition("?")[0].partition("#")[0].strip())
+    """`https://eu.api.openai.com/v1/responses` gives the provider `openai` and the region `residency`."""
+    without_query = url[:512].partition("?")[0].partition("#")[0]
+    return _read(without_query.strip())
 
 
 @lru_cache(1024)
@@ -37,13 +39,24 @@ def _read(url: str) -> Endpoint:
         raise EventError("url: not a valid URL") from None
     if not host.isprintable() or len(host) > MAX_NAME:
         raise EventError("url: its host is not a valid name")
-    provider = (
-        catalog.bundled().provider_at(f"https://{host}{parts.path}")
-        or next((name for name, pattern in _OTHER_HOSTS.items() if re.fullmatch(pattern, host)), None)
-        or host
-    )
-    found = _MODEL_IN_PATH.search(parts.path)
-    return Endpoint(provider, unquote(found[found.lastindex or 0]) if found else "", _region(host))
+    return Endpoint(_provider(host, parts.path), _model(parts.path), _region(host))
+
+
+def _provider(host: str, path: str) -> str:
+    """A host that is not known, such as a relay's, is its own provider."""
+    if provider := catalog.bundled().provider_at(f"https://{host}{path}"):
+        return provider
+    for provider, pattern in _OTHER_HOSTS.items():
+        if re.fullmatch(pattern, host):
+            return provider
+    return host
+
+
+def _model(path: str) -> str:
+    found = _MODEL_IN_PATH.search(path)
+    if not found:
+        return ""
+    return unquote(found[found.lastindex or 0])
 
 
 def _region(host: str) -> str:
@@ -51,4 +64,6 @@ def _region(host: str) -> str:
         return "residency"
     if host == "aiplatform.googleapis.com":
         return "vertex"
-    return "vertex-regional" if "aiplatform." in host and host.endswith(".googleapis.com") else ""
+    if "aiplatform." in host and host.endswith(".googleapis.com"):
+        return "vertex-regional"
+    return ""

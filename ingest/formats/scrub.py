@@ -16,35 +16,52 @@ _WORDS = frozenset(
     server_side_tool_view_x_video
     """.split()  # noqa: SIM905
 ).union(name for name in TIERS if isinstance(name, str))
-_KEY = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,79}").fullmatch
-_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?").fullmatch
-_COUNTS = re.compile(r"token|count|cost|cache|request|unit|second|input|output|total|reason|read|write", re.I).search
-_MODEL = re.compile(r"[\w.:/@\[\]-]{1,200}", re.ASCII).fullmatch
+_is_key = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,79}").fullmatch
+_is_number = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?").fullmatch
+_names_a_count = re.compile(
+    r"token|count|cost|cache|request|unit|second|input|output|total|reason|read|write", re.I
+).search
+_is_model_name = re.compile(r"[\w.:/@\[\]-]{1,200}", re.ASCII).fullmatch
+_DROPPED = object()  # in place of a value of which nothing may stay
 _known_keys: set[str] = set()  # spares the pattern on the hot path
 
 
 def scrub(usage: dict[str, Any], depth: int = 0) -> dict[str, Any]:
+    """`{"input_tokens": 7, "service_tier": "flex", "note": "Dear Ada"}` loses its `note`."""
     kept = {}
     for key, value in usage.items():
         if key not in _known_keys:
-            if not _KEY(key):
+            if not _is_key(key):
                 continue
             if len(_known_keys) < 10_000:
                 _known_keys.add(key)
-        if type(value) is int or value is None or (value := _scrubbed(key, value, depth)) is not ...:
+        if type(value) is not int and value is not None:
+            value = _scrubbed(key, value, depth)
+        if value is not _DROPPED:
             kept[key] = value
     return kept
 
 
 def _scrubbed(key: str, value: Any, depth: int) -> Any:
-    """The value less its text, or `...` if nothing of it may stay."""
     if isinstance(value, str):
-        known = value.lower() in _WORDS or (key == "model" and _MODEL(value)) or (_NUMBER(value) and _COUNTS(key))
-        return value if known else ...
+        return value if _is_safe(key, value) else _DROPPED
     if isinstance(value, dict):
-        return scrub(value, depth + 1) if depth < MAX_DEPTH else ...
+        return scrub(value, depth + 1) if depth < MAX_DEPTH else _DROPPED
     if isinstance(value, list):
-        # A list of bare numbers is no count: it may be token ids, which are text.
-        entries = (entry for entry in value if isinstance(entry, dict | str) and depth < MAX_DEPTH)
-        return [kept for entry in entries if (kept := _scrubbed("", entry, depth + 1)) is not ...]
+        return _scrubbed_list(value, depth + 1) if depth < MAX_DEPTH else []
     return value
+
+
+def _scrubbed_list(entries: list[Any], depth: int) -> list[Any]:
+    """Bare numbers are dropped too: they may be token ids, which spell out text."""
+    scrubbed = (_scrubbed("", entry, depth) for entry in entries if isinstance(entry, dict | str))
+    return [entry for entry in scrubbed if entry is not _DROPPED]
+
+
+def _is_safe(key: str, text: str) -> bool:
+    """Whether a string is a known word, a model's name or a count in digits, and so not message text."""
+    if text.lower() in _WORDS:
+        return True
+    if key == "model" and _is_model_name(text):
+        return True
+    return bool(_is_number(text) and _names_a_count(key))

@@ -13,12 +13,15 @@ _DATA_LINES = re.compile(r"^(?:(?:data:|\{).*\n?)++", re.M)
 
 
 def chunks(stream: list[Any] | str) -> Iterator[Any]:
-    """From a list of chunks, or from raw server-sent events or JSON, whole or in pieces."""
+    """The decoded chunks of a stream: a list of chunks, or server-sent events or JSON as text, whole or in pieces.
+
+    `'data: {"id": "a"}\\n\\ndata: [DONE]'` gives the one chunk `{"id": "a"}`.
+    """
     pieces = []
     for chunk in [stream] if isinstance(stream, str) else stream:
         match chunk:
             case str(text):
-                pieces.append(_delimited(text))
+                pieces.append(_with_line_breaks(text))
             case {"chunk": {"bytes": str(encoded)}} | {"bytes": str(encoded)}:  # Bedrock's InvokeModel
                 try:
                     yield from _decode(base64.b64decode(encoded))
@@ -32,25 +35,37 @@ def chunks(stream: list[Any] | str) -> Iterator[Any]:
         yield from _parse("".join(pieces).lstrip("\ufeff \t\r\n"))
 
 
-def _delimited(text: str) -> str:
-    """A piece is a line that has lost its line break, or whatever one read from the network gave."""
+def _with_line_breaks(text: str) -> str:
+    """Puts back the line breaks that `iter_lines()` strips. A piece that was cut in mid-line is left as it is."""
     if text.endswith("}") and _decode(text.removeprefix("data:")):
         return f"\n{text}\n"
-    return f"\n{text}" if not text or text.startswith(_FIELDS) else text
+    if not text or text.startswith(_FIELDS):
+        return f"\n{text}"
+    return text
 
 
 def _parse(text: str) -> Iterator[Any]:
-    if whole := _decode(text):  # a response, or Gemini's stream without alt=sse
-        yield from whole[0] if isinstance(whole[0], list) else whole
-        return
+    match _decode(text):
+        case [list(listed)]:  # Gemini's stream without alt=sse
+            yield from listed
+        case [response]:
+            yield response
+        case _:
+            yield from _server_sent_events(text)
+
+
+def _server_sent_events(text: str) -> Iterator[Any]:
     for block in _DATA_LINES.finditer(text.replace("\r\n", "\n").replace("\r", "\n")):
         lines = [line.removeprefix("data:") for line in block[0].split("\n") if line]
-        # One event's data may span lines, and some servers leave no blank line between events.
-        yield from _decode("".join(lines)) or (chunk for line in lines for chunk in _decode(line))
+        if event := _decode("".join(lines)):  # one event's data may span lines
+            yield from event
+        else:  # some servers leave no blank line between events
+            for line in lines:
+                yield from _decode(line)
 
 
 def _decode(data: str | bytes) -> list[Any]:
-    """Nothing for `[DONE]`, or for the half chunk that ends a broken stream."""
+    """A list of the one JSON value, or an empty list for `[DONE]` and for the half chunk that ends a broken stream."""
     try:
         return [json.decode(data)]
     except (DecodeError, UnicodeDecodeError, RecursionError):
@@ -58,14 +73,17 @@ def _decode(data: str | bytes) -> list[Any]:
 
 
 def overlay(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
-    """Usage in a stream is a running snapshot: a later value replaces an earlier one, and a null does not."""
+    """Updates a stream's usage so far with a later chunk's. Counts are running totals, so they replace, not add.
+
+    `{"input_tokens": 7, "output_tokens": 1}` and then `{"output_tokens": 30}` give 7 and 30. A null replaces nothing.
+    """
     if not earlier:
         return later
-    # Relays pad a closing event with zeros. They count only where it restates the input.
-    restates = any(isinstance(count, int) and count and _is_input(key) for key, count in later.items())
-    if restates and later.get("cache_creation_input_tokens") == 0:
+    # Relays pad the last chunk with zeros. A zero is believed only if the chunk gives some input count again.
+    restates_input = any(isinstance(count, int) and count and _is_input(key) for key, count in later.items())
+    if restates_input and later.get("cache_creation_input_tokens") == 0:
         earlier.pop("cache_creation", None)
-    _replace(earlier, later, restates)
+    _replace(earlier, later, restates_input)
     return earlier
 
 
@@ -73,8 +91,10 @@ def _replace(earlier: dict[str, Any], later: dict[str, Any], with_zeros: bool) -
     for key, value in later.items():
         if isinstance(value, dict) and isinstance(earlier.get(key), dict):
             _replace(earlier[key], value, with_zeros)
-        elif value or earlier.get(key) is None or (value == 0 and with_zeros and _is_input(key)):
+        elif value or earlier.get(key) is None:
             earlier[key] = value
+        elif value == 0 and with_zeros and _is_input(key):
+            earlier[key] = 0
 
 
 def _is_input(key: str) -> bool:

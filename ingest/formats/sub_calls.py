@@ -1,4 +1,7 @@
-"""Usage that lists sub-calls. Its top level may omit some, and one tier for their sum would be wrong."""
+"""Reads a usage object that lists sub-calls, such as Anthropic's `iterations`.
+
+Each is priced alone: the top level may leave some out, and their sum may cross a long-context threshold that none does.
+"""
 
 from typing import Any, NamedTuple
 
@@ -18,21 +21,24 @@ class SubCalls(NamedTuple):
 
 
 def read_sub_calls(top: Usage, entries: list[dict[str, Any]], family: Family, model: str, provider: str) -> SubCalls:
-    """The top level stands if the list leaves some calls out."""
+    """Sums the listed calls. If they come to less than `top`, the usage's top level, that is used instead."""
     if len({str(entry.get("model")) for entry in entries}) > _MAX_MODELS:
         return SubCalls(top, [top], odd=True)
     calls, odd = [], False
     for entry in entries:
         counts = read_counts(entry)
-        calls.append(call := to_buckets(counts, family, model, provider, named=False))
-        call.model = entry["model"] if isinstance(entry.get("model"), str) else ""
+        call = to_buckets(counts, family, model, provider, named=False)
+        if isinstance(entry.get("model"), str):
+            call.model = entry["model"]
+        calls.append(call)
         odd |= counts.odd
-    _share_lifetimes(top, calls)
+    _assign_lifetimes(top, calls)
     whole = _sum(calls)
     if whole.input + (whole.output or 0) < top.input + (top.output or 0):
         return SubCalls(top, [top], odd)
     if "reasoning" in top.parts:
-        whole.parts["reasoning"] = min(max(top.parts["reasoning"], whole.parts.get("reasoning", 0)), whole.output or 0)
+        reasoning = max(top.parts["reasoning"], whole.parts.get("reasoning", 0))
+        whole.parts["reasoning"] = min(reasoning, whole.output or 0)
 
     if any(entry.get("type") == "fallback_message" for entry in entries):
         calls = [call for call in calls if call.output]  # an attempt that was declined with no output is free
@@ -42,10 +48,14 @@ def read_sub_calls(top: Usage, entries: list[dict[str, Any]], family: Family, mo
     return SubCalls(whole, calls or [Usage()], odd)
 
 
-def _share_lifetimes(top: Usage, calls: list[Usage]) -> None:
-    """A stream's last event lists the sub-calls, but may leave the lifetime of their writes to its first."""
+def _assign_lifetimes(top: Usage, calls: list[Usage]) -> None:
+    """Shares out the top level's long-lived cache writes among sub-calls that give no lifetime.
+
+    In Anthropic's stream the first event says that 900 tokens were written for an hour, and the last lists the calls.
+    """
     for name in LONG_LIFETIMES:
-        if (left := top.parts.get(name)) and not any(name in call.parts for call in calls):
+        left = top.parts.get(name)
+        if left and not any(name in call.parts for call in calls):
             for call in calls:
                 call.parts[name] = min(left, call.cache_write or 0)
                 left -= call.parts[name]
@@ -55,7 +65,8 @@ def _sum(calls: list[Usage]) -> Usage:
     whole = Usage()
     for call in calls:
         for bucket in BUCKETS:
-            if (count := getattr(call, bucket)) is not None:
+            count = getattr(call, bucket)
+            if count is not None:
                 setattr(whole, bucket, (getattr(whole, bucket) or 0) + count)
         for name, count in call.parts.items():
             whole.parts[name] = whole.parts.get(name, 0) + count

@@ -21,13 +21,14 @@ TIERS: dict[str | int, str] = {
 
 
 def tier_named(name: object) -> str:
-    """Empty for a word that names no tier, such as `auto`."""
+    """Our name for a provider's word: `on_demand_flex` gives `flex`. Empty if it names no tier, as `auto` does not."""
     if isinstance(name, dict):
         name = name.get("type")
     return TIERS.get(name.lower(), "") if isinstance(name, str) else ""
 
 
 def reported_tier(body: dict[str, Any]) -> str:
+    """The tier that a response or a usage object names: `{"service_tier": "default"}` gives `standard`."""
     if body.get("speed") == "fast":
         return "fast"
     if traffic := body.get("trafficType") or body.get("traffic_type"):

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-_CALLS = {
+from ingest.formats.values import dicts
+
+_FEE_OF_ITEM = {
     "web_search_call": "web_search",
     "file_search_call": "file_search",
     "code_interpreter_call": "code_execution",
@@ -11,13 +13,10 @@ _CALLS = {
 }
 
 
-def dicts(value: object) -> list[dict[str, Any]]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
 def count_tools(body: dict[str, Any]) -> dict[str, int]:
+    """A response whose `output` holds two `web_search_call` items gives `{"web_search": 2}`."""
     tools: dict[str, int] = {}
-    for name, count in _seen(body):
+    for name, count in _tool_calls(body):
         tools[name] = tools.get(name, 0) + count
     if counted := body.get("tool_usage"):  # OpenAI's own counts outrank ours
         match counted:
@@ -31,12 +30,13 @@ def count_tools(body: dict[str, Any]) -> dict[str, int]:
     return {name: count for name, count in tools.items() if 0 < count < 10**9}
 
 
-def _seen(body: dict[str, Any]) -> Iterator[tuple[str, int]]:
+def _tool_calls(body: dict[str, Any]) -> Iterator[tuple[str, int]]:
     for item in dicts(body.get("output")):
-        if isinstance(kind := item.get("type"), str) and kind in _CALLS and item.get("status") != "failed":
-            action = item.get("action")
-            if not isinstance(action, dict) or action.get("type") in ("search", None):  # opening a page is free
-                yield _CALLS[kind], 1
+        kind, action = item.get("type"), item.get("action")
+        if not isinstance(kind, str) or kind not in _FEE_OF_ITEM or item.get("status") == "failed":
+            continue
+        if not isinstance(action, dict) or action.get("type") in ("search", None):  # opening a page is free
+            yield _FEE_OF_ITEM[kind], 1
     for candidate in dicts(body.get("candidates")):
         match candidate.get("groundingMetadata") or candidate.get("grounding_metadata"):
             case {"webSearchQueries": list(queries)} | {"web_search_queries": list(queries)}:
