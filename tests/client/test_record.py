@@ -55,9 +55,19 @@ def test_later_changes_to_the_response_are_not_sent(book, sent):
 
 def test_what_cannot_be_read_is_logged_and_counted_and_costs_no_other_event(book, inbox, caplog):
     book.record(wire.SECRET)
-    book.record(wire.chat(), latency_ms=float("nan"))
     book.record(wire.chat())
     assert book.flush()
-    assert (len(inbox.events), book.stats.dropped) == (1, {"unreadable": 2})
+    assert (len(inbox.events), book.stats.dropped) == (1, {"unreadable": 1})
     assert "not str" in caplog.text
     assert wire.SECRET not in caplog.text
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), float("-inf"), Decimal("NaN")])
+def test_a_number_that_json_lacks_is_unknown_and_loses_no_call(odd, book, sent):
+    response = {"error": odd, "usage": {"input_tokens": 5, "cost": odd}}
+    book.record(response, latency_ms=odd, billed_cost=odd, timestamp=odd, user=odd)
+    book.record([response], fingerprint={"system": "a", "tools": float(odd)})
+    whole, streamed = sent()
+    assert [whole["response"]] == streamed["stream"] == [{"usage": {"input_tokens": 5}}]
+    assert whole.keys().isdisjoint({"latency_ms", "billed_cost", "user"}) and whole["timestamp"] > 0
+    assert (streamed["status"], streamed["fingerprint"]) == ("ok", {"system": "a", "tools": None})

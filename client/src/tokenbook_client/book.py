@@ -1,4 +1,4 @@
-"""The object that an app holds."""
+"""`Tokenbook`, the client's public interface."""
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -10,6 +10,7 @@ from .capture.tracker import Tracker, public_url
 from .delivery.api import EventsApi
 from .delivery.outbox import Stats
 from .delivery.sender import Sender
+from .non_finite import is_non_finite
 
 Client = TypeVar("Client")
 
@@ -64,7 +65,7 @@ class Tokenbook:
             self._sender.submit(lambda: event)
 
     def _event(self, response: object, fields: dict[str, Any]) -> dict[str, Any]:
-        fields = {key: value for key, value in fields.items() if value is not None}
+        fields = {key: value for key, value in fields.items() if value is not None and not is_non_finite(value)}
         named = {key: fields.pop(key, None) for key in ("session_id", "thread", "user", "tags")}
         if "url" in fields:
             fields["url"] = public_url(str(fields["url"]))

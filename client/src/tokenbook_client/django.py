@@ -6,7 +6,7 @@ from typing import Any
 from asgiref.sync import iscoroutinefunction, markcoroutinefunction, sync_to_async
 from django.http import HttpRequest
 
-from .labels import Carrier, Labels, applied
+from .labels import Labels, StreamLabels, applied
 from .safety import never_raises
 
 
@@ -56,6 +56,6 @@ def _user_id(request: HttpRequest) -> object:
 
 def _label_body(response: Any) -> Any:
     if response.streaming and getattr(response, "file_to_stream", None) is None:
-        carry = Carrier().through_async if getattr(response, "is_async", False) else Carrier().through
+        carry = StreamLabels().through_async if getattr(response, "is_async", False) else StreamLabels().through
         response.streaming_content = carry(response.streaming_content)
     return response

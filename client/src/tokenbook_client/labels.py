@@ -44,7 +44,7 @@ def _overlay(outer: Labels, inner: Labels) -> dict[str, Any]:
 
 
 def name(value: object) -> str:
-    """Text that the server accepts. A label may come from a visitor, who must not get an event rejected."""
+    """A label as the server accepts it: one that is too long or unprintable is cut, and ends in a hash of the whole."""
     text = str(value)
     if len(text) <= MAX_NAME and text.isprintable():
         return text
@@ -63,7 +63,7 @@ def applied(source: Source) -> Iterator[None]:
         _sources.set(tuple(other for other in _sources.get() if other is not source))
 
 
-class Carrier:
+class StreamLabels:
     """Keeps the present labels for a streamed body, which runs step by step after its view has returned."""
 
     def __init__(self) -> None:

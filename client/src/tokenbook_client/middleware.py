@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
-from .labels import Carrier, Labels, applied
+from .labels import Labels, StreamLabels, applied
 
 Request = MutableMapping[str, Any]
 Identify = Callable[[Request], Labels | None]
@@ -54,12 +54,12 @@ class WSGIMiddleware:
 class _LabelledBody:
     def __init__(self, body: Iterable[bytes]) -> None:
         self._body = body
-        self._carrier = Carrier()
+        self._labels = StreamLabels()
 
     def __iter__(self) -> Iterator[bytes]:
-        return self._carrier.through(self._body)
+        return self._labels.through(self._body)
 
     def close(self) -> None:
         if close := getattr(self._body, "close", None):
-            with self._carrier.resumed():
+            with self._labels.resumed():
                 close()

@@ -28,8 +28,11 @@ _NO_PREFIX_URL = re.compile(r"(embed\w*|:predict|rerank|generations)$", re.IGNOR
 
 
 @dataclass(eq=False)
-class Call:
-    """The app's thread only notes what happens. `event` does the parsing and hashing, on the sender's."""
+class TrackedCall:
+    """Follows one call from its request to its last byte, and then queues its event.
+
+    The app's thread only notes what happens. `event` parses and hashes later, on the sender's thread.
+    """
 
     sender: Sender
     hash_key: bytes
@@ -43,13 +46,13 @@ class Call:
     read_to_end: bool = False
 
     def __post_init__(self) -> None:
-        self._began = self._last_heard = time.perf_counter()
+        self._began = self._last_byte_at = time.perf_counter()
         self._open = True
         self.sender.expect(self)
 
     def answered(self, status_code: int, headers: Mapping[str, str], reader: Reader) -> None:
         self.headers, self.reader = headers, reader
-        self._last_heard = time.perf_counter()
+        self._last_byte_at = time.perf_counter()
         self.failed = status_code >= 400
         if 300 <= status_code < 400:  # the request that follows a redirect is the call
             self._open = False
@@ -59,7 +62,7 @@ class Call:
         """Takes bytes from the provider and returns those for the app."""
         if not self._open:
             return data
-        self._last_heard = time.perf_counter()
+        self._last_byte_at = time.perf_counter()
         shown = self._read(data)
         if isinstance(self.reader, AwsEvents) and self.reader.failed:  # botocore raises without closing the stream
             self.end()
@@ -76,32 +79,36 @@ class Call:
         self.end()
         return rest or b""
 
-    def unanswered(self, error: BaseException) -> None:
-        # A provider may finish, and bill, a call that the app stopped waiting for: its cost is unknown, not zero.
-        self.failed = isinstance(error, Exception) and "ReadTimeout" not in type(error).__name__
-        self._last_heard = time.perf_counter()
+    def unanswered(self, error: BaseException, read_timeout: type[Exception]) -> None:
+        """Ends a call that raised before any response came. `read_timeout` is the HTTP library's exception for that.
+
+        A provider may finish, and bill, a call that timed out or was cancelled. So it is not marked as failed, and its
+        cost is unknown and not zero.
+        """
+        self.failed = isinstance(error, Exception) and not isinstance(error, read_timeout)
+        self._last_byte_at = time.perf_counter()
         self.end()
 
     @never_raises
     def end(self) -> None:
         was_open, self._open = self._open, False
         if was_open and self.sender.forget(self):
-            self.sender.submit(self.event, len(self.request) + self.reader.held)
+            self.sender.submit(self.event, len(self.request) + self.reader.held_bytes)
 
     def event(self) -> Json | None:
         request = parse(self.request)
-        event = self._outcome() | self._asked(request if isinstance(request, dict) else {}) | self.labels
+        event = self._from_response() | self._from_request(request if isinstance(request, dict) else {}) | self.labels
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
         upstream_id = next(filter(None, map(self.headers.get, _REQUEST_ID_HEADERS)), None)
         return event | {
             "url": self.url,
             "timestamp": self.started_at,
-            "latency_ms": round((self._last_heard - self._began) * 1000),
+            "latency_ms": round((self._last_byte_at - self._began) * 1000),
             "upstream_request_id": upstream_id and name(upstream_id),
         }
 
-    def _outcome(self) -> Json:
+    def _from_response(self) -> Json:
         if self.failed:
             return {"status": "error"}
         outcome = never_raises(self.reader.result)(self.read_to_end) or {"response": {}, "status": "incomplete"}
@@ -110,27 +117,29 @@ class Call:
             return {"response": outcome["response"] | {BEDROCK_METRICS: counts}, "status": "ok"}
         return outcome
 
-    def _asked(self, request: Json) -> Json:
+    def _from_request(self, request: Json) -> Json:
         asked = scrub({key: request.get(key) for key in ("model", "service_tier", "serviceTier")})
         tier: Any = asked.get("service_tier") or asked.get("serviceTier")
-        tier = self.headers.get("x-amzn-bedrock-service-tier") or (tier["type"] if isinstance(tier, dict) else tier)
-        has_prefix = request and not _NO_PREFIX_URL.search(self.url)
-        return {
-            "model": name(asked["model"]) if asked.get("model") else None,
-            "service_tier": tier,
-            "streamed": request.get("stream") is True or bool(_STREAMING_URL.search(self.url)) or None,
-            "fingerprint": never_raises(fingerprint)(request, self.hash_key) if has_prefix else None,
-        }
+        if isinstance(tier, dict):
+            tier = tier["type"]
+        found: Json = {"service_tier": self.headers.get("x-amzn-bedrock-service-tier") or tier}
+        if asked.get("model"):
+            found["model"] = name(asked["model"])
+        if request.get("stream") is True or _STREAMING_URL.search(self.url):
+            found["streamed"] = True
+        if request and not _NO_PREFIX_URL.search(self.url):
+            found["fingerprint"] = never_raises(fingerprint)(request, self.hash_key)
+        return found
 
 
-class Poll(Call):
-    """A look at a stored response. One that ran in the background reports its usage only here.
+class Poll(TrackedCall):
+    """A GET of a stored response. A response that ran in the background reports its usage only here.
 
     The server joins it, by the response's id, to the call that started it.
     """
 
     def event(self) -> Json | None:
-        event = self._outcome()
+        event = self._from_response()
         if not any(body.get("usage") and (body.get("background") or body.get("agent")) for body in responses(event)):
             return None
         return event | self.labels | {"url": self.url.rpartition("/")[0]}

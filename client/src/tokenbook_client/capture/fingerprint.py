@@ -13,13 +13,16 @@ _HISTORY_AT_PROVIDER = ("previous_response_id", "conversation", "previous_intera
 
 
 def fingerprint(request: Json, key: bytes) -> dict[str, str]:
-    """An absent part is hashed too, so that adding or removing it shows as a change."""
+    """Hashes of a request's system prompt, tools and first message. A hash that changes explains a cache miss.
+
+    An absent part is hashed too, so that adding or removing it shows as a change.
+    """
     messages = request.get("messages") or request.get("contents") or request.get("input") or []
     messages = messages if isinstance(messages, list) else [messages]
     preamble = list(takewhile(_is_system, messages))
     parts = {
         "system": [_content(request.get(name)) for name in _SYSTEM] + [_message(message) for message in preamble],
-        "tools": [_unmarked(request.get(name) or None) for name in _TOOLS],
+        "tools": [_without_markers(request.get(name) or None) for name in _TOOLS],
     }
     if not any(request.get(name) for name in _HISTORY_AT_PROVIDER):
         parts["first_message"] = [_message(message) for message in messages[len(preamble) :][:1]]
@@ -36,12 +39,12 @@ def _message(message: Any) -> Any:
         message = {"role": "user", "content": message}
     if isinstance(message, dict) and "content" in message:
         return [message.get("role"), _content(message["content"])]
-    return _unmarked(message)
+    return _without_markers(message)
 
 
 def _content(content: Any) -> Any:
-    """Plain text equals one text block, which it has to become to carry a cache marker."""
-    blocks = _unmarked(content or [])
+    """Makes plain text equal to one text block, since an app rewrites it as one to add a cache marker."""
+    blocks = _without_markers(content or [])
     return [_text_or_block(block) for block in blocks] if isinstance(blocks, list) else [blocks]
 
 
@@ -49,11 +52,11 @@ def _text_or_block(block: Any) -> Any:
     return block["text"] if isinstance(block, dict) and block.keys() == {"type", "text"} else block
 
 
-def _unmarked(value: Any) -> Any:
+def _without_markers(value: Any) -> Any:
     """Without cache markers, which move from turn to turn and are no part of the prefix."""
     if isinstance(value, list):
-        return [_unmarked(item) for item in value if not (isinstance(item, dict) and "cachePoint" in item)]
+        return [_without_markers(item) for item in value if not (isinstance(item, dict) and "cachePoint" in item)]
     if isinstance(value, dict):
         markers = ("cache_control", "prompt_cache_breakpoint")
-        return {key: _unmarked(item) for key, item in value.items() if key not in markers}
+        return {key: _without_markers(item) for key, item in value.items() if key not in markers}
     return value

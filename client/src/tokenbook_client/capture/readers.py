@@ -21,9 +21,9 @@ def parse(data: bytes) -> Any:
 
 
 class Reader:
-    """`decode` undoes the Content-Encoding."""
+    """Reads a response's bytes into its part of the event. `decode` undoes the Content-Encoding."""
 
-    held = 0  # bytes of message text that wait in memory for `result`
+    held_bytes = 0  # of message text, waiting in memory for `result`
 
     def __init__(self, decode: Decode = bytes) -> None:
         self._decode = decode
@@ -51,7 +51,7 @@ class WholeBody(Reader):
 
     def feed(self, data: bytes) -> bytes:
         self._buffer += data
-        self.held += len(data)
+        self.held_bytes += len(data)
         return data
 
     def result(self, read_to_end: bool) -> Json:
@@ -67,8 +67,13 @@ class WholeBody(Reader):
             events.drain()
             return events.result(read_to_end)
         response = scrub(body)
-        whole = read_to_end or body is not None
-        return {"response": response, "status": "error" if "error" in response else "ok" if whole else "incomplete"}
+        if "error" in response:
+            status = "error"
+        elif read_to_end or body is not None:
+            status = "ok"
+        else:
+            status = "incomplete"
+        return {"response": response, "status": status}
 
 
 class ServerSentEvents(Reader):
@@ -76,7 +81,7 @@ class ServerSentEvents(Reader):
     _DATA = re.compile(rb"(?:^|[\r\n])data: ?([^\r\n]*)")
     # After the opening chunks, which name the response, most hold only text and are not worth parsing.
     _OPENING_CHUNKS = 3
-    _TELLING = re.compile(
+    _WORTH_PARSING = re.compile(
         rb'"(?:usage\w*|x_groq|error|response|interaction|\w+[rR]eason|groundingMetadata|amazon-[\w-]+)"\s*:\s*[^n\s]'
         rb'|"error"'
     )
@@ -107,11 +112,13 @@ class ServerSentEvents(Reader):
 
     def _read(self, event: bytes) -> Any:
         """Returns the event's chunk if it was parsed."""
-        if self._seen >= self._OPENING_CHUNKS and b"[DONE]" not in event and not self._TELLING.search(event):
+        if self._seen >= self._OPENING_CHUNKS and b"[DONE]" not in event and not self._WORTH_PARSING.search(event):
             return None
         data = b"\n".join(self._DATA.findall(event)) or event  # Gemini sends errors as bare JSON
-        self._summary.finished |= data.startswith(b"[DONE]")
-        if (chunk := parse(data)) is not None:
+        if data.startswith(b"[DONE]"):
+            self._summary.finished = True
+        chunk = parse(data)
+        if chunk is not None:
             self._seen += 1
             self._summary.add(chunk)
         return chunk
@@ -122,30 +129,30 @@ class JsonLines(ServerSentEvents):
 
 
 class UsageHidden(ServerSentEvents):
-    """A chat stream whose usage we asked for and the app did not. The app gets it decoded, less what we added."""
+    """A chat stream to whose request we added `include_usage`. The app gets it without the usage that this brings."""
 
     _NULL_USAGE = re.compile(rb', ?"usage": ?null')
 
     def feed(self, data: bytes) -> bytes:
-        return b"".join(map(self._shown, self._split(data)))
+        return b"".join(map(self._for_the_app, self._split(data)))
 
     def drain(self) -> bytes:
-        return self._shown(self._take(len(self._buffer)))
+        return self._for_the_app(self._take(len(self._buffer)))
 
-    def _shown(self, event: bytes) -> bytes:
+    def _for_the_app(self, event: bytes) -> bytes:
         return b"" if _only_usage(self._read(event)) else self._NULL_USAGE.sub(b"", event)
 
 
 def _only_usage(chunk: Any) -> bool:
     if not isinstance(chunk, dict) or not chunk.get("usage") or chunk.get("error"):
         return False
-    return not _says_something(chunk.get("choices"))
+    return not _has_content(chunk.get("choices"))
 
 
-def _says_something(value: Any) -> bool:
+def _has_content(value: Any) -> bool:
     if isinstance(value, dict):
-        return any(_says_something(item) for key, item in value.items() if key != "index")
-    return any(map(_says_something, value)) if isinstance(value, list) else bool(value)
+        return any(_has_content(item) for key, item in value.items() if key != "index")
+    return any(map(_has_content, value)) if isinstance(value, list) else bool(value)
 
 
 class AwsEvents(Reader):
@@ -165,7 +172,8 @@ class AwsEvents(Reader):
         return data
 
     def _chunk(self, headers: bytes, payload: Any) -> Any:
-        if not (found := self._EVENT_TYPE.search(headers)):
+        found = self._EVENT_TYPE.search(headers)
+        if not found:
             return {"error": True}
         kind = found[2][: ord(found[1])].decode()
         if kind == "chunk":
@@ -178,4 +186,6 @@ def reader_for(content_type: str, decode: Decode = bytes) -> Reader:
         return ServerSentEvents(decode)
     if "ndjson" in content_type:
         return JsonLines(decode)
-    return AwsEvents(decode) if "amazon.eventstream" in content_type else WholeBody(decode)
+    if "amazon.eventstream" in content_type:
+        return AwsEvents(decode)
+    return WholeBody(decode)

@@ -4,7 +4,6 @@ Fields are chosen by their whole path. Tool arguments, vectors and metadata are 
 numbers, or sit under a key such as `id` or `usage`.
 """
 
-import math
 import re
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -13,6 +12,7 @@ from enum import Enum
 from typing import Any
 
 from ..labels import MAX_NAME
+from ..non_finite import is_non_finite
 
 Json = dict[str, Any]
 # A rule is a function that returns what to keep, {key: rule} for an object, or [rule] for a list.
@@ -46,6 +46,7 @@ def fields(value: Any) -> Mapping[str, Any]:
 
 
 def scrub(body: Any) -> Json:
+    """A response or a chunk with only the fields in `_BODY`: its id, model and usage stay, and its text goes."""
     body = fields(body)
     counts = {key: value for key, value in body.items() if type(value) is int and _BODY_COUNT.fullmatch(str(key))}
     return counts | (_keep(body, _BODY) or {})
@@ -76,13 +77,14 @@ def _scalar(value: Any) -> Any:
     if isinstance(value, str):
         return value if len(value) <= MAX_NAME else None
     if isinstance(value, float | Decimal):
-        return float(value) if math.isfinite(value) else None
+        return None if is_non_finite(value) else float(value)
     if isinstance(value, datetime):
         return value.isoformat()
     return value if isinstance(value, int) else None
 
 
 def _keep(value: Any, rule: Rule) -> Any:
+    """Applies a rule: `{"id": _scalar}` keeps only an object's `id`. None if nothing is left."""
     if isinstance(rule, dict):
         kept = ((key, _keep(item, rule[key])) for key, item in fields(value).items() if key in rule)
         return {key: item for key, item in kept if item is not None} or None
@@ -97,15 +99,24 @@ def _scalars(*keys: str) -> dict[str, Rule]:
 
 def _error(error: Any) -> Json | None:
     """Only that there was one: an error's message may quote the prompt or the key."""
-    return {"type": "error"} if error else None
+    if not error or is_non_finite(error):  # pandas writes NaN where a row has no error
+        return None
+    return {"type": "error"}
 
 
 def _blanks(queries: Any) -> list[str] | None:
+    """Keeps how many searches there were, which is billed, and not what they were for."""
     return [""] * len(queries) if isinstance(queries, list) else None
 
 
 def _tier(tier: Any) -> Any:
     return _scalar(tier) or _keep(tier, _scalars("type"))
+
+
+def _embedding_statistics(embeddings: Any) -> list[Json] | None:
+    """Vertex AI counts tokens beside each vector. Other providers' vectors leave nothing."""
+    kept = _keep(embeddings, [{"statistics": scrub_usage}]) or []
+    return [entry for entry in kept if entry] or None
 
 
 _CANDIDATE: dict[str, Rule] = {
@@ -130,7 +141,7 @@ _RESPONSE: dict[str, Rule] = {
     "outputs": [_scalars("finish_reason", "stop_reason")],
     "results": [_scalars("tokenCount", "completionReason")],
     "predictions": [{"embeddings": {"statistics": scrub_usage}}],
-    "embeddings": lambda found: [kept for kept in _keep(found, [{"statistics": scrub_usage}]) or () if kept] or None,
+    "embeddings": _embedding_statistics,
     "x_groq": {"id": _scalar, "usage": scrub_usage, "usage_breakdown": scrub_usage},
     "meta": dict.fromkeys(("billed_units", "billedUnits", "tokens"), scrub_usage),
     "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type")},
@@ -149,7 +160,10 @@ _BODY: dict[str, Rule] = {
 
 def unwrapped(body: Json) -> Json:
     """The response that a scrubbed body wraps, or else the body."""
-    return next((unwrapped(body[key]) for key in WRAPPERS if key in body), body)
+    for key in WRAPPERS:
+        if key in body:
+            return unwrapped(body[key])
+    return body
 
 
 def holds(value: Any, keys: tuple[str, ...]) -> bool:

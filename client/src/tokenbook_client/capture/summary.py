@@ -23,13 +23,17 @@ class Summary:
         return list(self._chunks.values())
 
     def add(self, raw: Any) -> None:
-        if not (chunk := scrub(raw)):
+        chunk = scrub(raw)
+        if not chunk:
             return
         kind = chunk.get("type") or chunk.get("event_type")
-        self.failed |= kind in ("error", "response.failed") or holds(chunk, ("error",))
-        self._stopped |= holds(chunk, STOP_REASONS) and kind != "message_start"
-        self.finished |= kind in _LAST_EVENTS or BEDROCK_METRICS in chunk
-        self.finished |= holds(chunk, USAGE_BLOCKS) and (self._stopped or _is_usage_report(chunk))
+        if kind in ("error", "response.failed") or holds(chunk, ("error",)):
+            self.failed = True
+        if kind != "message_start" and holds(chunk, STOP_REASONS):
+            self._stopped = True
+        has_final_usage = holds(chunk, USAGE_BLOCKS) and (self._stopped or _is_usage_report(chunk))
+        if has_final_usage or kind in _LAST_EVENTS or BEDROCK_METRICS in chunk:
+            self.finished = True
 
         shape = (kind, _shape(chunk)) if self._chunks else "first"  # it says when the response began
         self._chunks.pop(shape, None)
@@ -50,6 +54,7 @@ def _is_usage_report(chunk: Json) -> bool:
 
 
 def _shape(value: Any) -> Hashable:
+    """A chunk's keys, and which of its values are null or empty. Two chunks that differ only in a count share one."""
     if isinstance(value, dict):
         return tuple((key, _shape(item)) for key, item in value.items())
     return tuple(map(_shape, value)) if isinstance(value, list) else (value is None, bool(value))

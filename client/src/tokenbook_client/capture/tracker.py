@@ -1,4 +1,4 @@
-"""Begins calls: what the hooks and `Tokenbook` share."""
+"""Starts the tracking of each call, with the labels that are in force."""
 
 import hashlib
 from collections import OrderedDict
@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from .. import labels
 from ..delivery.sender import Sender
-from .call import Call, Poll
+from .call import Poll, TrackedCall
 from .scrub import Json
 
 MAX_MARKS = 10_000
@@ -26,16 +26,18 @@ class Tracker:
             self._compacted.popitem(last=False)
 
     def next_labels(self, *innermost: labels.Labels) -> Json:
-        """The labels for a call that starts now, which takes its session's compaction mark."""
+        """The labels for a call that starts now. The first call after `mark_compacted` also gets `compacted`."""
         found = labels.current(*innermost)
         if self._compacted.pop((found.get("session_id"), found.get("thread")), False):
             found["compacted"] = True
         return found
 
-    def begin(self, url: str, request: bytes, provider: str | None) -> Call:
-        return Call(self.sender, self._hash_key, public_url(url), request, self.next_labels() | {"provider": provider})
+    def begin(self, url: str, request: bytes, provider: str | None) -> TrackedCall:
+        return TrackedCall(
+            self.sender, self._hash_key, public_url(url), request, self.next_labels() | {"provider": provider}
+        )
 
-    def begin_poll(self, url: str, provider: str | None) -> Call:
+    def begin_poll(self, url: str, provider: str | None) -> TrackedCall:
         return Poll(self.sender, self._hash_key, public_url(url), b"", {"provider": provider})
 
 

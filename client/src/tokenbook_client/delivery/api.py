@@ -13,6 +13,8 @@ from http.client import HTTPException
 from typing import Any
 from urllib.parse import urlsplit
 
+from ..non_finite import without_non_finite
+
 BATCH_SIZE = 500
 MAX_BACKOFF = 30.0
 MAX_RETRY_AFTER = 600.0
@@ -33,8 +35,16 @@ def backoff(failures: int) -> float:
 
 
 def encode(event: Mapping[str, Any]) -> bytes:
+    """Strict JSON, without the fields that are None."""
     present = {key: value for key, value in event.items() if value is not None}
-    text = json.dumps(present, separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_text)
+    try:
+        return _strict_json(present)
+    except ValueError:  # a NaN or an infinity, which is too rare to search every event for
+        return _strict_json(without_non_finite(present))
+
+
+def _strict_json(value: object) -> bytes:
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False, default=_text)
     return text.encode(errors="replace")
 
 
@@ -43,7 +53,7 @@ def _text(value: object) -> str:
     return value.astimezone().isoformat() if isinstance(value, datetime) else str(value)
 
 
-class _EveryAnswer(urllib.request.HTTPErrorProcessor):
+class _NoErrorHandling(urllib.request.HTTPErrorProcessor):
     """Returns errors and redirects as they are. A followed redirect would lose the body and pass on the key."""
 
     def http_response(self, request: Any, response: Any) -> Any:
@@ -62,7 +72,7 @@ class EventsApi:
             raise ValueError("Give an ingest key as `key` or TOKENBOOK_KEY. `tokenbook create_key PROJECT` makes one.")
         self.url = url.rstrip("/").removesuffix("/api/v1/events") + "/api/v1/events"
         self._timeout = timeout
-        self._opener = urllib.request.build_opener(_EveryAnswer)
+        self._opener = urllib.request.build_opener(_NoErrorHandling)
 
     def post(self, events: Sequence[bytes]) -> list[str]:
         """Sends encoded events and returns the cause of each that was rejected, or raises NotDelivered."""
@@ -75,8 +85,12 @@ class EventsApi:
             half = len(events) // 2
             return self.post(events[:half]) + self.post(events[half:])
         refused = status < 500 and status not in (408, 429)
-        hint = "; check the ingest key" if status in (401, 403) else "; check the URL" if refused else ""
-        raise NotDelivered(f"HTTP {status}{hint}", _seconds(headers.get("Retry-After", "")), refused)
+        reason = f"HTTP {status}"
+        if status in (401, 403):
+            reason += "; check the ingest key"
+        elif refused:
+            reason += "; check the URL"
+        raise NotDelivered(reason, _seconds(headers.get("Retry-After", "")), refused)
 
     def _exchange(self, body: bytes) -> tuple[int, Any, dict[str, Any]]:
         headers = {
@@ -102,6 +116,7 @@ def _object(body: bytes) -> dict[str, Any]:
 
 
 def _seconds(retry_after: str) -> float:
+    """How long a Retry-After header, in seconds or as a date, says to wait."""
     if date := parsedate_tz(retry_after):
         return min(mktime_tz(date) - time.time(), MAX_RETRY_AFTER)
     return min(float(retry_after), MAX_RETRY_AFTER) if retry_after.replace(".", "", 1).isdecimal() else 0.0

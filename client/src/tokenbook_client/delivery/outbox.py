@@ -64,11 +64,11 @@ class Outbox:
                 self.count_drop("unreadable")
 
     def batch(self) -> list[bytes]:
-        """The oldest events. They stay queued until `settle`."""
+        """The oldest events. They stay queued until `remove_batch`."""
         with self._lock:
             return list(islice(self._ready, BATCH_SIZE))
 
-    def settle(self, count: int, rejected: int) -> None:
+    def remove_batch(self, count: int, rejected: int) -> None:
         with self._lock:
             for _ in range(count):
                 self._ready.popleft()

@@ -40,7 +40,7 @@ class Sender:
         self._worker.open_calls[call] = True
 
     def forget(self, call: OpenCall) -> bool:
-        """True once, and only in the process that began the call."""
+        """Stops expecting a call. Returns whether this process expected it, so that it is reported only once."""
         return self._worker.open_calls.pop(call, False)
 
     @never_raises
@@ -90,7 +90,9 @@ class _Worker(threading.Thread):
         flushes = list(self._flushes)
         self.outbox.prepare()
         self._log_drops()
-        if time.monotonic() < max(self._retry_after_until, 0 if flushes else self._backoff_until):
+        if time.monotonic() < self._retry_after_until:
+            return
+        if time.monotonic() < self._backoff_until and not flushes:  # a flush cuts our own back-off short
             return
         try:
             self._send_all()
@@ -104,7 +106,7 @@ class _Worker(threading.Thread):
     def _send_all(self) -> None:
         while batch := self.outbox.batch():
             rejections = self._api.post(batch)
-            self.outbox.settle(len(batch), len(rejections))
+            self.outbox.remove_batch(len(batch), len(rejections))
             self._failures = 0
             if rejections:
                 log.error("Tokenbook rejected %d events. The first: %s", len(rejections), rejections[0])

@@ -1,4 +1,4 @@
-"""Attaches to one client object. Nothing global is patched, and no SDK is imported."""
+"""Attaches to one client object. Nothing global is patched, and no SDK is loaded that the app has not loaded."""
 
 from typing import Any
 

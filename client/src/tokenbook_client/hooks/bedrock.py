@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from ..capture.call import Call
+from ..capture.call import TrackedCall
 from ..capture.readers import AwsEvents, WholeBody
 from ..capture.tracker import Tracker
 from ..safety import never_raises
@@ -18,6 +18,8 @@ def is_client(client: Any) -> bool:
 
 
 def attach(client: Any, tracker: Tracker, provider: str | None) -> None:
+    from botocore.exceptions import ReadTimeoutError  # here, since only an app that uses Bedrock has botocore
+
     slot = f"tokenbook-{id(tracker)}"
 
     @never_raises
@@ -27,10 +29,11 @@ def attach(client: Any, tracker: Tracker, provider: str | None) -> None:
 
     @never_raises
     def received(context: Any, exception: Any, response_dict: Any, parsed_response: Any, **_: Any) -> None:
-        if not (call := context.pop(slot, None)):
+        call = context.pop(slot, None)
+        if not call:
             return
         if exception:
-            call.unanswered(exception)
+            call.unanswered(exception, ReadTimeoutError)
         else:
             _watch(call, response_dict, parsed_response)
 
@@ -41,7 +44,7 @@ def attach(client: Any, tracker: Tracker, provider: str | None) -> None:
             client.meta.events.register_last(name, handler, unique_id=f"{slot}.{name}")
 
 
-def _watch(call: Call, response: Any, parsed: Any) -> None:
+def _watch(call: TrackedCall, response: Any, parsed: Any) -> None:
     body = parsed.get("stream") or parsed.get("body")
     reader = AwsEvents() if hasattr(body, "get_initial_response") else WholeBody()
     call.answered(response["status_code"], response["headers"], reader)
@@ -55,7 +58,7 @@ def _watch(call: Call, response: Any, parsed: Any) -> None:
 class _Tap:
     """Stands in for the urllib3 response, so that the app still gets botocore's own stream objects."""
 
-    def __init__(self, raw: Any, call: Call) -> None:
+    def __init__(self, raw: Any, call: TrackedCall) -> None:
         self._raw = raw
         self._call = call
 

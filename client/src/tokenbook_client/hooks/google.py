@@ -31,7 +31,10 @@ def _prefer_httpx(api: Any) -> None:
 
 
 class _PoolPerLoop:
-    """Before version 3, the SDK survives a second `asyncio.run` on aiohttp but not on httpx."""
+    """A transport with one connection pool for each event loop.
+
+    google-genai before version 3 shares one httpx pool, which breaks at an app's second `asyncio.run`.
+    """
 
     def __init__(self, make_client: Callable[[], Any]) -> None:
         self._make_client = make_client

@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from typing import Any
 
-from ..capture.call import Call
+from ..capture.call import TrackedCall
 from ..capture.readers import Decode, UsageHidden, reader_for
 from ..safety import never_raises
 
 
 @never_raises
-def tap(response: Any, call: Call, library: Any, hide_usage: bool) -> None:
+def tap(response: Any, call: TrackedCall, library: Any, hide_usage: bool) -> None:
     headers = dict(response.headers.items())
     in_memory = hasattr(response, "_content")  # from a mock or a cache, and decoded already
     decode = bytes if in_memory else _decoder(library, headers.get("content-encoding"))
@@ -47,7 +47,7 @@ def _tap_class(library: Any) -> Any:
 
 
 class _Tap:
-    def __init__(self, stream: Any, call: Call) -> None:
+    def __init__(self, stream: Any, call: TrackedCall) -> None:
         self._stream = stream
         self._call = call
 

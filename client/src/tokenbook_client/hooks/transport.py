@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from ..capture.call import Call
+from ..capture.call import TrackedCall
 from ..capture.tracker import Tracker
 from ..safety import never_raises
 from . import endpoints
 from .taps import tap
 
 # What a provider answers if it knows no stream_options, or if the body was signed before we changed it.
-_OBJECTIONS = (400, 401, 403, 422)
+_REFUSALS = (400, 401, 403, 422)
 
 
 def library_of(client: object) -> ModuleType | None:
@@ -43,7 +43,7 @@ def attach(client: Any, tracker: Tracker, provider: str | None) -> Any:
 
 @dataclass
 class _Attempt:
-    call: Call
+    call: TrackedCall
     request: Any
     asked: tuple[str, str] | None = None  # the host and model, if `request` is ours and asks for usage
 
@@ -59,11 +59,11 @@ class Transport:
             return self.inner.handle_request(request)
         try:
             response = self.inner.handle_request(attempt.request)
-            if attempt.asked and response.status_code in _OBJECTIONS:
+            if attempt.asked and response.status_code in _REFUSALS:
                 response.close()
                 response = self._sent_unchanged(attempt, self.inner.handle_request(request))
         except BaseException as error:
-            attempt.call.unanswered(error)
+            attempt.call.unanswered(error, self.library.ReadTimeout)
             raise
         tap(response, attempt.call, self.library, hide_usage=bool(attempt.asked))
         return response
@@ -73,11 +73,11 @@ class Transport:
             return await self.inner.handle_async_request(request)
         try:
             response = await self.inner.handle_async_request(attempt.request)
-            if attempt.asked and response.status_code in _OBJECTIONS:
+            if attempt.asked and response.status_code in _REFUSALS:
                 await response.aclose()
                 response = self._sent_unchanged(attempt, await self.inner.handle_async_request(request))
         except BaseException as error:
-            attempt.call.unanswered(error)
+            attempt.call.unanswered(error, self.library.ReadTimeout)
             raise
         tap(response, attempt.call, self.library, hide_usage=bool(attempt.asked))
         return response
@@ -102,7 +102,7 @@ class Transport:
         return self.library.Request("POST", request.url, headers=headers, content=body, extensions=request.extensions)
 
     def _sent_unchanged(self, attempt: _Attempt, response: Any) -> Any:
-        if attempt.asked and response.is_success:  # so the objection was to our change
+        if attempt.asked and response.is_success:  # so it was our change that was refused
             self._never_ask.add(attempt.asked)
         attempt.asked = None
         return response

@@ -15,9 +15,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _parser()
     given = parser.parse_args(arguments)
     paths = [path.expanduser() for path in given.paths] or default_folders()
-    if missing := [str(path) for path in paths if not path.exists()]:
+    missing = [str(path) for path in paths if not path.exists()]
+    if missing:
         parser.error(f"there is no such file or folder: {', '.join(missing)}")
-    if not (files := [file for path in paths for file in logs_at(path)]):
+    files = [file for path in paths for file in logs_at(path)]
+    if not files:
         parser.error("found no Claude Code or Codex logs. Name their folder.")
     if given.dry_run:
         with suppress(BrokenPipeError):  # piped into `head`

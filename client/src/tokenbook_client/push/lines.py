@@ -9,30 +9,30 @@ _CODEX_LINES = ("session_meta", "turn_context", "token_usage_record", "compacted
 _CODEX_EVENTS = ("token_count", "task_started", "thread_settings_applied")
 
 
-def _plain(value: Any) -> Any:
+def _scalar(value: Any) -> Any:
     return value if isinstance(value, int | float) or (isinstance(value, str) and len(value) <= MAX_NAME) else None
 
 
-def _plains(names: str) -> Json:
-    return dict.fromkeys(names.split(), _plain)
+def _scalars(names: str) -> Json:
+    return dict.fromkeys(names.split(), _scalar)
 
 
 _CLAUDE = {
-    **_plains("type subtype timestamp sessionId requestSessionId requestId agentId isSidechain"),
+    **_scalars("type subtype timestamp sessionId requestSessionId requestId agentId isSidechain"),
     "message": {
-        **_plains("id model stop_reason"),
+        **_scalars("id model stop_reason"),
         "usage": scrub_usage,
-        "diagnostics": {"cache_miss_reason": _plains("type")},
+        "diagnostics": {"cache_miss_reason": _scalars("type")},
     },
 }
 _CODEX = {
-    **_plains("type timestamp"),
+    **_scalars("type timestamp"),
     "payload": {
-        **_plains("type id session_id thread_id turn_id response_id forked_from_id parent_thread_id"),
-        **_plains("model model_provider service_tier"),
-        "source": {"subagent": {"thread_spawn": _plains("parent_thread_id")}},
+        **_scalars("type id session_id thread_id turn_id response_id forked_from_id parent_thread_id"),
+        **_scalars("model model_provider service_tier"),
+        "source": {"subagent": {"thread_spawn": _scalars("parent_thread_id")}},
         "history_base": bool,
-        "thread_settings": _plains("model service_tier"),
+        "thread_settings": _scalars("model service_tier"),
         "info": {"total_token_usage": scrub_usage, "last_token_usage": scrub_usage},
         "usage": scrub_usage,
     },
@@ -40,7 +40,7 @@ _CODEX = {
 
 
 def trimmed(line: Any) -> Json | None:
-    """`None` for a line that says nothing about usage."""
+    """A log's line with only the fields that may be sent. None for one that says nothing about usage."""
     match line:
         case {"type": "event_msg", "payload": {"type": kind}} if kind in _CODEX_EVENTS:
             return _only(line, _CODEX)

@@ -45,4 +45,5 @@ class LogsApi(EventsApi):
             return answer
         wait = headers.get("Retry-After", "")
         reason = f"HTTP {status}: {answer.get('detail', 'check the URL')}"
-        raise NotDelivered(reason, min(int(wait), 60) if wait.isdecimal() else 0, status < 500 and status != 429)
+        retry_after = min(int(wait), 60) if wait.isdecimal() else 0
+        raise NotDelivered(reason, retry_after, refused=status < 500 and status != 429)
