@@ -7,6 +7,9 @@ from typing import Any
 
 from msgspec import DecodeError, json
 
+from ingest.calls.event import EventError
+from ingest.formats import loose_json
+
 _INPUT_SIDE = ("input", "prompt", "cache")
 _FIELDS = ("data:", "event:", "id:", "retry:")
 _DATA_LINES = re.compile(r"^(?:(?:data:|\{).*\n?)++", re.M)
@@ -23,16 +26,23 @@ def chunks(stream: list[Any] | str) -> Iterator[Any]:
             case str(text):
                 pieces.append(_with_line_breaks(text))
             case {"chunk": {"bytes": str(encoded)}} | {"bytes": str(encoded)}:  # Bedrock's InvokeModel
-                try:
-                    yield from _decode(base64.b64decode(encoded))
-                except ValueError:
-                    yield from _decode(encoded)
+                yield from _decode(_without_base64(encoded))
             case {"data": str(data)}:  # an event that a library has already split
                 yield from _decode(data) or [chunk]
             case _:
                 yield chunk
     if pieces:
         yield from _parse("".join(pieces).lstrip("\ufeff \t\r\n"))
+
+
+def _without_base64(text: str) -> str | bytes:
+    """Bedrock sends each chunk in base64, which some loggers have already decoded."""
+    if text.lstrip().startswith("{"):
+        return text
+    try:
+        return base64.b64decode(text)
+    except ValueError:
+        return text
 
 
 def _with_line_breaks(text: str) -> str:
@@ -66,8 +76,12 @@ def _server_sent_events(text: str) -> Iterator[Any]:
 
 def _decode(data: str | bytes) -> list[Any]:
     """A list of the one JSON value, or an empty list for `[DONE]` and for the half chunk that ends a broken stream."""
+    if isinstance(data, str):
+        data = data.encode(errors="replace")
+    if loose_json.has_too_many_containers(data):
+        raise EventError(f"stream: holds over {loose_json.MAX_CONTAINERS:,} JSON objects and arrays")
     try:
-        return [json.decode(data)]
+        return [json.decode(loose_json.mend(data))]
     except (DecodeError, UnicodeDecodeError, RecursionError):
         return []
 

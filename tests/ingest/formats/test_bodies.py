@@ -216,3 +216,31 @@ def test_a_streamed_refusal_takes_back_its_provisional_output():
     refusal = DELTA | {"delta": {"stop_reason": "refusal"}, "usage": {"output_tokens": 0}}
     got = report(stream=[START, refusal])
     assert (got.refused, got.usage) == (True, {"input_tokens": 7, "output_tokens": 0})
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), float("-inf"), "cut in half \ud83d"])
+@pytest.mark.parametrize(
+    "as_sent",
+    [
+        lambda texts: "".join(f"data: {text}\n\n" for text in texts),
+        lambda texts: list("".join(f"data: {text}\n\n" for text in texts)),
+        lambda texts: texts,
+        lambda texts: f"[{','.join(texts)}]",
+        lambda texts: [{"data": text} for text in texts],
+        lambda texts: [{"bytes": text} for text in texts],
+        lambda texts: [{"chunk": {"bytes": base64.b64encode(text.encode()).decode()}} for text in texts],
+    ],
+)
+def test_what_strict_json_forbids_costs_no_chunk(as_sent, odd):
+    found = report(stream=as_sent([json.dumps(chunk | {"logprob": odd}) for chunk in (START, DELTA)]))
+    assert (found.response_id, found.usage, found.status) == ("msg_1", {"input_tokens": 7, "output_tokens": 3}, "ok")
+
+
+def test_a_count_that_is_nan_is_unknown_and_the_word_in_a_string_stays():
+    found = report(response='{"model": "NaN", "usage": {"prompt_tokens": 7, "completion_tokens": NaN}}')
+    assert (found.model, found.usage) == ("NaN", {"prompt_tokens": 7, "completion_tokens": None})
+
+
+def test_json_sent_as_text_has_the_same_limit_on_objects():
+    with pytest.raises(EventError, match="over 1,000,000 JSON objects"):
+        report(stream="[" + "{}," * 1_000_000 + "{}]")
