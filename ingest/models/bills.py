@@ -7,7 +7,7 @@ from ingest.models.requests import project_field
 
 
 class Bill(models.Model):
-    """A later bill corrects an earlier one, so their ids are their order."""
+    """One imported file. Where two bills hold the same request or day, the one with the higher id counts."""
 
     class State(models.TextChoices):
         READING = "reading"  # its rows are still being stored, and count for nothing
@@ -21,8 +21,9 @@ class Bill(models.Model):
     digest = models.TextField()  # of the provider and the charges, so a re-saved file has the same one
     daily = models.BooleanField()
     state = models.TextField(choices=State, default=State.READING)
-    reading = models.TextField()  # a sentence: the columns and the rate that were used
-    problems = models.JSONField(default=list)  # the first few
+    # Both hold codes with their parameters, which `ingest.bills.messages` words.
+    notes = models.JSONField(default=list)  # how the file was read: the columns and the rate
+    problems = models.JSONField(default=list)  # why each of the first bad rows was left out
     bad_rows = models.BigIntegerField(default=0)
     imported_at = models.BigIntegerField()  # microseconds since 1970
 

@@ -9,6 +9,7 @@ from dashboard.api.billing import After
 from dashboard.periods import Period
 from dashboard.queries import billing
 from ingest.bills.importing import apply_bill, remove_bill
+from ingest.bills.messages import paragraph, sentence
 from ingest.models import Bill, Job
 from ingest.runtime import jobs
 
@@ -20,6 +21,8 @@ def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
     last_day = bill.days.aggregate(last=Max("day"))["last"] if bill.daily else billing.day_of_a_match(bill)
     context = {
         "bill": bill,
+        "notes": paragraph(bill.notes),
+        "problems": [sentence(problem) for problem in bill.problems],
         "lines": lines,
         "after": after,
         "month": last_day and Period.month(last_day),

@@ -10,9 +10,10 @@ from django.shortcuts import redirect, render
 
 from dashboard.access import chosen_ids, visible_projects
 from dashboard.queries import months
+from ingest.bills.errors import BillError
 from ingest.bills.files.dates import DAY_FIRST, MONTH_FIRST
 from ingest.bills.files.reader import BillReader, Settings
-from ingest.bills.files.table import BillError, Opener
+from ingest.bills.files.table import Opener
 from ingest.bills.importing import apply_bill, store_bill
 from ingest.calls.event import MAX_NAME
 from ingest.models import Bill, Project

@@ -3,8 +3,9 @@
 import re
 from typing import NamedTuple
 
+from ingest.bills.errors import BillError
 from ingest.bills.files.amounts import unit_in, without_unit
-from ingest.bills.files.table import NOT_UTF8, BillError
+from ingest.bills.messages import Code
 
 # Each in order of preference, written as `_plain` leaves it.
 _IDS = """generationid requestid xrequestid reqid responseid upstreamrequestid providerrequestid upstreamid completionid
@@ -18,7 +19,7 @@ _MODELS = ["model", "modelpermaslug", "modelname", "modelid", "lineitem", "模�
 _UNITS = ["amountcurrency", "currency", "billingcurrency", "currencycode", "costcurrency", "币种", "货币"]
 _KINDS = ["transactiontype", "chargetype", "type", "kind", "类型"]
 _KNOWN = {*_IDS, *_COSTS, *_TIMES, *_MODELS}
-_FIGURE = re.compile(r"\W?[0-9][-0-9.,:/ ]*").fullmatch
+_is_figure = re.compile(r"\W?[0-9][-0-9.,:/ ]*").fullmatch
 
 
 class Columns(NamedTuple):
@@ -38,52 +39,76 @@ def _plain(name: str) -> str:
 
 
 def _cost_name(name: str) -> str:
-    """A column named only for its unit, such as Credits, is a cost."""
-    return _plain(without_unit(name)) or ("cost" if unit_in(name) else "")
+    """`Total Cost (EUR)` gives `totalcost`. A column named only for its unit, such as `Credits`, gives `cost`."""
+    if rest := _plain(without_unit(name)):
+        return rest
+    return "cost" if unit_in(name) else ""
 
 
 def count_known(names: list[str], picked: tuple[str, ...]) -> int:
-    """Figures count against a row, since a summary above the table has known names too."""
+    """How many of a row's cells are column names that we know, or that the user picked. The header has the most.
+
+    A row that also holds a figure counts as 1 at most, since it is a summary such as `Date:, 2026-08-31, Total:, $5`.
+    """
     known = _KNOWN | {_plain(name) for name in picked if name}
     short = [name for name in names[:200] if 0 < len(name) < 100]
     count = sum(_plain(name) in known or _plain(without_unit(name)) in _COSTS for name in short)
-    return min(count, 1) if any(map(_FIGURE, short)) else count
+    return min(count, 1) if any(map(_is_figure, short)) else count
 
 
-def is_summed(header: list[str]) -> bool:
-    """Anthropic's and OpenAI's exports have one row for each group. Another bill with no ids may list equal calls."""
+def is_grouped(header: list[str]) -> bool:
+    """Whether this is Anthropic's or OpenAI's export, which has one row for each group, so that equal rows are copies.
+
+    Another bill with no ids may list two equal calls.
+    """
     return not {"usagedateutc", "amountvalue"}.isdisjoint(map(_plain, header))
 
 
 def find(header: list[str], id_column: str, cost_column: str) -> Columns:
-    names = list(map(_plain, header))
+    """Finds each column by its usual names. The user may name the id's and the cost's."""
+    names = [_plain(name) for name in header]
+    if cost_column:
+        cost = _picked(header, cost_column, "cost_column")
+    else:
+        cost = _cost_position(header)
+        if "\ufffd" in header[cost]:
+            raise BillError(Code.NOT_UTF8)
+    request_id = _picked(header, id_column, "id_column") if id_column else _first(names, _IDS)
+    model = _first(names, _MODELS)
+    time = _first(names, _DAYS if request_id is None else _TIMES)
 
-    def first(wanted: list[str]) -> int | None:
-        return next((names.index(name) for name in wanted if name in names), None)
-
-    def picked(name: str, setting: str) -> int:
-        if (position := header.index(name) if name in header else first([_plain(name)])) is None:
-            raise BillError(f"The file has no column {name!r}.", setting, header)
-        return position
-
-    cost = picked(cost_column, "cost_column") if cost_column else _cost(header)
-    if "\ufffd" in header[cost] and not cost_column:
-        raise BillError(NOT_UTF8)
-    key, model = picked(id_column, "id_column") if id_column else first(_IDS), first(_MODELS)
-    if key is None and (first(_DAYS) is None or (model is None and "amountvalue" not in names)):
-        raise BillError("No column is known to hold the request's id. Choose it.", "id_column", header)
-    if key == cost:
-        raise BillError("The id and the cost cannot be one column.", "cost_column", header)
+    could_be_daily = time is not None and (model is not None or "amountvalue" in names)
+    if request_id is None and not could_be_daily:
+        raise BillError(Code.NO_ID_COLUMN, setting="id_column", header=header)
+    if request_id == cost:
+        raise BillError(Code.SAME_COLUMN, setting="cost_column", header=header)
     if names[cost] and header.count(header[cost]) > 1:
-        raise BillError(f"Two columns are named {header[cost]!r}. Rename or delete one.")
-    byok = first(["byokusageinference"]) if names[cost] == "costtotal" else None
-    return Columns(key, cost, byok, first(_DAYS if key is None else _TIMES), model, first(_UNITS), first(_KINDS))
+        raise BillError(Code.DUPLICATE_COLUMN, column=header[cost])
+    byok = _first(names, ["byokusageinference"]) if names[cost] == "costtotal" else None
+    return Columns(request_id, cost, byok, time, model, _first(names, _UNITS), _first(names, _KINDS))
 
 
-def _cost(header: list[str]) -> int:
-    """Of two with one name, the one in USD."""
+def _first(names: list[str], wanted: list[str]) -> int | None:
+    for name in wanted:
+        if name in names:
+            return names.index(name)
+    return None
+
+
+def _picked(header: list[str], column: str, setting: str) -> int:
+    """The column that the user named, exactly or else in any case and spacing."""
+    if column in header:
+        return header.index(column)
+    position = _first([_plain(name) for name in header], [_plain(column)])
+    if position is None:
+        raise BillError(Code.NO_SUCH_COLUMN, setting=setting, header=header, column=column)
+    return position
+
+
+def _cost_position(header: list[str]) -> int:
+    """The cost column with the most preferred name. Of `cost_cny` and `cost_usd`, it is the one in USD."""
     names = [_cost_name(name[:100]) for name in header]
-    ranked = [(_COSTS.index(name), unit_in(header[n]) != "USD", n) for n, name in enumerate(names) if name in _COSTS]
-    if not ranked:
-        raise BillError("No column is known to hold the cost. Choose it.", "cost_column", header)
-    return min(ranked)[2]
+    positions = [position for position, name in enumerate(names) if name in _COSTS]
+    if not positions:
+        raise BillError(Code.NO_COST_COLUMN, setting="cost_column", header=header)
+    return min(positions, key=lambda position: (_COSTS.index(names[position]), unit_in(header[position]) != "USD"))

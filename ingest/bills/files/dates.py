@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from dateutil import parser
 
+from ingest.bills.errors import RowError
+from ingest.bills.messages import Code
 from ingest.times import parse_time
 
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
@@ -15,17 +17,21 @@ _CLOCK = re.compile(
     re.I,
 )
 _DEFAULTS = datetime(2004, 1, 1), datetime(2008, 3, 3)
-_SERIAL = re.compile(r"[3-7][0-9]{4}([.,][0-9]+)?").fullmatch  # a spreadsheet's count of days
-_UNIX = re.compile(r"[0-9]{1,3}([,. ][0-9]{3}){3}").fullmatch  # with thousands marked
+_is_serial = re.compile(r"[3-7][0-9]{4}([.,][0-9]+)?").fullmatch  # a spreadsheet's count of days
+_is_grouped_unix_time = re.compile(r"[0-9]{1,3}([,. ][0-9]{3}){3}").fullmatch  # with thousands marked
 
 
-class AmbiguousDate(ValueError):
-    pass
+class AmbiguousDate(Exception):
+    """A date such as 01/02/2026, in a file that does not show whether days or months come first."""
+
+    def __init__(self, written: str) -> None:
+        super().__init__(written)
+        self.written = written
 
 
 @lru_cache(4096)
-def _readings(text: str) -> dict[str, date]:
-    """The day that a date means, in each order in which it means one."""
+def _days_by_order(text: str) -> dict[str, date]:
+    """The day that a date means in each order. They differ for `01/02/2026`. Empty if it is no date."""
     text = re.sub("[年月]", "-", text).removesuffix("日")
     year_first, dotted = re.match(r"\d{4}", text), re.match(r"\d\d?\. ?\d\d?\.", text)
     try:
@@ -38,37 +44,61 @@ def _readings(text: str) -> dict[str, date]:
 
 
 def _whole_date(text: str, *, day_first: bool) -> date:
-    """A part that the text leaves out comes from the default, so two defaults must give one date."""
+    """Raises `ValueError` for a partial date like `August 2026`, which the two defaults complete differently."""
     (day,) = {parser.parse(text, default=default, dayfirst=day_first, ignoretz=True).date() for default in _DEFAULTS}
     return day
 
 
 def date_order(text: str) -> str:
-    """The order that a date proves its file to use, if it proves one."""
-    if found := re.match(r"(\d\d?)[-/ ](\d\d?)[-/ ]\d\d", text):
-        return {(True, False): DAY_FIRST, (False, True): MONTH_FIRST}.get((int(found[1]) > 12, int(found[2]) > 12), "")
+    """The order that a date must be in: day first for `13/02/2026`. Empty for `01/02/2026`, which fits both."""
+    found = re.match(r"(\d\d?)[-/ ](\d\d?)[-/ ]\d\d", text)
+    if not found:
+        return ""
+    first, second = int(found[1]), int(found[2])
+    if first > 12 >= second:
+        return DAY_FIRST
+    if second > 12 >= first:
+        return MONTH_FIRST
     return ""
 
 
 def read_time(text: str, order_of_file: Callable[[], str]) -> int:
-    """Microseconds since 1970. Raises `ValueError` if it is no date."""
-    found = parse_time(text) or (len(text) < 60 and parse_time(_as_iso(" ".join(text.split()), order_of_file)))
-    if not found:
-        raise ValueError("the date cannot be read")
-    return found
+    """Microseconds since 1970. `order_of_file` is asked only about a date that could be read in two ways."""
+    timestamp = parse_time(text)
+    if not timestamp and len(text) < 60:
+        timestamp = parse_time(_as_iso(" ".join(text.split()), order_of_file))
+    if not timestamp:
+        raise RowError(Code.BAD_DATE)
+    return timestamp
 
 
 def _as_iso(text: str, order_of_file: Callable[[], str]) -> str:
-    if _SERIAL(text):
-        return (datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))).isoformat()
-    if _UNIX(text) or re.fullmatch(r"[0-9]{10},[0-9]+", text):
+    """Rewrites a date for `parse_time`: `8/15/26 1:30 PM` gives `2026-08-15T13:30`. Empty if it is no date."""
+    if _is_serial(text):
+        seconds = round(float(text.replace(",", ".")) * 86_400)
+        return (datetime(1899, 12, 30) + timedelta(seconds=seconds)).isoformat()
+    if _is_grouped_unix_time(text) or re.fullmatch(r"[0-9]{10},[0-9]+", text):
         return re.sub(r"\D", "", text)[:10]
     clock = _CLOCK.search(text)
     written = text[: clock.start()] if clock else text
-    if ":" in written or not (days := _readings(written)):
+    if ":" in written:
         return ""
-    if not (order := DAY_FIRST if days[DAY_FIRST] == days[MONTH_FIRST] else order_of_file()):
-        raise AmbiguousDate(f"{written} may have its day or its month first")
-    hours, rest, half, offset = clock.groups("") if clock else ("0", ":00", "", "")
-    hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
-    return f"{days[order]}T{hour:02}{rest}{offset}"
+    days = _days_by_order(written)
+    if not days:
+        return ""
+    order = DAY_FIRST if days[DAY_FIRST] == days[MONTH_FIRST] else order_of_file()
+    if not order:
+        raise AmbiguousDate(written)
+    return f"{days[order]}T{_iso_clock(clock)}"
+
+
+def _iso_clock(clock: re.Match[str] | None) -> str:
+    if not clock:
+        return "00:00"
+    hours, minutes_and_seconds, am_or_pm, offset = clock.groups("")
+    hour = int(hours)
+    if am_or_pm:
+        hour %= 12
+    if am_or_pm.upper() == "PM":
+        hour += 12
+    return f"{hour:02}{minutes_and_seconds}{offset}"

@@ -4,10 +4,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
+from ingest.bills.errors import BillError
 from ingest.bills.files.dates import ORDERS
 from ingest.bills.files.reader import MARKS, BillReader, Settings
-from ingest.bills.files.table import BillError
 from ingest.bills.importing import apply_bill, store_bill
+from ingest.bills.messages import paragraph, sentence
 from ingest.calls.event import MAX_NAME
 from ingest.management.arguments import project_named
 from ingest.management.progress import progress_bar
@@ -43,7 +44,8 @@ class Command(BaseCommand):
         if not file.is_file():
             raise CommandError(f"There is no such file: {file}")
         try:
-            reader = BillReader(lambda: file.open("rb"), Settings(*(options[name] for name in Settings._fields)))
+            settings = Settings(**{name: options[name] for name in Settings._fields})
+            reader = BillReader(lambda: file.open("rb"), settings)
             bill, new = store_bill(target.pk, provider, file.name.encode(errors="replace").decode(), reader)
         except OSError as error:
             raise CommandError(f"{file}: {error.strerror}") from None
@@ -53,7 +55,7 @@ class Command(BaseCommand):
             raise CommandError(f"Nothing was imported. {error}{option}{header}") from None
         with progress_bar("Matching") as show:
             apply_bill(bill.pk, show)
-        self.stdout.write(reader.describe() if new else "This bill was imported before, so nothing changed.")
+        self.stdout.write(paragraph(bill.notes) if new else "This bill was imported before, so nothing changed.")
         self.summarize(Bill.objects.get(pk=bill.pk), reader)
 
     def summarize(self, bill: Bill, reader: BillReader) -> None:
@@ -68,6 +70,6 @@ class Command(BaseCommand):
         if bill.replaced:
             self.stdout.write(f"Replaced by a later bill: {bill.replaced:,}, for ${usd_text(bill.replaced_amount)}.")
         for problem in reader.problems:
-            self.stderr.write(problem)
+            self.stderr.write(sentence(problem))
         if reader.bad_rows:
             self.stdout.write(f"Rows that could not be read: {reader.bad_rows:,}.")

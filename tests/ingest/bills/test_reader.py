@@ -3,8 +3,9 @@ from io import BytesIO
 
 import pytest
 
+from ingest.bills.errors import BillError
 from ingest.bills.files.reader import BillReader, Settings
-from ingest.bills.files.table import BillError
+from ingest.bills.messages import paragraph, sentence
 from pricing.money import usd_text
 from pricing.times import moment
 
@@ -119,14 +120,14 @@ def test_a_date_with_two_readings_is_settled_by_its_column_or_by_the_user():
 
 def test_a_request_keeps_its_charge_when_its_time_is_in_doubt():
     bill = reader("id,time,cost\na,01/02/2026,1")
-    assert [charge.timestamp for charge in bill] == [None] and "times are left out" in bill.describe()
+    assert [charge.timestamp for charge in bill] == [None] and "times are left out" in paragraph(bill.notes())
 
 
 def test_bad_rows_are_named_by_line_and_the_others_are_kept():
     bill = reader('id,cost\na,1\nb,NaN\n,1\nc\nd,0,5\n2.02608E+19,1\ne,1e30\n"f"x,1\ng,(2)\n"h,1\ni,1\n')
     assert [(charge.request_id, usd_text(charge.amount)) for charge in bill] == [("a", "1"), ("g", "-2")]
-    assert [int(problem.split()[1][:-1]) for problem in bill.problems] == [3, 4, 5, 6, 7, 8, 9, 11]
-    assert "lines 11 to 12" in bill.problems[-1]
+    assert [problem["line"] for problem in bill.problems] == [3, 4, 5, 6, 7, 8, 9, 11]
+    assert "lines 11 to 12" in sentence(bill.problems[-1])
 
 
 @pytest.mark.parametrize("data", [b"", "id,cost\na,1".encode("utf-16"), b"PK\3\4\0\0", b"x" * 2**21])
