@@ -7,6 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponseBase
+from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
 from ingest.api.keys import Grant
@@ -59,7 +60,7 @@ def chosen_projects(request: HttpRequest | Request) -> list[Project]:
 def chosen_ids(request: HttpRequest | Request) -> tuple[int, ...]:
     chosen = chosen_projects(request)
     if not chosen and chosen_project_name(request):
-        raise Http404("There is no such project.")
+        raise Http404(_("There is no such project."))
     return tuple(project.pk for project in chosen)
 
 
@@ -79,7 +80,7 @@ def staff_only(view: View) -> View:
     @wraps(view)
     def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         if not request.user.is_staff:
-            raise PermissionDenied("Only staff can do this.")
+            raise PermissionDenied(_("Only staff can do this."))
         return view(request, *args, **kwargs)
 
     return guarded

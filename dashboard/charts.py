@@ -4,6 +4,8 @@ from collections import Counter
 from html import escape
 from typing import Any
 
+from django.utils.translation import gettext as _
+
 from dashboard import words
 from dashboard.periods import DAY, Period
 from dashboard.queries.overview import Overview
@@ -15,22 +17,29 @@ _MODELS_SHOWN = 6
 
 
 def _day_axis(period: Period) -> dict[str, Any]:
-    """The same span for bars and lines, so that a day stands in one place in both."""
+    """The same span for bars and lines, so that days line up between the two charts."""
     span = [f"{period.first - DAY} 12:00", f"{period.last} 12:00"]
     return {"type": "date", "range": span, "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
 
 
+def _legend_name(model: str) -> str:
+    if not model:
+        return _("(none)")
+    if len(model) > 30:
+        model = f"{model[:29]}…"
+    return escape(model, quote=False)  # Plotly reads tags in a name as markup
+
+
 def daily_spend(overview: Overview) -> Figure:
     by_model: Counter[str] = Counter()
-    for (_, model), ticks in overview.spend.items():
+    for (_day, model), ticks in overview.spend.items():
         by_model[model] += ticks
     top = [model for model, ticks in by_model.most_common(_MODELS_SHOWN) if ticks]
     series: list[Counter[Any]] = [Counter() for _ in range(len(top) + 1)]
     for (day, model), ticks in overview.spend.items():
         series[top.index(model) if model in top else -1][day] += ticks
     days = overview.period.days
-    # Plotly reads tags in a name as markup.
-    names = [escape(model if len(model) <= 30 else f"{model[:29]}…", quote=False) or "(none)" for model in top]
+    names = [_legend_name(model) for model in top]
     traces = [
         {
             "type": "bar",
@@ -40,7 +49,7 @@ def daily_spend(overview: Overview) -> Figure:
             "marker": {"color": f"--series-{n + 1}" if n < len(top) else "--series-other"},
             "hovertemplate": "$%{y:,.4~f}",
         }
-        for n, (name, spend) in enumerate(zip([*names, "Other models"], series, strict=True))
+        for n, (name, spend) in enumerate(zip([*names, _("Other models")], series, strict=True))
         if spend.total()
     ]
     return {
@@ -62,8 +71,8 @@ def hit_rates(overview: Overview) -> Figure:
             "marker": {"size": 4},
         }
         for name, field, colour, dash in (
-            ("Cold starts exempt", "hit_rate", "--cache_read", "solid"),
-            ("Raw", "raw_hit_rate", "--series-other", "dot"),
+            (_("Cold starts exempt"), "hit_rate", "--cache_read", "solid"),
+            (_("Raw"), "raw_hit_rate", "--series-other", "dot"),
         )
     ]
     rates = {"range": [0, 1.03], "tickformat": ".0%", "hoverformat": ".1%"}
@@ -84,9 +93,9 @@ def turns(shown: list[Turn]) -> Figure:
     ]
     headroom = max((turn.entry.input for turn in shown), default=0) * 0.05
     for name, symbol, colour, lift, marked in (
-        ("Cold start", "circle-open", "--text", 1, [t for t in shown if t.entry.verdict == "cold_start"]),
-        ("Compaction", "diamond", "--accent", 2, [t for t in shown if t.entry.compacted]),
-        ("Money lost", "triangle-down", "--bad", 1, [t for t in shown if t.entry.lost]),
+        (_("Cold start"), "circle-open", "--text", 1, [t for t in shown if t.entry.verdict == "cold_start"]),
+        (_("Compaction"), "diamond", "--accent", 2, [t for t in shown if t.entry.compacted]),
+        (_("Money lost"), "triangle-down", "--bad", 1, [t for t in shown if t.entry.lost]),
     ):
         if marked:
             traces.append(
@@ -100,8 +109,8 @@ def turns(shown: list[Turn]) -> Figure:
                     "hoverinfo": "name",
                 }
             )
-    across = {"title": {"text": "Call"}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
+    x_axis = {"title": {"text": _("Call")}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
     return {
         "data": traces,
-        "layout": {"xaxis": across, "yaxis": {"hoverformat": ","}},
+        "layout": {"xaxis": x_axis, "yaxis": {"hoverformat": ","}},
     }

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, starmap
 from typing import Any
 
 from msgspec import json
@@ -21,7 +21,7 @@ from pricing.money import usd_text
 
 Row = Sequence[Any]
 FAILED = "INCOMPLETE: the export failed here, and rows are missing.\r\n"
-_CHUNK = 1000
+_ROWS_PER_CHUNK = 1000
 _TOKENS = (
     "uncached_input_tokens",
     "cache_read_tokens",
@@ -42,7 +42,7 @@ REQUEST_COLUMNS = (
     *("one_hour_tokens_included_in_cache_write", "reasoning_tokens_included_in_output"),
     *(*_MONEY, "cache_verdict", "flags", "latency_ms"),
 )
-_SENDERS_TEXT = slice(2, 3 + len(_NAMES))
+_USER_TEXT_COLUMNS = slice(2, 3 + len(_NAMES))
 
 # Where semicolons separate cells, a spreadsheet starts a new one inside the text.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]{0,250}[-=+@＝＋－＠])""")
@@ -51,7 +51,7 @@ _CONVERTED = re.compile(r"(?![1-9][0-9]{0,10}\Z)\s*[0-9.][-0-9.,:/ eE+%]*\Z")  #
 
 @lru_cache(4096)
 def as_text(text: str) -> str:
-    """An apostrophe keeps a spreadsheet from running it."""
+    """Keeps a spreadsheet from running text as a formula: `=1+1` becomes `'=1+1`."""
     return _FORMULA.sub("'", text)
 
 
@@ -63,7 +63,7 @@ def as_excel_text(text: str) -> str:
 def requests_csv(entries: Iterable[Entry], projects: dict[int, str], guard: Callable[[str], str]) -> Iterator[str]:
     def guarded(entry: Entry) -> Row:
         row = _request_row(entry, projects)
-        row[_SENDERS_TEXT] = [text and guard(text) for text in row[_SENDERS_TEXT]]
+        row[_USER_TEXT_COLUMNS] = [text and guard(text) for text in row[_USER_TEXT_COLUMNS]]
         return row
 
     return _csv(REQUEST_COLUMNS, map(guarded, entries))
@@ -83,39 +83,74 @@ def month_csv(statement: Statement, guard: Callable[[str], str]) -> Iterator[str
     """A row for each group, and none for their total, which a SUM would count again."""
     month, by_day = f"{statement.month.first:%Y-%m}", statement.group_by == "day"
     columns = (as_text(statement.group_by), "month", "requests", "unpriced_included_in_requests", *_TOKENS, *_MONEY)
-    rows = (
-        (key if by_day else key and guard(key), month, *_figures(totals), totals.hit_rate)
-        for key, totals in statement.groups
-    )
-    return _csv((*columns, "hit_rate_not_additive"), rows)
+
+    def row(key: str | None, totals: Totals) -> Row:
+        if key and not by_day:
+            key = guard(key)
+        return (key, month, *_figures(totals), totals.hit_rate)
+
+    return _csv((*columns, "hit_rate_not_additive"), starmap(row, statement.groups))
 
 
-def _request_row(e: Entry, projects: dict[int, str]) -> list[Any]:
-    """`None` is unknown, or absent."""
-    priced = e.cost is not None
+def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
+    """In the order of `REQUEST_COLUMNS`. `None` is unknown, or absent."""
+    is_priced = entry.cost is not None
+    has_spend = is_priced or entry.billed_cost is not None
     return [
-        *(instant(e.timestamp), local(e.timestamp).date(), projects[e.project_id]),
-        *(e.request_id, e.upstream_request_id or None, e.provider, e.model or None),
-        *(e.session_id or None, e.thread or None, e.user or None, e.tags, e.status),
-        *(e.uncached_input, e.cache_read, e.cache_write, e.output, Tokens.of(e).total, e.cache_write_1h, e.reasoning),
-        usd_text(e.spend) if priced or e.billed_cost is not None else None,
-        *(money(e.billed_cost), money(e.cost), usd_text(e.saved) if priced else None),
-        money(known_loss(e)),
-        *(e.verdict or None, " ".join(flags.names(e.flags)) if e.flags else None, e.latency_ms),
+        instant(entry.timestamp),
+        local(entry.timestamp).date(),
+        projects[entry.project_id],
+        entry.request_id,
+        entry.upstream_request_id or None,
+        entry.provider,
+        entry.model or None,
+        entry.session_id or None,
+        entry.thread or None,
+        entry.user or None,
+        entry.tags,
+        entry.status,
+        entry.uncached_input,
+        entry.cache_read,
+        entry.cache_write,
+        entry.output,
+        Tokens.of(entry).total,
+        entry.cache_write_1h,
+        entry.reasoning,
+        usd_text(entry.spend) if has_spend else None,
+        money(entry.billed_cost),
+        money(entry.cost),
+        usd_text(entry.saved) if is_priced else None,
+        money(known_loss(entry)),
+        entry.verdict or None,
+        " ".join(flags.names(entry.flags)) if entry.flags else None,
+        entry.latency_ms,
     ]
 
 
-def _figures(t: Totals) -> Row:
-    def known(ticks: int) -> str | None:
-        return usd_text(ticks) if ticks or t.unpriced_requests < t.requests else None
+def _figures(totals: Totals) -> Row:
+    def if_known(ticks: int) -> str | None:
+        return usd_text(ticks) if ticks or totals.unpriced_requests < totals.requests else None
 
-    counts = (t.requests, t.unpriced_requests, t.uncached_input, t.cache_read, t.cache_write, t.output, t.total)
-    return (*counts, known(t.spend), usd_text(t.billed), known(t.cost), known(t.saved), known(t.lost))
+    return (
+        totals.requests,
+        totals.unpriced_requests,
+        totals.uncached_input,
+        totals.cache_read,
+        totals.cache_write,
+        totals.output,
+        totals.total,
+        if_known(totals.spend),
+        usd_text(totals.billed),
+        if_known(totals.cost),
+        if_known(totals.saved),
+        if_known(totals.lost),
+    )
 
 
 def _csv(columns: Row, rows: Iterator[Row]) -> Iterator[str]:
     def written(some: list[Row]) -> str:
-        csv.writer(text := io.StringIO()).writerows(some)
+        text = io.StringIO()
+        csv.writer(text).writerows(some)
         return text.getvalue()
 
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
@@ -126,7 +161,7 @@ def _in_chunks(rows: Iterator[Any], write: Callable[[list[Any]], str], start: st
     """A failure breaks the connection. Its last line says so too, since some proxies hide the break."""
     yield start
     try:
-        while some := list(islice(rows, _CHUNK)):
+        while some := list(islice(rows, _ROWS_PER_CHUNK)):
             yield write(some)
     except Exception:
         yield FAILED

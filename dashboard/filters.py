@@ -1,4 +1,4 @@
-"""The Logs filters, as they stand in a URL. Pages, the API and exports all read them here."""
+"""The Logs filters, as they are written in a URL. Pages, the API and exports all read them here."""
 
 import re
 from contextlib import suppress
@@ -7,6 +7,7 @@ from typing import Any
 
 from django import forms
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 from rest_framework.request import Request
 
 from dashboard import words
@@ -29,7 +30,10 @@ class CursorField(forms.RegexField):
         super().__init__(r"^[0-9]{1,18}\.[0-9]{1,18}\Z", required=False, help_text="The page to read, from `next`.")
 
     def clean(self, value: Any) -> Cursor | None:
-        return Cursor(*map(int, text.split("."))) if (text := super().clean(value)) else None
+        text = super().clean(value)
+        if not text:
+            return None
+        return Cursor(*map(int, text.split(".")))
 
 
 class Filters(Checked):
@@ -46,7 +50,7 @@ class Filters(Checked):
     session_id = text_field("The session's exact id.")
     status = any_or_one_of({status: status.capitalize() for status in STATUSES}, "How the call ended.")
     flag = any_or_one_of(
-        {"cost_unknown": "Unpriced or no usage"} | {name: flag.label for name, flag in words.FLAGS.items()},
+        {"cost_unknown": _("Unpriced or no usage")} | {name: flag.label for name, flag in words.FLAGS.items()},
         "`cost_unknown` is `unpriced` or `no_usage`.",
     )
     verdict = any_or_one_of(
@@ -57,20 +61,21 @@ class Filters(Checked):
     but_markup = forms.RegexField(
         r"^-?[0-9]{1,4}(,-?[0-9]{1,4}){0,19}\Z", required=False, help_text="Leaves out these markups, as in `5,15`."
     )
-    streamed = any_or_one_of({"true": "Yes", "false": "No"}, "Whether the response was streamed.")
+    streamed = any_or_one_of({"true": _("Yes"), "false": _("No")}, "Whether the response was streamed.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
     before = CursorField()
 
     def clean_since(self) -> int | None:
-        return _bound(self.cleaned_data["since"], days_on=0)
+        return _bound(self.cleaned_data["since"], whole_day=False)
 
     def clean_until(self) -> int | None:
-        return _bound(self.cleaned_data["until"], days_on=1)
+        return _bound(self.cleaned_data["until"], whole_day=True)
 
     def clean_without(self) -> str:
-        if (name := self.cleaned_data["without"]) in ("", "user", "model") or name.startswith("tag:"):
+        name = self.cleaned_data["without"]
+        if name in ("", "user", "model") or name.startswith("tag:"):
             return name
-        raise forms.ValidationError("Write `user`, `model` or `tag:NAME`.")
+        raise forms.ValidationError(_("Write `user`, `model` or `tag:NAME`."))
 
     def clean_tag(self) -> list[tuple[str, str]]:
         tags = [tag for tag in self.data.getlist("tag") if tag]  # type: ignore[attr-defined]
@@ -79,13 +84,13 @@ class Filters(Checked):
         else:
             tags = [tuple(re.split("[:=]", tag, maxsplit=1)) for tag in tags]
         if len(tags) > 10 or any(len(tag) != 2 or "\0" in "".join(tag) for tag in tags):
-            raise forms.ValidationError("Write each of up to 10 tags as NAME:VALUE.")
+            raise forms.ValidationError(_("Write each of up to 10 tags as NAME:VALUE."))
         return [(f"tag:{name}", value) for name, value in tags]
 
     def clean_pick(self) -> tuple[int, ...]:
         picked = self.cleaned_data["pick"] or ()
         if len(picked) > MAX_PICKED or not all(re.fullmatch("[0-9]{1,18}", pk) for pk in picked):
-            raise forms.ValidationError(f"Tick up to {MAX_PICKED} rows.")
+            raise forms.ValidationError(_("Tick up to {count} rows.").format(count=MAX_PICKED))
         return tuple(map(int, picked))
 
     def selection(self, projects: tuple[int, ...]) -> Selection:
@@ -100,7 +105,9 @@ class Filters(Checked):
             series["model"] = ""
         if given["streamed"]:
             series["streamed"] = given["streamed"] == "true"
-        labels = [*given["tag"], *[("user", given["user"])] * bool(given["user"])]
+        labels = list(given["tag"])
+        if given["user"]:
+            labels.append(("user", given["user"]))
         if given["without"] == "user":
             labels.append(("user", ""))
         markup = f"markup:{series.get('provider', '')}"
@@ -125,13 +132,15 @@ def selection_of(request: HttpRequest | Request) -> Selection:
     return Filters(request.GET).selection(chosen_ids(request))
 
 
-def _bound(text: str, days_on: int) -> int | None:
+def _bound(text: str, *, whole_day: bool) -> int | None:
+    """Microseconds, from a day or a time. A day means its start, or with `whole_day` its end."""
     if not text:
         return None
     with suppress(ValueError):
-        if 1971 <= (day := date.fromisoformat(text)).year <= 2999:
-            return midnight(day + DAY * days_on)
+        day = date.fromisoformat(text)
+        if 1971 <= day.year <= 2999:
+            return midnight(day + DAY if whole_day else day)
     # In a URL, the `+` of an offset arrives as a space.
     if found := parse_time(re.sub(r"(?<=:\d\d) (?=\d\d:\d\d$)", "+", text)):
         return found
-    raise forms.ValidationError("Write a day as YYYY-MM-DD, or a time in RFC 3339.")
+    raise forms.ValidationError(_("Write a day as YYYY-MM-DD, or a time in RFC 3339."))

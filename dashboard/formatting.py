@@ -20,7 +20,8 @@ def dollars(amount: Decimal, places: int = 2) -> str:
 def exact_dollars(amount: Decimal, places: int = 2) -> str:
     """Every digit, and at least `places` decimals."""
     whole, _, fraction = f"{abs(amount):,f}".partition(".")
-    return f"{'−' * (amount < 0)}${whole}.{fraction.rstrip('0'):0<{places}}"
+    sign = "−" if amount < 0 else ""
+    return f"{sign}${whole}.{fraction.rstrip('0'):0<{places}}"
 
 
 def usd(ticks: int | None, places: int = 2) -> str:
@@ -36,15 +37,19 @@ def number(count: int | None) -> str:
 
 
 def percent(rate: float | None) -> str:
-    """Never rounds to 0% or 100% a rate that is neither."""
+    """Only exactly 0 and 1 are shown as 0.0% and 100.0%: 0.9999 is 99.9%."""
     if rate is None:
         return NOTHING
-    return f"{min(max(rate, 0.001), 0.999) if 0 < rate < 1 else rate:,.1%}"
+    if 0 < rate < 1:
+        rate = min(max(rate, 0.001), 0.999)
+    return f"{rate:,.1%}"
 
 
 def short(name: str | None) -> str:
-    """For a list whose rows lead to the whole name. Both ends are kept, since ids differ at either."""
-    return f"{name[:40]}…{name[-23:]}" if name and len(name) > 64 else name or ""
+    """Cuts a long name to fit a table. It keeps both ends, since ids may differ at either."""
+    if name and len(name) > 64:
+        return f"{name[:40]}…{name[-23:]}"
+    return name or ""
 
 
 def duration(microseconds: int | None) -> str:
@@ -53,8 +58,15 @@ def duration(microseconds: int | None) -> str:
     seconds = microseconds // 10**6
     if seconds < 10:
         return f"{microseconds / 10**6:.1f} s"
-    for size, unit, smaller, sub_unit in ((86_400, "d", 3600, "h"), (3600, "h", 60, "min"), (60, "min", 1, "s")):
-        if seconds >= size:
-            rest = seconds % size // smaller
-            return f"{seconds // size} {unit}" + (f" {rest} {sub_unit}" if rest else "")
+    days, hours, minutes = seconds // 86_400, seconds // 3600 % 24, seconds // 60 % 60
+    if days:
+        return _two_units(days, "d", hours, "h")
+    if hours:
+        return _two_units(hours, "h", minutes, "min")
+    if minutes:
+        return _two_units(minutes, "min", seconds % 60, "s")
     return f"{seconds} s"
+
+
+def _two_units(large: int, large_unit: str, small: int, small_unit: str) -> str:
+    return f"{large} {large_unit} {small} {small_unit}" if small else f"{large} {large_unit}"

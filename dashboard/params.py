@@ -40,8 +40,11 @@ class Checked(forms.Form):
 
 class MonthField(forms.CharField):
     def clean(self, value: Any) -> Period | None:
+        name = super().clean(value)
+        if not name:
+            return None
         try:
-            return Period.month_named(name) if (name := super().clean(value)) else None
+            return Period.month_named(name)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 
@@ -65,15 +68,20 @@ class SessionOrder(Checked):
         return self.cleaned_data["sort"] or "recent"
 
     def clean_after(self) -> tuple[float, int] | None:
-        value, _, pk = self.cleaned_data["after"].partition("_")
-        return (int(value) if value.isdecimal() else float(value), int(pk)) if pk else None
+        """The last row's sort value and primary key, written VALUE_PK."""
+        if not self.cleaned_data["after"]:
+            return None
+        text, pk = self.cleaned_data["after"].split("_")
+        value = int(text) if text.isdecimal() else float(text)
+        return value, int(pk)
 
 
 class Grouping(Checked):
     group_by = text_field("`project`, `provider`, `model` (the default), `user`, `day` or `tag:NAME`.", MAX_NAME + 4)
 
     def clean_group_by(self) -> str:
-        if (name := self.cleaned_data["group_by"] or "model") in months.GROUPINGS or name.startswith("tag:"):
+        name = self.cleaned_data["group_by"] or "model"
+        if name in months.GROUPINGS or name.startswith("tag:"):
             return name
         raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
 

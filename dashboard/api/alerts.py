@@ -85,6 +85,6 @@ class AlertsView(ReadView):
 class BudgetsView(ReadView):
     @documented("list_budgets", BudgetList, BudgetQuery)
     def get(self, request: Request) -> HttpResponse:
-        """How each budget stands in a month, the most used first."""
+        """Each budget's spend and projection in a month, the most used first."""
         month = BudgetQuery(request.GET).checked()["month"] or Period.this_month()
         return reply(BudgetList(f"{month.first:%Y-%m}", list(map(_shape, budget_statuses(chosen_ids(request), month)))))

@@ -5,6 +5,7 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import F, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from dashboard.access import chosen_ids, shows_demo
@@ -18,7 +19,7 @@ ROUTES = {
     "claude-code": "Claude Code",
     "codex": "Codex",
     "litellm": "LiteLLM",
-    "files": "Files",
+    "files": _("Files"),
 }
 
 
@@ -33,10 +34,12 @@ def connect_page(request: HttpRequest) -> HttpResponse:
     form, key = KeyForm(initial={"project": project}), ""
     if request.method == "POST":
         if not request.user.is_staff:
-            raise PermissionDenied("Only staff can make keys.")
-        if (form := KeyForm(request.POST)).is_valid():
+            raise PermissionDenied(_("Only staff can make keys."))
+        form = KeyForm(request.POST)
+        if form.is_valid():
             owner = form.cleaned_data["project"]
-            key, project = Key.issue(owner, Key.Scope.INGEST, "From the Connect page"), owner.name
+            key = Key.issue(owner, Key.Scope.INGEST, "From the Connect page")
+            project = owner.name
     context = {
         "form": form,
         "routes": ROUTES,
@@ -56,7 +59,7 @@ def arrival(request: HttpRequest) -> HttpResponse:
     after = request.GET.get("after", "")
     if not (after.isdecimal() and len(after) < 19):
         raise BadRequest("`after` must be a whole number.")
-    # The sum keeps the database on the primary key, away from the project's whole index.
+    # Adding 0 makes the database search by primary key, instead of scanning the project's whole index.
     newer = Request.objects.alias(owner=F("project_id") + 0).filter(pk__gt=after, owner__in=chosen_ids(request))
     if first := newer.order_by("pk").first():
         return render(request, "connect/arrival.html", {"first": first})

@@ -1,6 +1,7 @@
 from django.core.exceptions import BadRequest, DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 
 
 def _explain(request: HttpRequest, status: int, title: str, detail: str) -> HttpResponse:
@@ -11,16 +12,16 @@ def _explain(request: HttpRequest, status: int, title: str, detail: str) -> Http
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     if isinstance(exception, DisallowedHost):
-        advice = "Tokenbook does not know this host name. Set TOKENBOOK_BASE_URL to the address that you use."
+        advice = _("Tokenbook does not know this host name. Set TOKENBOOK_BASE_URL to the address that you use.")
         return HttpResponse(advice, "text/plain", 400)
-    detail = str(exception) if isinstance(exception, BadRequest) else "The request could not be read."
-    return _explain(request, 400, "That address has a mistake", detail)
+    detail = str(exception) if isinstance(exception, BadRequest) else _("The request could not be read.")
+    return _explain(request, 400, _("That address has a mistake"), detail)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _explain(request, 403, "Not allowed", str(exception) or "Ask a member of staff for access.")
+    return _explain(request, 403, _("Not allowed"), str(exception) or _("Ask a member of staff for access."))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    detail = "Nothing is at this address, or it belongs to a project that you cannot see."
-    return _explain(request, 404, "Not found", detail)
+    detail = _("Nothing is at this address, or it belongs to a project that you cannot see.")
+    return _explain(request, 404, _("Not found"), detail)

@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 
 from dashboard.access import chosen_ids
 from dashboard.filters import Filters
@@ -7,35 +8,32 @@ from dashboard.queries import months
 from dashboard.queries.requests import Requests
 
 PAGE_SIZE = 50
+# Filters that have no control on the page. Each is shown as a chip that can be removed.
 _CHIPS = {
-    "month": "Month",
-    "session_id": "Session",
-    "tag_name": "Tag name",
-    "without": "Without",
-    "cause": "Billing",
-    "markup": "Markup %",
-    "but_markup": "Except markup %",
-    "streamed": "Streamed",
+    "month": _("Month"),
+    "session_id": _("Session"),
+    "tag_name": _("Tag name"),
+    "without": _("Without"),
+    "cause": _("Billing"),
+    "markup": _("Markup %"),
+    "but_markup": _("Except markup %"),
+    "streamed": _("Streamed"),
 }
 
 
 def logs_page(request: HttpRequest) -> HttpResponse:
-    projects, filters = chosen_ids(request), Filters(request.GET)
+    projects = chosen_ids(request)
+    filters = Filters(request.GET)
+    given = {name: request.GET.getlist(name) for name in filters.fields if name != "before"}
     context = {
         "filters": filters,
-        "query": {
-            name: values for name in filters.fields if name != "before" and any(values := request.GET.getlist(name))
-        },
-        "chips": [(name, label, value) for name, label in _CHIPS.items() if (value := request.GET.get(name))],
+        "query": {name: values for name, values in given.items() if any(values)},
+        "chips": [(name, label, request.GET[name]) for name, label in _CHIPS.items() if request.GET.get(name)],
         **months.names_in_use(projects),
     }
     if not filters.is_valid():
         return render(request, "logs.html", context, status=400)
     requests = Requests(filters.selection(projects))
     page = requests.page(PAGE_SIZE, filters.cleaned_data["before"])
-    return render(
-        request,
-        "logs.html",
-        context
-        | {"page": page, "older": str(page.next), "totals": requests.totals(however_long="total" in request.GET)},
-    )
+    totals = requests.totals(however_long="total" in request.GET)
+    return render(request, "logs.html", context | {"page": page, "older": str(page.next), "totals": totals})

@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext as _
 
 from dashboard.access import chosen_ids
 from dashboard.pages.paging import page_of
@@ -12,23 +13,25 @@ from dashboard.queries.totals import combined, difference
 
 def months_page(request: HttpRequest) -> HttpResponse:
     projects = chosen_ids(request)
-    active, today = months.active_days(projects), Period.this_month()
-    latest = min(active.last, today.first) if active else today.first
-    statement = statement_of(request, request.GET.get("month") or f"{latest:%Y-%m}")
-    month, page = statement.month, page_of(request, statement.groups, 50)
+    active = months.active_days(projects)
+    this_month = Period.this_month()
+    default_month = min(active.last, this_month.first) if active else this_month.first
+    last_with_a_page = max(active.last, this_month.first) if active else this_month.first
+    statement = statement_of(request, request.GET.get("month") or f"{default_month:%Y-%m}")
+    month = statement.month
+    page = page_of(request, statement.groups, 50)
+    groupings = [(name, name.capitalize()) for name in months.GROUPINGS]
+    groupings += [(f"tag:{name}", _("Tag: {name}").format(name=name)) for name in months.tag_names(projects)]
     context = {
         "statement": statement,
         "month": month,
         "totals": statement.totals,
         "page": page,
         "rows": [(key, totals, group_query(statement, key)) for key, totals in page],
-        "others": difference(statement.totals, combined(totals for _, totals in page)),
-        "groupings": [(name, name.capitalize()) for name in months.GROUPINGS]
-        + [(f"tag:{name}", f"Tag: {name}") for name in months.tag_names(projects)],
+        "others": difference(statement.totals, combined(totals for _key, totals in page)),
+        "groupings": groupings,
         "earlier": month.previous if active and active.first < month.first else None,
-        "later": Period.month(month.last + DAY)
-        if month.last < max(active.last if active else latest, today.first)
-        else None,
+        "later": Period.month(month.last + DAY) if month.last < last_with_a_page else None,
     }
     return render(request, "months.html", context)
 
@@ -40,4 +43,6 @@ def group_query(statement: months.Statement, key: str | None) -> dict[str, str]:
         return month | {"without": group_by}
     if group_by == "day":
         return {"since": key, "until": key}
-    return month | (tag_query(group_by.removeprefix("tag:"), key) if group_by.startswith("tag:") else {group_by: key})
+    if group_by.startswith("tag:"):
+        return month | tag_query(group_by.removeprefix("tag:"), key)
+    return month | {group_by: key}

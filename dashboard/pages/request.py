@@ -10,7 +10,8 @@ from ingest.cache.verdicts import changed_parts
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
-    if not (entry := entry_at(visible_ids(request), pk)):
+    entry = entry_at(visible_ids(request), pk)
+    if not entry:
         raise Http404("There is no such request.")
     project = next(project for project in visible_projects(request) if project.pk == entry.project_id)
     stay_in_demo(request, project)

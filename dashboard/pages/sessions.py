@@ -1,5 +1,6 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
+from django.utils.translation import gettext_lazy as _
 
 from dashboard import charts, words
 from dashboard.access import chosen_ids, stay_in_demo, visible_ids
@@ -9,13 +10,20 @@ from dashboard.queries import sessions
 from dashboard.queries.totals import totals_of
 from ingest.models import Session
 
-SORTS = {"recent": "Most recent", "spend": "Highest spend", "lost": "Most lost", "hit_rate": "Lowest hit rate"}
+SORTS = {
+    "recent": _("Most recent"),
+    "spend": _("Highest spend"),
+    "lost": _("Most lost"),
+    "hit_rate": _("Lowest hit rate"),
+}
 
 
 def sessions_page(request: HttpRequest) -> HttpResponse:
     projects, order = chosen_ids(request), SessionOrder(request.GET).checked()
-    if name := request.GET.get("q", "").strip():
-        page = sessions.SessionPage([row] if (row := sessions.session_named(projects, name)) else [], None)
+    name = request.GET.get("q", "").strip()
+    if name:
+        match = sessions.session_named(projects, name)
+        page = sessions.SessionPage([match] if match else [], None)
     else:
         page = sessions.sessions(projects, order["sort"], 50, order["after"])
     rows = [(row, totals_of(row)) for row in page.sessions]

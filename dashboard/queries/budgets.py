@@ -1,4 +1,4 @@
-"""How each budget stands in a month."""
+"""Each budget's spend and projection in a month."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +15,8 @@ from dashboard.queries.selection import tag_query
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.ledger.measures import Totals
 from ingest.models import MonthlyRollup
+
+_IN_DAILY_ROLLUPS = ("project", "model")
 
 
 class BudgetStatus(NamedTuple):
@@ -37,7 +39,7 @@ class BudgetStatus(NamedTuple):
 
     @property
     def threshold_reached(self) -> int | None:
-        """The highest threshold reached."""
+        """The highest one, if any."""
         reached = (n for n in self.budget.thresholds if self.totals.spend * 100 >= self.budget.amount * n)
         return max(reached, default=None)
 
@@ -51,12 +53,14 @@ class BudgetStatus(NamedTuple):
 
 def budget_statuses(projects: tuple[int, ...], month: Period) -> list[BudgetStatus]:
     """The most used first. A budget does not reach back to the months before it was set."""
-    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end)
-    daily: list[Budget] = []
-    labelled: list[Budget] = []
-    for budget in budgets.select_related("project"):
-        (daily if budget.dimension in ("project", "model") else labelled).append(budget)
-    found = [*(_from_days(daily, month) if daily else ()), *(_from_shares(labelled, month) if labelled else ())]
+    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end).select_related("project")
+    by_day = [budget for budget in budgets if budget.dimension in _IN_DAILY_ROLLUPS]
+    by_month = [budget for budget in budgets if budget.dimension not in _IN_DAILY_ROLLUPS]
+    found: list[BudgetStatus] = []
+    if by_day:
+        found += _from_days(by_day, month)
+    if by_month:
+        found += _from_months(by_month, month)
     return sorted(found, key=lambda status: (-status.used, status.budget.pk))
 
 
@@ -65,10 +69,12 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     week, current = Period.ending(timezone.localdate(), 8), month == Period.this_month()
     period = Period(min(month.first, week.first), month.last) if current else month
     days: defaultdict[tuple[int, str], dict[date, Totals]] = defaultdict(dict)
-    if whole := [budget.project_id for budget in budgets if budget.dimension == "project"]:
-        for (project, day), totals in grouped(days_in(whole, period), "project_id", "day").items():
+    whole_projects = [budget.project_id for budget in budgets if budget.dimension == "project"]
+    if whole_projects:
+        for (project, day), totals in grouped(days_in(whole_projects, period), "project_id", "day").items():
             days[project, ""][day] = totals
-    if models := [budget for budget in budgets if budget.dimension == "model"]:
+    models = [budget for budget in budgets if budget.dimension == "model"]
+    if models:
         rows = days_in({b.project_id for b in models}, period).filter(model__in={b.value for b in models})
         for (project, model, day), totals in grouped(rows, "project_id", "model", "day").items():
             days[project, model][day] = totals
@@ -80,16 +86,16 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
         yield BudgetStatus(budget, month, spent, projected if current else None)
 
 
-def _from_shares(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
+def _from_months(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
     projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
-    shares = MonthlyRollup.objects.filter(
+    rollups = MonthlyRollup.objects.filter(
         project_id__in=projects,
         month=month.first,
         dimension__in={budget.dimension for budget in budgets},
         value__in={budget.value for budget in budgets},
     )
-    sums = grouped(shares, "project_id", "dimension", "value")
+    sums = grouped(rollups, "project_id", "dimension", "value")
     starts = dict(days_in(projects, month).values_list("project_id").annotate(Min("day")))
     for budget in budgets:
         spent = sums.get((budget.project_id, budget.dimension, budget.value), Totals())

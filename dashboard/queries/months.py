@@ -14,6 +14,7 @@ from ingest.runtime.sql import snapshot
 from ingest.times import now
 
 GROUPINGS = ("project", "provider", "model", "user", "day")
+_MIN_PACE_US = 86_400 * 10**6  # a day, so that one busy hour is not projected over the month
 
 
 class Statement(NamedTuple):
@@ -27,9 +28,10 @@ def statement(projects: tuple[int, ...], month: Period, group_by: str) -> Statem
     with snapshot():
         days = days_in(projects, month)
         if group_by == "user" or group_by.startswith("tag:"):
-            shares = MonthlyRollup.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
-            groups, totals = by_value(shares.exclude(value="")), total(days)
-            if (rest := difference(totals, combined(groups.values()))).requests:
+            rollups = MonthlyRollup.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
+            groups, totals = by_value(rollups.exclude(value="")), total(days)
+            rest = difference(totals, combined(groups.values()))
+            if rest.requests:
                 groups[None] = rest
         else:
             groups = grouped(days, group_by)
@@ -49,24 +51,32 @@ def tag_names(projects: tuple[int, ...], limit: int = 30) -> list[str]:
         dimensions = (
             MonthlyRollup.objects.filter(project_id=project).order_by("dimension").values_list("dimension", flat=True)
         )
-        name: str | None = ""
-        while len(names) < limit and (name := dimensions.filter(dimension__gt=name).first()):
+        name = dimensions.filter(dimension__gt="").first()
+        while name and len(names) < limit:
             if name.startswith("tag:"):
                 names.add(name.removeprefix("tag:"))
+            name = dimensions.filter(dimension__gt=name).first()
     return sorted(names)
 
 
 def active_days(projects: tuple[int, ...]) -> Period | None:
     """From the first day with a request to the last."""
-    days = [DailyRollup.objects.filter(project_id=project) for project in projects]
-    ends = [day for rows in days for end in (Min, Max) if (day := rows.aggregate(end=end("day"))["end"])]
+    ends: list[date] = []
+    for project in projects:
+        rows = DailyRollup.objects.filter(project_id=project)
+        # Two queries, since SQLite reads a minimum or maximum from the index only when it is asked for alone.
+        first = rows.aggregate(first=Min("day"))["first"]
+        last = rows.aggregate(last=Max("day"))["last"]
+        if first and last:
+            ends += [first, last]
     return Period(min(ends), max(ends)) if ends else None
 
 
 def projection(spent: int, recent_spend: int, recent_since: date) -> int:
-    """This month's spend at its end, if the rest of it goes at the pace since that day began."""
-    left, elapsed = Period.this_month().end - now(), now() - midnight(recent_since)
-    return spent + recent_spend * left // max(elapsed, 86_400 * 10**6)  # one busy hour is no pace
+    """This month's spend at its end, if spending goes on at the pace of `recent_spend` since that day began."""
+    left_us = Period.this_month().end - now()
+    elapsed_us = max(now() - midnight(recent_since), _MIN_PACE_US)
+    return spent + recent_spend * left_us // elapsed_us
 
 
 def names_in_use(projects: tuple[int, ...]) -> dict[str, list[str]]:

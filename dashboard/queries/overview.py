@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from dashboard.periods import Period
 from dashboard.queries import cache, months
@@ -45,11 +46,17 @@ def overview(projects: tuple[int, ...], period: Period) -> Overview:
     days, spend = regrouped(cells, lambda key: key[0]), {key: totals.spend for key, totals in cells.items()}
     previous = total(days_in(projects, period.previous))
     return Overview(
-        period, combined(days.values()), previous, days, spend, *_outlook(projects), _concerns(projects, period)
+        period,
+        combined(days.values()),
+        previous,
+        days,
+        spend,
+        *_month_to_date_and_projection(projects),
+        _concerns(projects, period),
     )
 
 
-def _outlook(projects: tuple[int, ...]) -> tuple[int, int]:
+def _month_to_date_and_projection(projects: tuple[int, ...]) -> tuple[int, int]:
     """This month so far, and at its end at the pace of the last week."""
     month, week = Period.this_month(), Period.ending(timezone.localdate(), 8)
     days = grouped(days_in(projects, Period(min(month.first, week.first), month.last)), "day")
@@ -60,41 +67,43 @@ def _outlook(projects: tuple[int, ...]) -> tuple[int, int]:
 
 def _concerns(projects: tuple[int, ...], period: Period) -> list[Concern]:
     """Unknown costs come first, since they may be the largest, and then the rest by money."""
-    chosen = Selection(projects, period.start, period.end)
-
-    def flagged(bit: int) -> list[tuple[tuple[str, str], Totals]]:
-        return list(grouped(replace(chosen, flags=bit).days(), "provider", "model").items())
-
-    unknown = [
-        Concern("unpriced", title, *key, totals.requests, None, {"flag": flag})
-        for flag, title in (("unpriced", "No price for this model"), ("no_usage", "Requests arrive with no usage"))
-        for key, totals in flagged(flags.BITS[flag])
-    ]
-    costly = [
-        Concern(
-            "billing",
-            f"Billed {'more' if gap > 0 else 'less'} than computed",
-            *key,
-            totals.requests,
-            abs(gap),
-            {"flag": "billed_differs"},
-        )
-        for key, totals in flagged(flags.BILLED_DIFFERS)
-        if (gap := totals.billed - totals.cost)
-    ]
-    costly += [
-        Concern(
-            "cache",
-            problem.title,
-            model.provider,
-            model.model,
-            turns.requests,
-            turns.lost or None,
-            {"verdict": problem.verdict},
-        )
-        for model in cache.by_model(projects, period)
-        for problem, turns, _ in model.diagnoses
-    ]
+    selection = Selection(projects, period.start, period.end)
+    unknown = _unknown_costs(selection)
     unknown.sort(key=lambda concern: -concern.requests)
+    costly = _billing_gaps(selection) + _cache_problems(projects, period)
     costly.sort(key=lambda concern: (-(concern.money or 0), -concern.requests))
     return [*unknown[:3], *costly, *unknown[3:]][:MAX_CONCERNS]
+
+
+def _flagged(selection: Selection, flag: str) -> dict[tuple[str, str], Totals]:
+    return grouped(replace(selection, flags=flags.BITS[flag]).days(), "provider", "model")
+
+
+def _unknown_costs(selection: Selection) -> list[Concern]:
+    titles = {"unpriced": _("No price for this model"), "no_usage": _("Requests arrive with no usage")}
+    return [
+        Concern("unpriced", title, provider, model, totals.requests, None, {"flag": flag})
+        for flag, title in titles.items()
+        for (provider, model), totals in _flagged(selection, flag).items()
+    ]
+
+
+def _billing_gaps(selection: Selection) -> list[Concern]:
+    concerns = []
+    for (provider, model), totals in _flagged(selection, "billed_differs").items():
+        gap = totals.billed - totals.cost
+        if gap:
+            title = _("Billed more than computed") if gap > 0 else _("Billed less than computed")
+            filters = {"flag": "billed_differs"}
+            concerns.append(Concern("billing", title, provider, model, totals.requests, abs(gap), filters))
+    return concerns
+
+
+def _cache_problems(projects: tuple[int, ...], period: Period) -> list[Concern]:
+    concerns = []
+    for model in cache.by_model(projects, period):
+        for problem, turns, _share in model.diagnoses:
+            lost = turns.lost or None
+            filters = {"verdict": problem.verdict}
+            concerns.append(Concern("cache", problem.title, model.provider, model.model, turns.requests, lost, filters))
+    return concerns

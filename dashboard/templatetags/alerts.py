@@ -27,6 +27,12 @@ def open_alerts(request: HttpRequest) -> list[Alert]:
 def meter(status: BudgetStatus) -> dict[str, int]:
     """For `bar`: what is spent, what is still to come within the budget, and what will be left."""
     amount = status.budget.amount
-    spent, end = min(status.totals.spend, amount), min(status.projected or status.totals.spend, amount)
-    tone = "over" if status.overrun else "heading-over" if status.projected_overrun else "within"
-    return {tone: spent, f"{tone} ahead": end - spent, "left": amount - end}
+    spent = min(status.totals.spend, amount)
+    at_month_end = min(status.projected or status.totals.spend, amount)
+    if status.overrun:
+        tone = "over"
+    elif status.projected_overrun:
+        tone = "heading-over"
+    else:
+        tone = "within"
+    return {tone: spent, f"{tone} ahead": at_month_end - spent, "left": amount - at_month_end}

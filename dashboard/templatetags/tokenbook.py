@@ -12,8 +12,8 @@ from django.template import RequestContext
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
 from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 from msgspec import json
 
 from dashboard import access, formatting, words
@@ -41,13 +41,15 @@ def rate(usd: Decimal) -> str:
 
 @register.filter
 def places(difference: int) -> int:
-    """The decimals at which two amounts can be seen to differ by this much."""
-    return 2 if not difference or abs(difference) >= TICKS_PER_USD // 10 else 2 - to_usd(difference).adjusted()
+    """How many decimals two amounts need to show this difference: 2 for $1.50, but 4 for $0.097."""
+    if not difference or abs(difference) >= TICKS_PER_USD // 10:
+        return 2
+    return 2 - to_usd(difference).adjusted()
 
 
 @register.filter
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 @register.filter
@@ -65,33 +67,35 @@ def pretty_json(value: object) -> str:
     return json.format(json.encode(value), indent=2).decode()
 
 
+def _unknown(why: str) -> str:
+    return format_html('<span class="unknown">{}</span>', why)
+
+
 @register.filter
 def tokens(count: int | None) -> str:
-    """A count that was not reported looks unlike zero."""
-    return SafeString('<span class="unknown">n/r</span>') if count is None else f"{count:,}"
+    """A count, or "n/r" if it was not reported, which is not the same as zero."""
+    return _unknown(_("n/r")) if count is None else f"{count:,}"
 
 
 @register.filter
 def cost_of(entry: Any) -> str:
     if entry.cost is None:
-        return format_html(
-            '<span class="unknown">{}</span>', "no usage" if entry.flags & flags.NO_USAGE else "unpriced"
-        )
+        return _unknown(_("no usage") if entry.flags & flags.NO_USAGE else _("unpriced"))
     return formatting.usd(entry.cost, 4)
 
 
 @register.filter
 def sum_of(totals: Any, field: str) -> str:
-    """A sum of money, unless no request in it has what that sum needs."""
+    """A sum of money, or why it is unknown: no request has a price, or none reports cache fields."""
     amount = getattr(totals, field)
     if not amount and totals.requests and totals.requests == totals.unpriced_requests:
-        return SafeString('<span class="unknown">unpriced</span>')
-    if not amount and field in ("saved", "lost") and _silent_on_cache(totals):
-        return SafeString('<span class="unknown">not reported</span>')
+        return _unknown(_("unpriced"))
+    if not amount and field in ("saved", "lost") and _has_no_cache_fields(totals):
+        return _unknown(_("not reported"))
     return formatting.usd(amount)
 
 
-def _silent_on_cache(totals: Totals) -> bool:
+def _has_no_cache_fields(totals: Totals) -> bool:
     return bool(totals.input) and not totals.reported_input
 
 
@@ -144,13 +148,14 @@ def starts_with(text: str, start: str) -> bool:
 
 @register.simple_tag
 def command(arguments: str) -> str:
-    """As it is typed for this installation."""
+    """A whole command line, starting with what runs Tokenbook in this installation."""
     return f"{settings.COMMAND} {arguments}"
 
 
 @register.filter
-def statement_figures(t: Totals) -> list[str]:
+def statement_figures(totals: Totals) -> list[str]:
     """In the order of parts/statement_head.html."""
-    read, write = (count or (None if _silent_on_cache(t) else 0) for count in (t.cache_read, t.cache_write))
-    counts = (t.requests, t.uncached_input, read, write, t.input, t.output, t.total)
-    return [*map(tokens, counts), formatting.percent(t.hit_rate), sum_of(t, "spend")]
+    zero = None if _has_no_cache_fields(totals) else 0
+    read, write = totals.cache_read or zero, totals.cache_write or zero
+    counts = (totals.requests, totals.uncached_input, read, write, totals.input, totals.output, totals.total)
+    return [*map(tokens, counts), formatting.percent(totals.hit_rate), sum_of(totals, "spend")]

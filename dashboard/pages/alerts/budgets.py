@@ -7,6 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import chosen_ids, staff_only
@@ -22,9 +23,9 @@ MAX_BUDGETS = 500  # in a project
 
 
 class LimitForm(forms.Form):
-    amount = forms.DecimalField(label="USD a month", min_value=Decimal("0.01"), max_value=10**8, decimal_places=2)
+    amount = forms.DecimalField(label=_("USD a month"), min_value=Decimal("0.01"), max_value=10**8, decimal_places=2)
     thresholds = forms.CharField(
-        label="Alert at", initial="80, 100", max_length=60, required=False, help_text="Percentages of the budget."
+        label=_("Alert at"), initial="80, 100", max_length=60, required=False, help_text=_("Percentages of the budget.")
     )
 
     def clean_amount(self) -> int:
@@ -33,7 +34,7 @@ class LimitForm(forms.Form):
     def clean_thresholds(self) -> list[int]:
         parts = re.findall(r"[^\s,;%]+", self.cleaned_data["thresholds"])
         if not all(part.isdecimal() and 1 <= int(part) <= 1000 for part in parts):
-            raise forms.ValidationError("Write whole percentages from 1 to 1000, such as 50, 80, 100.")
+            raise forms.ValidationError(_("Write whole percentages from 1 to 1000, such as 50, 80, 100."))
         return sorted(set(map(int, parts)))
 
 
@@ -41,12 +42,20 @@ class BudgetForm(LimitForm):
     field_order = ["project", "dimension", "tag", "value"]
     project = forms.ModelChoiceField(Project.objects.all(), empty_label=None)
     dimension = forms.ChoiceField(
-        label="For",
-        choices={"project": "The whole project", "user": "One user", "model": "One model", "tag": "One tag"},
+        label=_("For"),
+        choices={
+            "project": _("The whole project"),
+            "user": _("One user"),
+            "model": _("One model"),
+            "tag": _("One tag"),
+        },
     )
-    tag = forms.CharField(label="Tag name", required=False, max_length=MAX_NAME)
+    tag = forms.CharField(label=_("Tag name"), required=False, max_length=MAX_NAME)
     value = forms.CharField(
-        label="User, model or tag value", required=False, max_length=MAX_NAME, help_text="Exactly as Logs shows it."
+        label=_("User, model or tag value"),
+        required=False,
+        max_length=MAX_NAME,
+        help_text=_("Exactly as Logs shows it."),
     )
 
     def clean(self) -> dict[str, Any]:
@@ -57,16 +66,16 @@ class BudgetForm(LimitForm):
         if given["dimension"] == "project":
             given["value"] = ""
         elif not given["value"]:
-            raise forms.ValidationError({"value": "Say which one the budget is for."})
+            raise forms.ValidationError({"value": _("Say which one the budget is for.")})
         if given["dimension"] == "tag":
             if not tag:
-                raise forms.ValidationError({"tag": "Name the tag."})
+                raise forms.ValidationError({"tag": _("Name the tag.")})
             given["dimension"] = f"tag:{tag}"
         others = Budget.objects.filter(project=given["project"])
         if others.filter(dimension=given["dimension"], value=given["value"]).exists():
-            raise forms.ValidationError("That has a budget already. Change it in the list.")
+            raise forms.ValidationError(_("That has a budget already. Change it in the list."))
         if others.count() >= MAX_BUDGETS:
-            raise forms.ValidationError(f"A project can have up to {MAX_BUDGETS} budgets.")
+            raise forms.ValidationError(_("A project can have up to {count} budgets.").format(count=MAX_BUDGETS))
         return given
 
 
@@ -95,8 +104,8 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         Budget.objects.filter(pk=budget.pk).update(**form.cleaned_data)
     else:
         key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
-        budget, _ = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
-    messages.success(request, "The budget is saved.")
+        budget, _created = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+    messages.success(request, _("The budget is saved."))
     return redirect(reverse("budgets", query={"project": budget.project.name} if budget.project.generated else None))
 
 
@@ -104,5 +113,5 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @require_POST
 def remove_budget(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(Budget, pk=pk).delete()
-    messages.success(request, "The budget is removed.")
+    messages.success(request, _("The budget is removed."))
     return redirect("budgets")

@@ -21,13 +21,13 @@ from ingest.runtime import outbound
 class DestinationForm(forms.ModelForm):
     kind = forms.ChoiceField(choices=Destination.Kind.choices)
     address = forms.CharField(
-        label="Email address or URL",
+        label=_("Email address or URL"),
         max_length=2000,
-        help_text="For Slack, an incoming webhook's URL. Only a URL's host is shown again.",
+        help_text=_("For Slack, an incoming webhook's URL. Only a URL's host is shown again."),
         widget=forms.TextInput(attrs={"autocomplete": "off"}),
     )
     project = forms.ModelChoiceField(
-        Project.objects.all(), required=False, empty_label="All projects but the demo", label="Alerts of"
+        Project.objects.all(), required=False, empty_label=_("All projects but the demo"), label=_("Alerts of")
     )
 
     class Meta:
@@ -47,7 +47,7 @@ class DestinationForm(forms.ModelForm):
 
     def clean(self) -> dict[str, Any]:
         if not self.errors and Destination.objects.filter(**self.cleaned_data).exists():
-            raise forms.ValidationError("That destination is in the list already.")
+            raise forms.ValidationError(_("That destination is in the list already."))
         return self.cleaned_data
 
 
@@ -58,7 +58,7 @@ def destinations_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         form.instance.origin = request.build_absolute_uri("/").rstrip("/")
         if form.save().kind != Destination.Kind.WEBHOOK:
-            messages.success(request, "The destination is added. Send it a test.")
+            messages.success(request, _("The destination is added. Send it a test."))
             return redirect("destinations")
         form, secret = DestinationForm(), form.instance.secret
     destinations = Destination.objects.select_related("project").annotate(
@@ -91,5 +91,5 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def remove_destination(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(Destination, pk=pk).delete()
-    messages.success(request, "The destination is removed.")
+    messages.success(request, _("The destination is removed."))
     return redirect("destinations")

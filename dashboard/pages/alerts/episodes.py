@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import chosen_ids, staff_only
@@ -24,5 +25,5 @@ def alerts_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
     resolve(get_object_or_404(Alert, pk=pk), Alert.Resolution.ACCEPTED)
-    messages.success(request, "Accepted. It will not fire again for the same thing.")
+    messages.success(request, _("Accepted. It will not fire again for the same thing."))
     return redirect("alerts")
