@@ -11,8 +11,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import words
-from dashboard.alerts import failures
 from dashboard.alerts.details import Details, from_json
+from dashboard.alerts.failures import SendFailure
 from ingest.models import Project
 from ingest.times import now
 
@@ -103,7 +103,7 @@ class Destination(models.Model):
     origin = models.TextField()  # where staff had Tokenbook open, for links when no base URL is set
     sent_at = models.BigIntegerField(null=True)
     failed_at = models.BigIntegerField(null=True)
-    last_failure = models.JSONField(null=True)  # a code and parameters: see `alerts.failures`
+    last_failure = models.JSONField(null=True)  # a `SendFailure`
 
     def __str__(self) -> str:
         """Only the host of a URL, since the rest may be a credential."""
@@ -114,7 +114,7 @@ class Destination(models.Model):
     @property
     def failure(self) -> str:
         """The last failure in words, or nothing."""
-        return failures.describe(**self.last_failure) if self.last_failure else ""
+        return str(SendFailure(**self.last_failure)) if self.last_failure else ""
 
     @property
     def is_failing(self) -> bool:

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.core.mail import EmailMessage
 from msgspec import json
 
-from dashboard.alerts import failures, messages
+from dashboard.alerts import messages
 from dashboard.alerts.failures import SendError
 from dashboard.alerts.messages import Message
 from dashboard.models import Destination
@@ -23,14 +23,16 @@ def send(destination: Destination, message: Message, message_id: UUID) -> None:
             _email(destination, message, message_id)
         else:
             _post(destination, message, message_id)
-    except (outbound.OutboundError, OSError, ValueError) as error:
+    except outbound.OutboundError as error:
+        raise SendError(error.failure.code, **error.failure.params) from None
+    except (OSError, ValueError) as error:  # such as a mail server's refusal
         reason = str(error) or type(error).__name__
-        raise SendError(failures.ERROR, reason=reason.replace("\0", "")[:300]) from None
+        raise SendError("other", detail=reason) from None
 
 
 def _email(destination: Destination, message: Message, message_id: UUID) -> None:
     if not settings.EMAIL_HOST:
-        raise SendError(failures.NO_MAIL_SERVER)
+        raise SendError("no_mail_server")
     domain = settings.DEFAULT_FROM_EMAIL.rpartition("@")[2].rstrip(">")
     headers = {"Message-ID": f"<{message_id}@{domain}>", "Auto-Submitted": "auto-generated"}
     # Mail clients decode "=?" as the start of an encoded word, so break it up where a name holds it.
@@ -44,8 +46,10 @@ def _post(destination: Destination, message: Message, message_id: UUID) -> None:
         destination.secret, f"msg_{message_id.hex}", body
     )
     status = outbound.send("POST", destination.address, content=body, headers=headers).status
+    if 300 <= status < 400:
+        raise SendError("webhook_redirect", host=str(destination), status=status)
     if not 200 <= status < 300:
-        raise SendError(failures.HTTP_STATUS, host=str(destination), status=status)
+        raise SendError("webhook_status", host=str(destination), status=status)
 
 
 def _signature_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:

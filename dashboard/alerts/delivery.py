@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from msgspec import to_builtins
 
 from dashboard.alerts import channels, messages
 from dashboard.alerts.failures import SendError
@@ -89,7 +90,7 @@ def _send(destination: Destination, message: Message, message_id: UUID) -> None:
     try:
         channels.send(destination, message, message_id)
     except SendError as error:
-        row.update(failed_at=now(), last_failure=error.failure)
+        row.update(failed_at=now(), last_failure=to_builtins(error.failure))
         raise
     row.update(sent_at=now())
 

@@ -8,6 +8,7 @@ import json
 import re
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from importlib import import_module
 from typing import Any
 
 from django.db import migrations, models
@@ -195,11 +196,13 @@ def details_of(alert: Any, since_us: int, title: str, change: str, impact: str) 
 
 def failure_of(text: str) -> Json:
     if text == NO_MAIL_SERVER:
-        return {"code": "no_mail_server", "params": {}}
+        return {"code": "no_mail_server"}
     found = re.fullmatch(r"(\S+) answered ([0-9]{3})\.( Redirects are not followed\.)?", text)
     if found:
-        return {"code": "http_status", "params": {"host": found[1], "status": int(found[2])}}
-    return {"code": "error", "params": {"reason": text}}
+        code = "webhook_redirect" if found[3] else "webhook_status"
+        return {"code": code, "params": {"host": found[1], "status": int(found[2])}}
+    # The rest are the errors of outbound requests, which jobs stored too.
+    return import_module("ingest.migrations.0004_job_codes").read_failures(text)[0]
 
 
 def convert(apps: Any, schema_editor: Any) -> None:

@@ -1,7 +1,10 @@
 """What pages say where a bare figure or status would mislead."""
 
 from django.test import Client
+from django.utils import translation
+from django.utils.translation import trans_real
 
+from dashboard.templatetags.tokenbook import verdict_badge
 from tests.events import MONTH, event
 
 
@@ -23,3 +26,10 @@ def test_a_stale_form_says_what_to_do(db):
     reply = Client(enforce_csrf_checks=True).post("/login")
     assert reply.status_code == 403
     assert "reload the page" in reply.text
+
+
+def test_a_cached_badge_follows_the_language(monkeypatch):
+    monkeypatch.setitem(trans_real.translation("de")._catalog._catalogs[0], "Rerouted", "Umgeleitet")
+    assert ">Rerouted<" in verdict_badge("rerouted")
+    with translation.override("de"):
+        assert ">Umgeleitet<" in verdict_badge("rerouted")

@@ -69,7 +69,7 @@ def destinations_page(request: HttpRequest) -> HttpResponse:
         "destinations": destinations.order_by("id"),
         "form": form,
         "secret": secret,
-        "no_mail": "" if settings.EMAIL_HOST else failures.describe(failures.NO_MAIL_SERVER, {}),
+        "no_mail": "" if settings.EMAIL_HOST else failures.SendFailure.of("no_mail_server"),
     }
     return render(request, "alerts/destinations.html", context)
 

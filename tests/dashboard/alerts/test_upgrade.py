@@ -74,9 +74,9 @@ def test_failures_become_codes_and_read_as_they_did(upgrade, stored):
     destinations = Destination.objects.order_by("pk")
     assert [row.failure for row in destinations] == [row["failure"] for row in stored["Destination"]]
     assert [row.last_failure["code"] for row in destinations[1:]] == [
-        "http_status",
-        "http_status",
-        "error",
+        "webhook_status",
+        "webhook_redirect",
+        "host_not_public",
         "no_mail_server",
     ]
 
