@@ -32,9 +32,14 @@ class Finding(Struct):
     difference: str
 
     @classmethod
-    def of(cls, f: billing.Finding) -> Self:
+    def of(cls, finding: billing.Finding) -> Self:
         return cls(
-            f.cause, f.percent, f.totals.requests, *map(usd_text, (f.totals.billed, f.totals.cost, f.difference))
+            cause=finding.cause,
+            percent=finding.percent,
+            requests=finding.totals.requests,
+            billed=usd_text(finding.totals.billed),
+            cost=usd_text(finding.totals.cost),
+            difference=usd_text(finding.difference),
         )
 
 
@@ -52,11 +57,19 @@ class Account(Struct):
     unbilled_requests: int
 
     @classmethod
-    def of(cls, a: billing.Account) -> Self:
-        both, findings = a.compared, list(map(Finding.of, a.findings))
-        figures = usd_text(both.billed), usd_text(both.cost), usd_text(a.difference)
-        rest = a.unpriced.requests, usd_text(a.unpriced.billed), a.unbilled.requests
-        return cls(a.provider, both.requests, *figures, findings, *rest)
+    def of(cls, account: billing.Account) -> Self:
+        compared = account.compared
+        return cls(
+            provider=account.provider,
+            requests=compared.requests,
+            billed=usd_text(compared.billed),
+            cost=usd_text(compared.cost),
+            difference=usd_text(account.difference),
+            causes=[Finding.of(finding) for finding in account.findings],
+            unpriced_requests=account.unpriced.requests,
+            unpriced_billed=usd_text(account.unpriced.billed),
+            unbilled_requests=account.unbilled.requests,
+        )
 
 
 class DayRow(Struct):
@@ -72,10 +85,19 @@ class DayRow(Struct):
     cause: str
 
     @classmethod
-    def of(cls, c: daily_bills.Comparison, r: daily_bills.DayRow) -> Self:
-        cost, difference = (None, None) if r.unpriced_requests else (usd_text(r.cost), usd_text(r.difference))
-        what = c.project, c.provider, r.day.isoformat(), r.model or None
-        return cls(*what, r.requests, r.unpriced_requests, usd_text(r.billed), cost, difference, r.cause)
+    def of(cls, comparison: daily_bills.Comparison, row: daily_bills.DayRow) -> Self:
+        return cls(
+            project=comparison.project,
+            provider=comparison.provider,
+            day=row.day.isoformat(),
+            model=row.model or None,
+            requests=row.requests,
+            unpriced_requests=row.unpriced_requests,
+            billed=usd_text(row.billed),
+            cost=None if row.unpriced_requests else usd_text(row.cost),
+            difference=None if row.unpriced_requests else usd_text(row.difference),
+            cause=row.cause,
+        )
 
 
 class Reconciliation(Struct):
@@ -100,10 +122,23 @@ class Bill(Struct):
     unmatched_amount: str
 
     @classmethod
-    def of(cls, b: models.Bill) -> Self:
-        what = b.pk, b.project.name, b.provider, b.name, b.daily, b.state, instant(b.imported_at)
-        counts = b.rows, b.bad_rows, b.matched, b.unmatched, b.replaced
-        return cls(*what, *counts, usd_text(b.amount), usd_text(b.unmatched_amount))
+    def of(cls, bill: models.Bill) -> Self:
+        return cls(
+            id=bill.pk,
+            project=bill.project.name,
+            provider=bill.provider,
+            name=bill.name,
+            daily=bill.daily,
+            state=bill.state,
+            imported_at=instant(bill.imported_at),
+            rows=bill.rows,
+            bad_rows=bill.bad_rows,
+            matched=bill.matched,
+            unmatched=bill.unmatched,
+            replaced=bill.replaced,
+            amount=usd_text(bill.amount),
+            unmatched_amount=usd_text(bill.unmatched_amount),
+        )
 
 
 class BillList(Struct):
@@ -111,7 +146,7 @@ class BillList(Struct):
     next: str | None
 
 
-class Line(Struct):
+class UnmatchedRow(Struct):
     line: int
     request_id: str
     timestamp: str | None
@@ -119,14 +154,18 @@ class Line(Struct):
     amount: str
 
     @classmethod
-    def of(cls, n: models.BillLine) -> Self:
+    def of(cls, line: models.BillLine) -> Self:
         return cls(
-            n.number, n.request_id, instant(n.timestamp) if n.timestamp else None, n.model or None, usd_text(n.amount)
+            line=line.number,
+            request_id=line.request_id,
+            timestamp=instant(line.timestamp) if line.timestamp else None,
+            model=line.model or None,
+            amount=usd_text(line.amount),
         )
 
 
-class LineList(Struct):
-    results: list[Line]
+class UnmatchedRowList(Struct):
+    results: list[UnmatchedRow]
     next: str | None
 
 
@@ -144,15 +183,18 @@ class BillsView(ReadView):
     def get(self, request: Request) -> HttpResponse:
         """Imported bills, newest first."""
         size, after = Limit(request.GET).size(), After(request.GET).line()
-        found = list(billing.bills(chosen_ids(request)).filter(pk__lt=after or 2**62)[: size + 1])
+        bills = billing.bills(chosen_ids(request))
+        if after:
+            bills = bills.filter(pk__lt=after)
+        found = list(bills[: size + 1])
         more = self.next_url(after=found[size - 1].pk) if len(found) > size else None
         return reply(BillList(list(map(Bill.of, found[:size])), more))
 
 
 class UnmatchedView(ReadView):
-    @documented("list_unmatched_rows", LineList, Limit, After)
+    @documented("list_unmatched_rows", UnmatchedRowList, Limit, After)
     def get(self, request: Request, bill_id: int) -> HttpResponse:
         """The rows of a bill that match no request. They add nothing to spend."""
         bill = get_object_or_404(billing.bills(chosen_ids(request)), pk=bill_id)
         lines, after = billing.unmatched_lines(bill, After(request.GET).line(), Limit(request.GET).size())
-        return reply(LineList(list(map(Line.of, lines)), self.next_url(after=after) if after else None))
+        return reply(UnmatchedRowList(list(map(UnmatchedRow.of, lines)), self.next_url(after=after) if after else None))

@@ -6,6 +6,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from dashboard import words
 from dashboard.periods import Period, local
@@ -19,16 +20,18 @@ from ingest.runtime.sql import snapshot
 from pricing import causes
 
 MARKUP, UNEXPLAINED = "markup", "unexplained"
-# A ratio is steady when this many requests have it, and they are this share of those with no other cause.
+# A markup is steady when this many requests have it, and they are this share of those with no other cause.
 STEADY_REQUESTS, STEADY_SHARE = 3, 0.1
 _ANSWERED = {"cause": "", "status__in": ("ok", "incomplete")}  # a failed call is on few bills
 
 
 class Finding(NamedTuple):
+    """The requests whose charge has one likely cause, such as 40 whose cache reads were billed as plain input."""
+
     cause: str
     totals: Totals
     percent: int | None = None  # of a steady markup
-    steady: tuple[int, ...] = ()  # the markups that the unexplained leave out
+    steady: tuple[int, ...] = ()  # for UNEXPLAINED: the markups that have findings of their own
 
     @property
     def difference(self) -> int:
@@ -36,13 +39,17 @@ class Finding(NamedTuple):
 
     @property
     def label(self) -> str:
-        if self.percent is not None:
-            return f"A steady {'markup' if self.percent > 0 else 'discount'} of {abs(self.percent)}%"
-        return "Unexplained" if self.cause == UNEXPLAINED else words.CAUSES[self.cause]
+        if self.cause == UNEXPLAINED:
+            return _("Unexplained")
+        if self.percent is None:
+            return str(words.CAUSES[self.cause])
+        if self.percent > 0:
+            return _("A steady markup of {percent}%").format(percent=self.percent)
+        return _("A steady discount of {percent}%").format(percent=-self.percent)
 
     @property
     def query(self) -> dict[str, str | int]:
-        """Its Logs filters, beside the provider and the month."""
+        """The Logs filters that, with the provider and the month, list these requests."""
         if self.percent is not None:
             return {"markup": self.percent}
         if self.steady:
@@ -57,6 +64,10 @@ class Account(NamedTuple):
     findings: list[Finding]  # the largest difference first, and the requests that agree last
     unpriced: Totals  # billed, with no price to compare
     unbilled: Totals  # answered, with no charge known
+
+    @property
+    def has_charges(self) -> bool:
+        return bool(self.findings or self.unpriced.requests)
 
     @property
     def compared(self) -> Totals:
@@ -79,21 +90,29 @@ def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:
         for (provider, cause), totals in grouped(days.exclude(cause="", status="error"), "provider", "cause").items():
             by_cause[provider][cause] = totals
         names = [f"markup:{provider}" for provider, found in by_cause.items() if causes.OTHER in found]
-        shares = MonthlyRollup.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
-        ratios: dict[str, dict[int, Totals]] = defaultdict(dict)
-        for (dimension, percent), totals in grouped(shares, "dimension", "value").items():
-            ratios[dimension.removeprefix("markup:")][int(percent)] = totals
-    found = [_account(provider, totals, ratios[provider]) for provider, totals in by_cause.items()]
+        rollups = MonthlyRollup.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
+        by_markup: dict[str, dict[int, Totals]] = defaultdict(dict)
+        for (dimension, percent), totals in grouped(rollups, "dimension", "value").items():
+            by_markup[dimension.removeprefix("markup:")][int(percent)] = totals
+    found = [_account(provider, totals, by_markup[provider]) for provider, totals in by_cause.items()]
     return sorted(found, key=lambda account: (-abs(account.difference), -account.unbilled.cost, account.provider))
 
 
-def _account(provider: str, by_cause: dict[str, Totals], ratios: dict[int, Totals]) -> Account:
-    unbilled, unpriced, other = (by_cause.pop(cause, Totals()) for cause in ("", causes.UNPRICED, causes.OTHER))
+def _account(provider: str, by_cause: dict[str, Totals], by_markup: dict[int, Totals]) -> Account:
+    """Splits the requests that have no known cause into steady markups and the unexplained rest."""
+    unbilled = by_cause.pop("", Totals())
+    unpriced = by_cause.pop(causes.UNPRICED, Totals())
+    other = by_cause.pop(causes.OTHER, Totals())
     least = max(STEADY_REQUESTS, STEADY_SHARE * other.requests)
-    steady = {percent: t for percent, t in ratios.items() if t.requests >= least and -100 < percent < MOST_MARKUP}
+    steady = {
+        percent: totals
+        for percent, totals in by_markup.items()
+        if totals.requests >= least and -100 < percent < MOST_MARKUP
+    }
     findings = [Finding(cause, totals) for cause, totals in by_cause.items()]
     findings += [Finding(MARKUP, totals, percent) for percent, totals in steady.items()]
-    if (rest := difference(other, combined(steady.values()))).requests:
+    rest = difference(other, combined(steady.values()))
+    if rest.requests:
         findings.append(Finding(UNEXPLAINED, rest, steady=tuple(sorted(steady))))
     findings.sort(key=lambda finding: (finding.cause == causes.AGREES, -abs(finding.difference), finding.label))
     return Account(provider, findings, unpriced, unbilled)
@@ -109,14 +128,14 @@ def bills(projects: tuple[int, ...]) -> QuerySet[Bill]:
 
 
 def unmatched_lines(bill: Bill, after: int, limit: int) -> tuple[list[BillLine], int | None]:
-    """A page of them in the file's order, and the line that the next page comes after."""
+    """A page of the rows that match no request, in the file's order, and the `after` of the next page, if any."""
     lines = BillLine.objects.filter(bill_id=bill.pk, state=BillLine.UNMATCHED, number__gt=after).order_by("number")
     found = list(lines[: limit + 1])
     return found[:limit], found[limit - 1].number if len(found) > limit else None
 
 
 def day_of_a_match(bill: Bill) -> date | None:
-    """When one of the bill's first rows was used, which tells the month to show for it."""
+    """A typical day of the requests that the bill's first rows match. Its page links to that day's month."""
     lines = BillLine.objects.filter(bill_id=bill.pk).order_by("number").values_list("request_id", flat=True)[:100]
     times = [entry.timestamp for entry in requests_named(bill.project_id, set(lines)) if entry.bill == bill.pk]
     return local(median_low(times)).date() if times else None

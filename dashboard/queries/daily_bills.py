@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from django.db.models import F, Sum
+from django.utils.translation import gettext_lazy as _
 
 from dashboard import words
 from dashboard.periods import Period
@@ -19,19 +20,21 @@ from pricing.money import TICKS_PER_USD, close
 _EPOCH = date(1970, 1, 1).toordinal()
 _CENT = TICKS_PER_USD // 100
 CAUSES = words.CAUSES | {
-    "not_recorded": "Billed, with no request recorded",
-    "not_billed": "Recorded, and not on the bill",
-    causes.UNPRICED: "Some requests have no price",
-    causes.OTHER: "Unrecorded calls, a markup, or unexplained",
+    "not_recorded": _("Billed, with no request recorded"),
+    "not_billed": _("Recorded, and not on the bill"),
+    causes.UNPRICED: _("Some requests have no price"),
+    causes.OTHER: _("Unrecorded calls, a markup, or unexplained"),
 }
 
 
 @dataclass
 class DayRow:
+    """One model on one UTC day: what the bill charged, and what was recorded."""
+
     day: date
     model: str  # empty where the bill does not name models
     billed: int = 0
-    items: int = 0  # the bill's own
+    items: int = 0  # how many of the bill's rows are summed here
     cost: int = 0
     saved: int = 0
     requests: int = 0
@@ -48,13 +51,15 @@ class DayRow:
         rounding = self.items * _CENT // 2 if self.billed % _CENT == 0 else 0  # some bills give whole cents
         if close(self.billed, self.cost) or (self.requests and abs(self.difference) <= rounding):
             return causes.AGREES
-        if not self.requests or not self.items:
-            return "not_billed" if self.requests else "not_recorded"
+        if not self.requests:
+            return "not_recorded"
+        if not self.items:
+            return "not_billed"
         return causes.AS_UNCACHED if close(self.billed, self.cost + self.saved) else causes.OTHER
 
     @property
     def label(self) -> str:
-        return CAUSES[self.cause]
+        return str(CAUSES[self.cause])
 
 
 class Comparison(NamedTuple):
@@ -97,7 +102,7 @@ class Comparison(NamedTuple):
 
 
 def comparisons(projects: tuple[int, ...], month: Period) -> list[Comparison]:
-    """Of two bills that cover a day, the later stands."""
+    """A month's comparison for each project and provider. Of two bills that cover a day, the later counts."""
     lines = BillDay.objects.filter(bill__project_id__in=projects, bill__state=Bill.State.READY, day__range=month)
     fields = ("bill__project_id", "bill__project__name", "bill__provider", "bill_id", "day", "model", "amount")
     latest: dict[tuple[int, str, date], int] = {}
@@ -121,29 +126,35 @@ def _recorded(project: int, provider: str, month: Period) -> Iterator[DayRow]:
 
 def _compare(charges: list[tuple[date, str, int]], recorded: Iterable[DayRow]) -> list[DayRow]:
     covered = {day for day, _, _ in charges}
-    whole = {day for day, _, amount in charges if amount} - {day for day, item, _ in charges if item}
+    charged_days = {day for day, _, amount in charges if amount}
+    days_without_models = charged_days - {day for day, item, _ in charges if item}  # each is compared as a whole
     rows: dict[tuple[date, tuple[str, ...]], DayRow] = {}
 
     def row_of(day: date, model: str) -> DayRow:
-        model = "" if day in whole else model
-        return rows.setdefault((day, _same_model(model)), DayRow(day, model))
+        model = "" if day in days_without_models else model
+        return rows.setdefault((day, _model_key(model)), DayRow(day, model))
 
     for part in sorted((part for part in recorded if part.day in covered), key=lambda part: part.model):
         row = row_of(part.day, part.model)
-        row.cost, row.saved, row.requests = row.cost + part.cost, row.saved + part.saved, row.requests + part.requests
+        row.cost += part.cost
+        row.saved += part.saved
+        row.requests += part.requests
         row.unpriced_requests += part.unpriced_requests
     for day, item, amount in charges:
         if item or amount:
             row = row_of(day, item.rpartition("|")[2].partition(",")[0].strip())  # OpenAI's "batch | gpt-5, input"
-            row.billed, row.items = row.billed + amount, row.items + 1
+            row.billed += amount
+            row.items += 1
     return sorted(rows.values(), key=lambda row: (row.day, row.model))
 
 
 @lru_cache(4096)
-def _same_model(name: str) -> tuple[str, ...]:
+def _model_key(name: str) -> tuple[str, ...]:
     """Equal for "Claude Haiku 3.5" and "claude-3-5-haiku-20241022": the words in any order, and then the version."""
-    plain = (
-        re.sub(r"\(.*\)|\[.*\]|\b(?:audio|text|image|usage)$", "", name.lower()) if " " in name or "[" in name else name
-    )
-    parts = re.findall(r"[^\W_]+", names.core("-".join(plain.split())))
-    return (*sorted(part for part in parts if not part.isdigit()), *filter(str.isdigit, parts))
+    name = name.lower()
+    if " " in name or "[" in name:  # a display name, which may end in a remark such as "(batch)" or "audio"
+        name = re.sub(r"\(.*\)|\[.*\]|\b(?:audio|text|image|usage)$", "", name)
+    parts = re.findall(r"[^\W_]+", names.core("-".join(name.split())))
+    letters = sorted(part for part in parts if not part.isdigit())
+    version = [part for part in parts if part.isdigit()]
+    return (*letters, *version)

@@ -16,11 +16,10 @@ _WORDS = frozenset(
     server_side_tool_view_x_video
     """.split()  # noqa: SIM905
 ).union(name for name in TIERS if isinstance(name, str))
+_COUNT_WORDS = "token|count|cost|cache|request|unit|second|input|output|total|reason|read|write"
 _is_key = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,79}").fullmatch
 _is_number = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?").fullmatch
-_names_a_count = re.compile(
-    r"token|count|cost|cache|request|unit|second|input|output|total|reason|read|write", re.I
-).search
+_names_a_count = re.compile(_COUNT_WORDS, re.I).search
 _is_model_name = re.compile(r"[\w.:/@\[\]-]{1,200}", re.ASCII).fullmatch
 _DROPPED = object()  # in place of a value of which nothing may stay
 _known_keys: set[str] = set()  # spares the pattern on the hot path

@@ -2,6 +2,7 @@
 
 import re
 from ast import literal_eval
+from typing import Any
 
 from django.db import migrations, models
 
@@ -30,11 +31,11 @@ PROBLEMS = {
 }
 
 
-def number(text):
+def number(text: str) -> int:
     return int(text.replace(",", ""))
 
 
-def notes_of(reading):
+def notes_of(reading: str) -> list[dict[str, Any]]:
     found = READING.fullmatch(reading)
     if not found:
         return [{"code": "verbatim", "text": reading}]
@@ -50,14 +51,14 @@ def notes_of(reading):
     return notes
 
 
-def cost_note(found):
+def cost_note(found: re.Match[str]) -> dict[str, Any]:
     column = literal_eval(found["cost_column"])
     if found["other_column"]:
         return {"code": "cost_columns", "column": column, "other_column": literal_eval(found["other_column"])}
     return {"code": "cost_column", "column": column}
 
 
-def unit_note(found):
+def unit_note(found: re.Match[str]) -> dict[str, Any]:
     if not found["rate"]:
         return {"code": "in_usd"}
     if found["unit"] == "unit":
@@ -66,7 +67,7 @@ def unit_note(found):
     return {"code": "converted", "rate": found["rate"], "unit": unit}
 
 
-def problem_of(sentence):
+def problem_of(sentence: str) -> dict[str, Any]:
     for code, pattern in PROBLEMS.items():
         if found := re.fullmatch(rf"Line (?P<line>\d+): {pattern}\.", sentence):
             parameters = {name: text if name == "id" else number(text) for name, text in found.groupdict().items()}
@@ -74,7 +75,7 @@ def problem_of(sentence):
     return {"code": "verbatim", "text": sentence}
 
 
-def to_codes(apps, schema_editor):
+def to_codes(apps: Any, schema_editor: Any) -> None:
     bills = apps.get_model("ingest", "Bill").objects
     for pk, reading, problems in list(bills.values_list("pk", "reading", "problems")):
         bills.filter(pk=pk).update(notes=notes_of(reading), problems=[problem_of(problem) for problem in problems])

@@ -2,6 +2,7 @@
 
 from django.db import models
 from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from ingest.models.requests import project_field
 
@@ -10,10 +11,10 @@ class Bill(models.Model):
     """One imported file. Where two bills hold the same request or day, the one with the higher id counts."""
 
     class State(models.TextChoices):
-        READING = "reading"  # its rows are still being stored, and count for nothing
-        MATCHING = "matching"
-        READY = "ready"
-        REMOVING = "removing"
+        READING = "reading", _("Reading")  # its rows are still being stored, and count for nothing
+        MATCHING = "matching", _("Matching")
+        READY = "ready", _("Ready")
+        REMOVING = "removing", _("Removing")
 
     project = project_field()
     provider = models.TextField()

@@ -2,7 +2,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from dashboard.queries.daily_bills import _same_model
+from dashboard.queries.daily_bills import _model_key
 from ingest.models import Bill, BillLine, Project
 from ingest.runtime import jobs
 from tests.events import MODEL, MONTH, RATES, START, event
@@ -125,11 +125,11 @@ def test_openais_export_names_models_in_its_line_items_or_not_at_all(send, uploa
 
 
 def test_display_names_match_their_own_model_only():
-    assert _same_model("Claude Haiku 3.5") == _same_model("claude-3-5-haiku-20241022")
-    assert _same_model("Claude Sonnet 3.5 2024-10-22") == _same_model("claude-3-5-sonnet-latest")
-    assert _same_model("Claude Opus 4") == _same_model("claude-opus-4-0") == _same_model("claude-opus-4-20250514[1m]")
+    assert _model_key("Claude Haiku 3.5") == _model_key("claude-3-5-haiku-20241022")
+    assert _model_key("Claude Sonnet 3.5 2024-10-22") == _model_key("claude-3-5-sonnet-latest")
+    assert _model_key("Claude Opus 4") == _model_key("claude-opus-4-0") == _model_key("claude-opus-4-20250514[1m]")
     names = ("Claude Opus 4", "Claude Opus 4.1", "gpt-4.5", "gpt-5.4", "gpt-4o", "gpt-4o-mini", "gpt-4o-audio")
-    assert len(set(map(_same_model, names))) == len(names)
+    assert len(set(map(_model_key, names))) == len(names)
 
 
 def test_a_day_with_an_unpriced_request_is_left_out_of_the_difference(send, upload, api, admin_client):

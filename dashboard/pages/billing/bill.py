@@ -2,13 +2,13 @@ from django.contrib import messages
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import stay_in_demo, visible_ids
 from dashboard.api.billing import After
 from dashboard.periods import Period
 from dashboard.queries import billing
-from ingest.bills.importing import apply_bill, remove_bill
 from ingest.bills.messages import paragraph, sentence
 from ingest.models import Bill, Job
 from ingest.runtime import jobs
@@ -27,7 +27,7 @@ def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
         "after": after,
         "month": last_day and Period.month(last_day),
         "done": bill.matched + bill.unmatched + bill.replaced,
-        "at_work": bill.state == Bill.State.MATCHING and _has_job(bill),
+        "matching_now": bill.state == Bill.State.MATCHING and _has_job(bill),
     }
     return render(request, "billing/bill.html", context)
 
@@ -40,7 +40,7 @@ def _has_job(bill: Bill) -> bool:
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
-    jobs.start(apply_bill, "Match a bill", request.user, bill_id=bill.pk)
+    jobs.enqueue(Job.Kind.MATCH_BILL, request.user, bill_id=bill.pk)
     return redirect("bill", pk)
 
 
@@ -48,6 +48,6 @@ def resume(request: HttpRequest, pk: int) -> HttpResponse:
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
     Bill.objects.filter(pk=pk).update(state=Bill.State.REMOVING)
-    jobs.start(remove_bill, "Remove a bill", request.user, bill_id=bill.pk)
-    messages.success(request, "The bill is being removed. Its requests get their earlier figures back.")
+    jobs.enqueue(Job.Kind.REMOVE_BILL, request.user, bill_id=bill.pk)
+    messages.success(request, _("The bill is being removed. Its requests get their earlier figures back."))
     return redirect("billing")

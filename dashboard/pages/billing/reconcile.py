@@ -10,7 +10,7 @@ from dashboard.queries.requests import Requests
 
 
 def _month(request: HttpRequest) -> Period:
-    """The one that the URL names, or else the latest with any request."""
+    """The month that the URL names, or else the latest with any request."""
     if month := Filters(request.GET).checked()["month"]:
         return month
     active, today = months.active_days(chosen_ids(request)), Period.this_month()
@@ -24,8 +24,8 @@ def billing_page(request: HttpRequest) -> HttpResponse:
         "month": month,
         "earlier": month.previous,
         "later": Period.month(month.last + DAY) if month.last < Period.this_month().first else None,
-        "accounts": [account for account in accounts if account.findings or account.unpriced.requests],
-        "estimated": [account for account in accounts if not (account.findings or account.unpriced.requests)][:50],
+        "accounts": [account for account in accounts if account.has_charges],
+        "estimated": [account for account in accounts if not account.has_charges][:50],
         "comparisons": daily_bills.comparisons(projects, month),
         "page": page_of(request, billing.bills(projects).defer("problems"), 20),
     }

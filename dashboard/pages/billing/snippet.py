@@ -7,7 +7,7 @@ from dashboard.snippets.style import Style, snippet_for
 
 
 def snippet_page(request: HttpRequest) -> HttpResponse:
-    """For any Logs filters."""
+    """The support snippet for the requests that the URL's Logs filters select."""
     evidence = of_selection(selection_of(request))
     snippet = snippet_for(request, evidence)
     if "download" in request.GET:
