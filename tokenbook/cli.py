@@ -5,21 +5,17 @@ import sys
 
 import django
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, find_commands, get_commands
+from django.core.management import execute_from_command_line, get_commands
 from django.db import OperationalError
 
-from tokenbook import management
+_OUR_APPS = ("tokenbook", "dashboard", "ingest", "pricing")
 
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tokenbook.settings")
     try:
         django.setup()
-        # This package is no Django app, so its commands are registered by hand.
-        commands = get_commands()
-        commands.update(dict.fromkeys(find_commands(management.__path__[0]), "tokenbook"))
-        ours = len(sys.argv) > 1 and commands.get(sys.argv[1]) in ("tokenbook", "dashboard", "ingest", "pricing")
-        if ours and not {"-h", "--help"}.intersection(sys.argv):
+        if _needs_database(sys.argv[1:]):
             from tokenbook.startup import migrate
 
             migrate()
@@ -28,3 +24,10 @@ def main() -> None:
         sys.exit(f"Tokenbook is not set up correctly: {error}")
     except OperationalError as error:
         sys.exit(f"The database is unavailable: {error}")
+
+
+def _needs_database(arguments: list[str]) -> bool:
+    """Tokenbook's own commands do, unless they are only asked for help."""
+    if not arguments or "-h" in arguments or "--help" in arguments:
+        return False
+    return get_commands().get(arguments[0]) in _OUR_APPS

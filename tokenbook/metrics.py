@@ -1,7 +1,7 @@
 """Prometheus metrics. They are read from the database, so every web process gives the same."""
 
 from collections.abc import Iterator
-from secrets import compare_digest
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -9,11 +9,15 @@ from django.contrib.auth.decorators import login_not_required
 from django.db import OperationalError
 from django.db.models import Count, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
+from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_GET
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
 
+from ingest.api.keys import Grant, KeyAuthentication, bearer_secret
 from ingest.intake import inbox
 from ingest.models import DailyRollup, FailedEvent, Key, Project
 from pricing.money import to_usd
@@ -42,14 +46,14 @@ class Figures(Collector):
     def _work(self) -> Iterator[Metric]:
         events = GaugeMetricFamily("tokenbook_backlog_events", "Accepted, not yet recorded", labels=["project"])
         age = GaugeMetricFamily("tokenbook_backlog_age_seconds", "The wait of the oldest", labels=["project"])
-        aside = GaugeMetricFamily("tokenbook_set_aside_events", "Could not be recorded", labels=["project"])
-        stuck = dict(FailedEvent.objects.values_list("project_id").annotate(Count("id")))
+        failed = GaugeMetricFamily("tokenbook_set_aside_events", "Could not be recorded", labels=["project"])
+        failed_counts = dict(FailedEvent.objects.values_list("project_id").annotate(Count("id")))
         for pk, name in self.names.items():
             backlog = inbox.backlog(project_id=pk)
             events.add_metric([name], backlog.events)
             age.add_metric([name], backlog.seconds)
-            aside.add_metric([name], stuck.get(pk, 0))
-        yield from (events, age, aside)
+            failed.add_metric([name], failed_counts.get(pk, 0))
+        yield from (events, age, failed)
 
     def _totals(self) -> Iterator[Metric]:
         gauges = {name: GaugeMetricFamily(f"tokenbook_{name}", text, labels=_SERIES) for name, text in _COUNTS.items()}
@@ -69,15 +73,22 @@ class Figures(Collector):
 @login_not_required
 @require_GET
 def metrics(request: HttpRequest) -> HttpResponse:
-    """A read key sees its project, and TOKENBOOK_METRICS_KEY sees them all."""
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    digest, projects = Key.digest_of(secret.strip() if scheme.lower() == "bearer" else ""), Project.objects.all()
     try:
-        if not (settings.METRICS_KEY and compare_digest(digest, Key.digest_of(settings.METRICS_KEY))):
-            projects = projects.filter(keys__digest=digest, keys__scope=Key.Scope.READ, keys__revoked_at=None)
-            if not projects.exists():
-                text = "This needs a read key, or TOKENBOOK_METRICS_KEY.\n"
-                return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
+        projects = _readable_projects(request)
+        if projects is None:
+            text = "This needs a read key, or TOKENBOOK_METRICS_KEY.\n"
+            return HttpResponse(text, "text/plain", 401, headers={"WWW-Authenticate": "Bearer"})
         return HttpResponse(generate_latest(Figures(projects)), CONTENT_TYPE_PLAIN_0_0_4)
     except OperationalError:
         return HttpResponse("The database is unavailable.\n", "text/plain", 503)
+
+
+def _readable_projects(request: HttpRequest) -> QuerySet[Project] | None:
+    """TOKENBOOK_METRICS_KEY sees every project, and a read key its own."""
+    if settings.METRICS_KEY and constant_time_compare(bearer_secret(request) or "", settings.METRICS_KEY):
+        return Project.objects.all()
+    with suppress(AuthenticationFailed):
+        match KeyAuthentication().authenticate(Request(request)):
+            case _, Grant(project_id, Key.Scope.READ):
+                return Project.objects.filter(pk=project_id)
+    return None

@@ -12,23 +12,23 @@ from ingest.api.base import IngestView
 from tokenbook.health import healthz
 from tokenbook.metrics import metrics
 
-POLICY = (
+CONTENT_SECURITY_POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; "
     "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
 
-class Guard(CommonMiddleware):
+class HostAndHeadersMiddleware(CommonMiddleware):
     def process_request(self, request: HttpRequest) -> None:
         """The host is checked once the view is known."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *arguments: Any) -> None:
-        """Senders, probes and scrapers use internal names, and are given no link that a false one could spoil."""
+        """Senders, probes and scrapers may use any host name: their answers hold no link that is built from it."""
         if view not in (healthz, metrics) and not issubclass(getattr(view, "view_class", object), IngestView):
             request.get_host()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
-        response.headers.setdefault("Content-Security-Policy", POLICY)
+        response.headers.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
         response.headers.setdefault("Cache-Control", "private, no-cache")
         return super().process_response(request, response)
 

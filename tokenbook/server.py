@@ -15,14 +15,14 @@ from gunicorn.app.base import BaseApplication
 
 from tokenbook import background, startup
 
-PATIENCE = 20  # seconds
-MAX_DISCARDED = 256 * 1024 * 1024
+READ_TIMEOUT_SECONDS = 20
+MAX_DISCARDED_BYTES = 256 * 1024 * 1024
 
 
 class Server(BaseApplication):
     def __init__(self, listener: socket.socket, workers: int) -> None:
         # Connections inherit this, so a sender that stalls in mid-request gives its thread back.
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", PATIENCE, 0))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", READ_TIMEOUT_SECONDS, 0))
         self.options: dict[str, Any] = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
@@ -59,7 +59,7 @@ class Server(BaseApplication):
 def _discard_unread(worker: Any, request: Any) -> None:
     """Most senders read no answer until they have sent everything, and would take a refusal for a broken link."""
     with suppress(OSError):
-        for _ in range(MAX_DISCARDED // 65_536):
+        for _ in range(MAX_DISCARDED_BYTES // 65_536):
             if not request.body.read(65_536):
                 break
 

@@ -51,12 +51,13 @@ INSTALLED_APPS = [
     "pricing",
     "ingest",
     "dashboard",
+    "tokenbook",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "tokenbook.static.StaticFiles",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "tokenbook.security.Guard",
+    "tokenbook.security.HostAndHeadersMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
@@ -83,10 +84,10 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [data_dir.ASSETS / "static"]
-WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
+STATIC_ROOT = DATA_DIR / "static"  # `serve` fills it, since the install folder may be read-only
 STORAGES = {
     "default": {"BACKEND": "django.core.files.storage.InMemoryStorage"},
-    "staticfiles": {"BACKEND": "tokenbook.static.VersionedStorage"},
+    "staticfiles": {"BACKEND": "whitenoise.storage.CompressedManifestStaticFilesStorage"},
 }
 
 LOGIN_URL = "login"

@@ -1,4 +1,4 @@
-"""What must be true of the database before anything runs."""
+"""What is made ready before a command or a server runs."""
 
 import gc
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from ingest.models import Key, Project
 from ingest.runtime.locks import exclusive
 from pricing import catalog
 
+_UNUSED_STATIC_FILES = ["redoc", "*.js.map", "swagger-ui-standalone-preset.js*"]  # most of the API viewer's package
+
 
 class FirstRun(NamedTuple):
     password: str
@@ -26,6 +28,12 @@ def migrate() -> None:
         return
     with exclusive("migrate", wait=True):
         call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def collect_static_files() -> None:
+    """Copies them to the data folder, compressed and named by their content. Servers that share it take turns."""
+    with exclusive("collect-static", wait=True):
+        call_command("collectstatic", interactive=False, verbosity=0, ignore_patterns=_UNUSED_STATIC_FILES)
 
 
 def prepare_to_fork() -> None:

@@ -1,4 +1,3 @@
-import json
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -11,21 +10,9 @@ from ingest.sources import catalog
 from pricing import book, updates
 from pricing.catalog import bundled
 from pricing.models import CatalogUpdate
+from tests.catalogs import published
 from tests.events import event
 from tests.server import Server
-
-
-def published(**changes):
-    """In genai-prices' format."""
-    tiered = {"base": 7, "tiers": [{"start": 200_000, "price": 14}]}
-    prices = [
-        {"prices": {"input_mtok": 1.1, "output_mtok": 5}},
-        {"constraint": {"start_date": "2026-08-01"}, "prices": {"input_mtok": tiered, "output_mtok": 30.3}},
-    ]
-    model = {"id": "claude-novel-9", "match": {"or": [{"starts_with": "claude-novel-9"}]}, "prices": prices} | changes
-    provider = {"id": "anthropic", "name": "Anthropic", "api_pattern": r"https://api\.anthropic\.com"}
-    units = {"input_tokens": {"per": 1_000_000, "price_key": "input_mtok", "dimensions": {"family": "tokens"}}}
-    return json.dumps({"units": units, "providers": [provider | {"models": [model]}]})
 
 
 @pytest.fixture

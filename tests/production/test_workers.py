@@ -1,8 +1,8 @@
 import json
 import socket
 
+from tests.catalogs import published
 from tests.deployment import BATCH, Deployment, Sender, batch
-from tests.ingest.test_catalog import published
 from tests.server import wait_for
 
 SECRET = "the patient said something private"

@@ -1,4 +1,3 @@
-import gzip
 import re
 import socket
 
@@ -10,7 +9,7 @@ from django.core.management import call_command
 from tests.events import event
 from tests.server import Server
 from tokenbook import environment
-from tokenbook.management.commands import reset_password
+from tokenbook.data_dir import ASSETS
 
 PASSWORD = "correct horse battery"
 
@@ -41,11 +40,11 @@ def test_behind_a_proxy_a_stranger_locks_out_only_themselves(sign_in, settings):
 
 def test_resetting_a_password_lifts_the_lock_and_ends_old_sessions(sign_in, client, capsys):
     assert sign_in(PASSWORD) == 302
-    call_command(reset_password.Command(), "ada")
+    call_command("reset_password", "ada")
     assert client.get("/settings").status_code == 302
     for _ in range(5):
         sign_in("wrong")
-    call_command(reset_password.Command(), "ada")
+    call_command("reset_password", "ada")
     assert sign_in(capsys.readouterr().out.split()[-1]) == 302
 
 
@@ -54,12 +53,17 @@ def test_pages_may_load_nothing_from_elsewhere_and_run_nothing_inline(client, db
     assert policy.startswith("default-src 'self';") and "unsafe" not in policy
 
 
-def test_static_files_are_compressed_and_kept_until_they_change(client, db, settings):
-    url = re.search(r'href="(/static/tokenbook.css\?v=\w+)"', client.get("/login").text)[1]
-    packed, plain = client.get(url, headers={"Accept-Encoding": "gzip"}), client.get("/static/tokenbook.css")
-    assert gzip.decompress(packed.content) == plain.getvalue()
-    assert packed["Content-Type"].startswith("text/css")
-    assert "immutable" in packed["Cache-Control"] and "immutable" not in plain["Cache-Control"]
+def test_static_files_are_compressed_and_kept_until_they_change(tmp_path):
+    with Server(tmp_path) as server:
+        server.sign_in()
+        pages = server.http.get("/").text + server.http.get("/api/docs").text
+        urls = re.findall(r'"(/static/[^"]+\.(?:css|js))"', pages)
+        assert any("swagger-ui-bundle" in url for url in urls)
+        for url in urls:
+            assert "immutable" in server.http.get(url).raise_for_status().headers["Cache-Control"]
+        styles = server.http.get(next(url for url in urls if re.fullmatch(r"/static/tokenbook\.\w+\.css", url)))
+        assert (styles.headers["Content-Encoding"], styles.headers["Content-Type"][:8]) == ("gzip", "text/css")
+        assert styles.content == (ASSETS / "static/tokenbook.css").read_bytes()
 
 
 @pytest.mark.parametrize(

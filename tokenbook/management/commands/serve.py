@@ -43,6 +43,10 @@ class Command(BaseCommand):
             listener = socket.create_server((host, port), family=family, backlog=2048)
         except (OSError, OverflowError) as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error}. Choose another with --port.") from None
+        try:
+            startup.collect_static_files()
+        except OSError as error:
+            raise CommandError(f"Cannot write the static files to TOKENBOOK_DATA_DIR: {error}") from None
         for project in Project.objects.exclude(time_zone=settings.TIME_ZONE):
             self.stdout.write(f"Summing the days of {project} in {settings.TIME_ZONE}...")
             adopt_time_zone(project.pk, settings.TIME_ZONE)
