@@ -58,7 +58,7 @@ def read_failures(text: str) -> list[dict[str, Any]]:
             params = found.groupdict()
             for name in NUMBERS & params.keys():
                 params[name] = int(params[name].replace(",", ""))
-            return [{"code": code, "params": params}]
+            return [{"code": code, "params": params} if params else {"code": code}]
     return [{"code": "other", "params": {"detail": text}}]
 
 
