@@ -14,17 +14,17 @@ from ingest.formats.tiers import reported_tier
 from ingest.ledger.reports import merged, unpack
 from pricing.book import stored_card
 from pricing.card import Card
-from pricing.items import ITEMS, MILLION, Item
+from pricing.items import ITEMS, MILLION, SECONDS_PER_HOUR, THOUSAND, Item
 from pricing.money import usd_text
 from pricing.notes import Assumption
 
 _ORDER = {name: position for position, name in enumerate(ITEMS)}
 
 
-class Line(NamedTuple):
+class ReceiptLine(NamedTuple):
     item: str
     quantity: int
-    amount: int
+    amount: int  # ticks
     card: Card
 
     @property
@@ -37,16 +37,16 @@ class Line(NamedTuple):
 
     @property
     def quoted_rate(self) -> tuple[Decimal, str]:
-        """As price lists write it."""
+        """The rate and its unit as price lists write them, such as (3, "M") for $3 a million."""
         per = self.kind.per
-        return self.rate * per, {MILLION: "M", 1000: "1,000", 3600: "hour"}[per]
+        return self.rate * per, {MILLION: "M", THOUSAND: "1,000", SECONDS_PER_HOUR: "hour"}[per]
 
     @property
     def assumed(self) -> Assumption | None:
         return self.card.assumed.get(self.item)
 
 
-class Origin(NamedTuple):
+class CountSource(NamedTuple):
     """Where a bucket's count came from."""
 
     bucket: str
@@ -70,11 +70,12 @@ class Receipt:
         return self.report.usage
 
     @cached_property
-    def lines(self) -> list[Line]:
-        """A call's own lines in receipt order, or with sub-calls each one's in turn."""
-        lines = [Line(*line) for line in self.entry.cost_lines()]
-        single = len({line.item for line in lines}) == len(lines)
-        return sorted(lines, key=lambda line: _ORDER[line.item]) if single else lines
+    def lines(self) -> list[ReceiptLine]:
+        """In the order of `ITEMS`. Where sub-calls repeat an item, the lines stay grouped by sub-call."""
+        lines = [ReceiptLine(*line) for line in self.entry.cost_lines()]
+        if len({line.item for line in lines}) == len(lines):
+            lines.sort(key=lambda line: _ORDER[line.item])
+        return lines
 
     @property
     def cards(self) -> list[Card]:
@@ -102,13 +103,17 @@ class Receipt:
             amounts[line.kind.bucket or "fee"] += line.amount
         return amounts
 
-    def origins(self) -> list[Origin]:
+    def count_sources(self) -> list[CountSource]:
         entry = self.entry
         reading = normalize(self.usage, entry.model, entry.provider, self.report.format)
-        values, paths = reading.counts.values, {role: path for role, (_, path) in reading.counts.sources.items()}
+        values = reading.counts.values
+        paths = {role: path for role, (_, path) in reading.counts.sources.items()}
 
         def explain(count: int | None, role: str, *others: tuple[int, str]) -> str:
-            """The role's field, with whichever of the other fields make up the count."""
+            """The usage fields that add up to the count, such as "prompt_tokens - cached_tokens".
+
+            `others` are the roles that may have been added (1) or subtracted (-1).
+            """
             if count is None:
                 return "not in the usage"
             if reading.summed:
@@ -132,5 +137,6 @@ class Receipt:
             "output": explain(entry.output, "output", (1, "reasoning")),
         }
         return [
-            Origin(bucket, str(label), getattr(entry, bucket), how[bucket]) for bucket, label in words.BUCKETS.items()
+            CountSource(bucket, str(label), getattr(entry, bucket), how[bucket])
+            for bucket, label in words.BUCKETS.items()
         ]

@@ -14,24 +14,24 @@ from pricing.catalog import Catalog
 from pricing.listing import Listing
 from pricing.models import PriceChange, PriceRule, RateCard
 from pricing.tariff import Tariff, in_force
-from pricing.times import moment, starts
+from pricing.times import day_starts, moment
 from pricing.usage import Terms
 
-_REMEMBERED = 4096  # names come from senders, so every cache of them is bounded
+_CACHE_SIZE = 4096  # names come from senders, so every cache of them is bounded
 
 
 class PriceBook:
     def __init__(self, catalog: Catalog, rules: Iterable[PriceRule] = ()) -> None:
         self.catalog = catalog
         self._rules: dict[tuple[str, str], list[PriceRule]] = defaultdict(list)
+        rules = list(rules)
         for rule in rules:
             self._rules[rule.kind, rule.model].append(rule)
-        self.rule_dates = {rule.since for same in self._rules.values() for rule in same if rule.since}
-        aliases = (r for (kind, _), same in self._rules.items() if kind == PriceRule.Kind.ALIAS for r in same)
-        self._alias_changes = starts([rule.since for rule in aliases])
-        self._tariff = lru_cache(_REMEMBERED)(self._make_tariff)
-        self.listing = lru_cache(_REMEMBERED)(catalog.find)
-        self.maker_of = lru_cache(_REMEMBERED)(catalog.maker_of)
+        self.rule_dates = {rule.since for rule in rules if rule.since}
+        self._alias_changes = day_starts([rule.since for rule in rules if rule.kind == PriceRule.Kind.ALIAS])
+        self._tariff = lru_cache(_CACHE_SIZE)(self._make_tariff)
+        self.listing = lru_cache(_CACHE_SIZE)(catalog.find)
+        self.maker_of = lru_cache(_CACHE_SIZE)(catalog.maker_of)
 
     def card(self, terms: Terms, timestamp: int, size: int) -> Card | None:
         return self.tariff(terms, timestamp).card(timestamp, size)
@@ -75,6 +75,6 @@ def _book(version: tuple[object, ...]) -> PriceBook:
     return PriceBook(updates.latest(), PriceRule.objects.all())
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHE_SIZE)
 def stored_card(card_id: int) -> Card:
     return json.decode(RateCard.objects.get(pk=card_id).text, type=Card)

@@ -38,7 +38,7 @@ class Catalog:
         return None
 
     def maker_of(self, model: str) -> str | None:
-        """Who bills a model when no provider is given: one that its name starts with and lists it, else its maker."""
+        """Who bills a model when no provider is given: Groq for `groq/llama-3` if Groq lists it, else its maker."""
         prefix = names.provider_id(re.split("[/:]", model, maxsplit=1)[0])
         if prefix in self.providers and (listing := self.find(prefix, model)) and not listing.borrowed:
             return prefix
@@ -81,7 +81,10 @@ def _find(provider: Provider, model: str) -> ModelInfo | None:
 
 
 def _is_named(entry: ModelInfo, name: str) -> bool:
-    """The catalog matches by prefix and substring, so `gemini-3.8-flash-foo` would get Flash's price."""
+    """Whether the name really is this model's.
+
+    The catalog matches by prefix and substring, so without this `gemini-3.8-flash-foo` would get Flash's price.
+    """
     known = {names.core(entry.id)}
     for clause in clauses(entry.match):
         if isinstance(clause, ClauseEquals | ClauseRegex):

@@ -15,7 +15,7 @@ OTHER_LIFETIME = "other_lifetime"
 OTHER_TIER = "other_tier"
 OTHER = "other"  # a markup if many requests share its ratio, and otherwise unexplained
 UNPRICED = "unpriced"
-_ROUNDING = 10_000  # ticks: billers round to a millionth of a dollar
+_ROUNDING_TICKS = 10_000  # billers round to a millionth of a dollar
 
 
 def cause(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], cost: Cost | None, billed: int) -> str:
@@ -26,13 +26,18 @@ def cause(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], co
         return AGREES
     if close(billed, cost.total + cost.saved):
         return AS_UNCACHED
-    found = [(name, other.total) for name, other in _alternatives(book, terms, timestamp, usages) if other]
-    if not (near := [(name, total) for name, total in found if close(billed, total)]):
+    near = [
+        (name, other.total)
+        for name, other in _alternatives(book, terms, timestamp, usages)
+        if other and close(billed, other.total)
+    ]
+    if not near:
         return OTHER
-    # A steady markup may come near one of them by chance, but it meets a whole percent exactly.
+    # A markup can come within 1% of an alternative by chance, so the nearest whole-percent markup competes with them.
     if cost.total and near[0][0] != AS_UNCACHED:
         near.append((OTHER, cost.total * (100 + markup(billed, cost.total)) // 100))
-    return min(near, key=lambda way: abs(billed - way[1]) // _ROUNDING)[0]
+    closest, _ = min(near, key=lambda way: abs(billed - way[1]) // _ROUNDING_TICKS)
+    return closest
 
 
 def markup(billed: int, cost: int) -> int:

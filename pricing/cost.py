@@ -8,14 +8,14 @@ from pricing.items import ITEMS, UNCACHED
 from pricing.money import MAX_REQUEST_USD, TICKS_PER_USD
 from pricing.usage import Terms, Usage
 
-Line = tuple[str, int, int, int]  # item, quantity, amount in ticks, index of its card
+PricedItem = tuple[str, int, int, int]  # item, quantity, amount in ticks, index of its card
 
 
 class Cost(Struct, gc=False):
     cards: list[Card]  # the call's own first, then those that sub-calls need
-    lines: list[Line] = []
-    total: int = 0
-    saved: int = 0
+    lines: list[PricedItem] = []
+    total: int = 0  # ticks
+    saved: int = 0  # ticks, against the same input with no cache
     assumed: bool = False  # a rate that was used is not on any list
     partial: bool = False  # a fee has no rate, and is left out
 
@@ -24,18 +24,19 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
     """Prices each sub-call alone, or returns `None` if one has no price. `size` overrides the long-context choice."""
     cost = Cost([])
     for usage in usages:
-        own = structs.replace(terms, model=usage.model) if usage.model else terms
-        card = book.card(own, timestamp, usage.input // usage.calls if size is None else size)
-        if card is None or not _charge(cost, card, usage):
+        call_terms = structs.replace(terms, model=usage.model) if usage.model else terms
+        card = book.card(call_terms, timestamp, usage.input // usage.calls if size is None else size)
+        if card is None or not _add_lines(cost, card, usage):
             return None
-        if usage.calls > 1 and card is not book.card(own, timestamp, usage.input):
+        if usage.calls > 1 and card is not book.card(call_terms, timestamp, usage.input):
             cost.assumed = True  # some of the summed calls may have passed the threshold
     if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
         return None
     return cost
 
 
-def _charge(cost: Cost, card: Card, usage: Usage) -> bool:
+def _add_lines(cost: Cost, card: Card, usage: Usage) -> bool:
+    """Adds one sub-call to the cost. Returns False if some of its tokens have no rate."""
     if card not in cost.cards:
         cost.cards.append(card)
     index, rates = cost.cards.index(card), card.rates
@@ -52,9 +53,11 @@ def _charge(cost: Cost, card: Card, usage: Usage) -> bool:
         cost.total += amount
         if item in card.assumed:
             cost.assumed = True
-        if plain := UNCACHED.get(item):
-            plain = plain if plain in rates else "uncached_input"
-            cost.saved += card.amount(plain, quantity) - amount if plain in rates else 0
+        if uncached := UNCACHED.get(item):
+            if uncached not in rates:
+                uncached = "uncached_input"
+            if uncached in rates:
+                cost.saved += card.amount(uncached, quantity) - amount
     return True
 
 

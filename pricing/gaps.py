@@ -16,11 +16,13 @@ class Peak(Struct):
     holidays: list[date]
 
     def applies(self, day: date) -> bool:
-        resting = day.weekday() >= 5 or day in self.holidays
-        return day >= self.since and not (resting and day >= self.weekdays_only_since)
+        day_off = day.weekday() >= 5 or day in self.holidays
+        return day >= self.since and not (day_off and day >= self.weekdays_only_since)
 
 
 class Gaps(Struct, forbid_unknown_fields=True):
+    """One `[[rule]]` of gaps.toml, or several merged."""
+
     source: str = ""
     providers: list[str] = []
     models: str = ""
@@ -43,11 +45,13 @@ def _rules() -> list[Gaps]:
 
 
 def gaps_for(provider: str, model: str) -> Gaps:
-    """Every rule for this model, laid over one another."""
+    """Every rule for this model, merged. A later rule overrides an earlier one."""
     merged = Gaps()
     for rule in _rules():
         if (not rule.providers or provider in rule.providers) and re.search(rule.models, model.lower()):
             for name, value in structs.asdict(rule).items():
-                if value:
-                    setattr(merged, name, getattr(merged, name) | value if isinstance(value, dict) else value)
+                if isinstance(value, dict):
+                    setattr(merged, name, getattr(merged, name) | value)
+                elif value:
+                    setattr(merged, name, value)
     return merged

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple
 
-MILLION, THOUSAND, HOUR = 1_000_000, 1_000, 3_600
+MILLION = 1_000_000
+THOUSAND = 1_000
+SECONDS_PER_HOUR = 3_600
 
 
 class Item(NamedTuple):
@@ -12,11 +14,11 @@ class Item(NamedTuple):
     catalog: str = ""  # genai-prices' name for its rate
     litellm: str = ""
     per: int = MILLION  # the quantity that prices are quoted for
-    ordinary: bool = False  # with no rate of its own, it is known to cost the same as its parent
+    same_as_parent: bool = False  # with no rate of its own, it is known to cost the same as its parent
 
 
-def _part(label: str, bucket: str, catalog: str, litellm: str = "", *, ordinary: bool = False) -> Item:
-    return Item(label, bucket, bucket, catalog, litellm, ordinary=ordinary)
+def _part(label: str, bucket: str, catalog: str, litellm: str = "", *, same_as_parent: bool = False) -> Item:
+    return Item(label, bucket, bucket, catalog, litellm, same_as_parent=same_as_parent)
 
 
 _INPUT, _READ, _WRITE, _OUTPUT = BUCKETS = ("uncached_input", "cache_read", "cache_write", "output")
@@ -26,18 +28,20 @@ _CREATION = "cache_creation_input_token_cost"
 ITEMS = {
     _INPUT: Item("Uncached input", _INPUT, "", "input_mtok", "input_cost_per_token"),
     "input_audio": _part("Audio input", _INPUT, "input_audio_mtok", "input_cost_per_audio_token"),
-    "input_image": _part("Image input", _INPUT, "input_image_mtok", "input_cost_per_image_token", ordinary=True),
-    "input_video": _part("Video input", _INPUT, "input_video_mtok", "input_cost_per_video_token", ordinary=True),
+    "input_image": _part("Image input", _INPUT, "input_image_mtok", "input_cost_per_image_token", same_as_parent=True),
+    "input_video": _part("Video input", _INPUT, "input_video_mtok", "input_cost_per_video_token", same_as_parent=True),
     _READ: Item("Cache read", _READ, _INPUT, "cache_read_mtok", "cache_read_input_token_cost"),
     "cache_read_audio": _part("Cache read, audio", _READ, "cache_audio_read_mtok", "cache_read_input_audio_token_cost"),
     "cache_read_image": _part(
-        "Cache read, image", _READ, "cache_image_read_mtok", "cache_read_input_image_token_cost", ordinary=True
+        "Cache read, image", _READ, "cache_image_read_mtok", "cache_read_input_image_token_cost", same_as_parent=True
     ),
     _WRITE: Item("Cache write", _WRITE, _INPUT, "cache_write_mtok", _CREATION),
     "cache_write_1h": _part("Cache write, 1 h", _WRITE, "cache_write_1h_mtok", f"{_CREATION}_above_1hr"),
     "cache_write_12h": _part("Cache write, 12 h", _WRITE, "cache_write_12h_mtok", f"{_CREATION}_above_12hr"),
     _OUTPUT: Item("Output", _OUTPUT, _INPUT, "output_mtok", "output_cost_per_token"),
-    "reasoning": _part("Reasoning", _OUTPUT, "output_reasoning_mtok", "output_cost_per_reasoning_token", ordinary=True),
+    "reasoning": _part(
+        "Reasoning", _OUTPUT, "output_reasoning_mtok", "output_cost_per_reasoning_token", same_as_parent=True
+    ),
     "output_audio": _part("Audio output", _OUTPUT, "output_audio_mtok", "output_cost_per_audio_token"),
     "output_image": _part("Image output", _OUTPUT, "output_image_mtok", "output_cost_per_image_token"),
     "output_video": _part("Video output", _OUTPUT, "output_video_mtok", "output_cost_per_video_token"),
@@ -55,11 +59,13 @@ ITEMS = {
     "image_tool_input": Item("Image tool input tokens"),
     "image_tool_output": Item("Image tool output tokens"),
     "image_tool_call": Item("Image tool call", per=THOUSAND),
-    "audio_seconds": Item("Audio seconds", catalog="audio_hours", litellm="input_cost_per_second", per=HOUR),
+    "audio_seconds": Item(
+        "Audio seconds", catalog="audio_hours", litellm="input_cost_per_second", per=SECONDS_PER_HOUR
+    ),
     "page": Item("Document pages", catalog="input_document_kpages", litellm="ocr_cost_per_page", per=THOUSAND),
 }
 
-# What a cached token would have cost as, had there been no cache.
+# For each cached item, the item that it would be billed as with no cache.
 UNCACHED = {name: _INPUT for name, item in ITEMS.items() if item.bucket in (_READ, _WRITE)} | {
     "cache_read_audio": "input_audio",
     "cache_read_image": "input_image",

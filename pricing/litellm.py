@@ -47,25 +47,35 @@ def read_file(data: bytes) -> dict[str, dict[RateKey, Decimal]]:
 
 
 def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
-    rates = dict(_slots(entry))
+    rates = dict(_stated_rates(entry))
     bands = entry.get("tiered_pricing")
     for band in bands if isinstance(bands, list) else ():
         match band:
             case {"range": [start, _]}:
                 above = int(_number("range", start, 10**9)) // 1000 * 1000
-                rates |= {slot._replace(above=above): rate for slot, rate in _slots(band)}
+                rates |= {rate_key._replace(above=above): rate for rate_key, rate in _stated_rates(band)}
     return rates
 
 
 def write_rates(rates: dict[RateKey, Decimal]) -> dict[str, str]:
-    def key(slot: RateKey) -> str:
-        band = re.sub("000_tokens", "k_tokens", f"_above_{slot.above}_tokens") if slot.above else ""
-        return _KEYS[slot.item] + band + {STANDARD: "", "batch": "_batches"}.get(slot.tier, f"_{slot.tier}")
-
-    return {key(slot): plain(rate) for slot, rate in rates.items()}
+    return {_field_name(rate_key): plain(rate) for rate_key, rate in rates.items()}
 
 
-def _slots(entry: dict[str, Any]) -> Iterator[tuple[RateKey, Decimal]]:
+def _field_name(rate_key: RateKey) -> str:
+    """Such as `input_cost_per_token_above_200k_tokens_batches`."""
+    name = _KEYS[rate_key.item]
+    if rate_key.above % 1000:
+        name += f"_above_{rate_key.above}_tokens"
+    elif rate_key.above:
+        name += f"_above_{rate_key.above // 1000}k_tokens"
+    if rate_key.tier == "batch":
+        name += "_batches"
+    elif rate_key.tier != STANDARD:
+        name += f"_{rate_key.tier}"
+    return name
+
+
+def _stated_rates(entry: dict[str, Any]) -> Iterator[tuple[RateKey, Decimal]]:
     for key, value in entry.items():
         found = _KEY.fullmatch(key.strip().lower())
         if isinstance(value, dict):

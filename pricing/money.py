@@ -21,7 +21,8 @@ def plain(number: Decimal) -> str:
 
 def usd_text(ticks: int) -> str:
     whole, fraction = divmod(abs(ticks), TICKS_PER_USD)
-    return f"{'-' * (ticks < 0)}{whole}.{fraction:010}".rstrip("0").rstrip(".")
+    sign = "-" if ticks < 0 else ""
+    return f"{sign}{whole}.{fraction:010}".rstrip("0").rstrip(".")
 
 
 def close(billed: int, computed: int) -> bool:

@@ -26,8 +26,8 @@ _PROVIDERS = {other: name for name, others in PROVIDER_SPELLINGS.items() for oth
 _DATE = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)"
 _REGION = r"(?:us|eu|apac|au|jp|ca|in|us-gov|global|regional)\."
 _LONGEST_PATH = 4  # accounts/fireworks/models/NAME
-# Taken off one after another, the least telling first.
-_WRAPPINGS = [
+# Parts of a name that are removed one after another, starting with those that say least about its price.
+_AFFIXES = [
     re.compile(pattern)
     for pattern in (
         rf"^(?:{'|'.join([*PROVIDER_SPELLINGS, *_PROVIDERS])}|deepseek|groq|openrouter):",  # as pydantic-ai writes it
@@ -57,8 +57,8 @@ def spellings(model: str) -> Iterator[str]:
         yield name  # its last part is an opaque id
         return
     seen = set()
-    for wrapping in (None, *_WRAPPINGS):
-        name = wrapping.sub("", name) if wrapping else name
+    for affix in (None, *_AFFIXES):
+        name = affix.sub("", name) if affix else name
         path = name.split("/")
         for start in (0, *range(len(path))[-_LONGEST_PATH:]):
             if (tail := "/".join(path[start:])) not in seen:

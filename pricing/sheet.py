@@ -65,7 +65,11 @@ class Sheet:
             return rate, Assumption("catalog_ratio")
         if base in self.rates:
             return self._like_input(key), Assumption("standard_rate")
-        if item.parent and not item.ordinary and (parent := self.resolve(key._replace(item=item.parent), reference)):
+        if (
+            item.parent
+            and not item.same_as_parent
+            and (parent := self.resolve(key._replace(item=item.parent), reference))
+        ):
             return parent[0], Assumption(f"{item.parent}_rate")
         return None
 

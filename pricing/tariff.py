@@ -15,7 +15,7 @@ from pricing.listing import Listing
 from pricing.models import PriceRule
 from pricing.notes import Assumption, Modifier, Origin
 from pricing.sheet import RateKey, Sheet
-from pricing.times import moment, starts
+from pricing.times import day_starts, moment
 from pricing.usage import Terms
 
 
@@ -46,7 +46,9 @@ class Tariff:
 
     @cached_property
     def _changes(self) -> list[int]:
-        return starts([*(self.listing.dates if self.listing else ()), *(r.since for r in self.prices + self.factors)])
+        return day_starts(
+            [*(self.listing.dates if self.listing else ()), *(r.since for r in self.prices + self.factors)]
+        )
 
     def card(self, timestamp: int, size: int) -> Card | None:
         """The rates at that time for an input of `size` tokens."""

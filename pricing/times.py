@@ -17,6 +17,6 @@ def utc_midnight(day: date) -> datetime:
     return datetime.combine(day, time(), UTC)
 
 
-def starts(days: list[date | None]) -> list[int]:
+def day_starts(days: list[date | None]) -> list[int]:
     """When each of these UTC days begins, in order."""
     return sorted({microseconds(utc_midnight(day)) for day in days if day})

@@ -52,7 +52,7 @@ def restore(path: Path) -> None:
 
 def _check(source: sqlite3.Connection, path: Path) -> None:
     try:
-        theirs = set(source.execute("SELECT app, name FROM django_migrations"))
+        in_backup = set(source.execute("SELECT app, name FROM django_migrations"))
         source.execute("SELECT 1 FROM ingest_request")
         (health,) = source.execute("PRAGMA quick_check(1)").fetchone()
     except sqlite3.DatabaseError as error:
@@ -60,10 +60,10 @@ def _check(source: sqlite3.Connection, path: Path) -> None:
     if health != "ok":
         raise BackupError(f"{path} is damaged, or is not a Tokenbook backup: {health}")
     loader = MigrationLoader(None)
-    ours = set(loader.graph.nodes)
-    if theirs - ours - {old for squashed in loader.replacements.values() for old in squashed.replaces}:
+    known = set(loader.graph.nodes)
+    if in_backup - known - {old for squashed in loader.replacements.values() for old in squashed.replaces}:
         raise BackupError(f"{path} comes from a newer Tokenbook. Upgrade this one first.")
-    if ours - theirs and not engine().is_a_file:
+    if known - in_backup and not engine().is_a_file:
         raise BackupError(f"{path} comes from an older Tokenbook. Restore it to SQLite, and back that up again.")
 
 

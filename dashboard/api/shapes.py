@@ -70,10 +70,19 @@ class Tokens(Struct):
     total: int | None
 
     @classmethod
-    def of(cls, e: Entry) -> Self:
-        given = None if e.uncached_input is None and e.cache_read is None and e.cache_write is None else e.input
-        whole = None if given is None and e.output is None else e.input + (e.output or 0)
-        return cls(given, e.uncached_input, e.cache_read, e.cache_write, e.cache_write_1h, e.output, e.reasoning, whole)
+    def of(cls, entry: Entry) -> Self:
+        has_input = any(count is not None for count in (entry.uncached_input, entry.cache_read, entry.cache_write))
+        has_any = has_input or entry.output is not None
+        return cls(
+            input=entry.input if has_input else None,
+            uncached_input=entry.uncached_input,
+            cache_read=entry.cache_read,
+            cache_write=entry.cache_write,
+            cache_write_1h=entry.cache_write_1h,
+            output=entry.output,
+            reasoning=entry.reasoning,
+            total=entry.input + (entry.output or 0) if has_any else None,
+        )
 
 
 class CostLine(Struct):

@@ -32,13 +32,15 @@ def volumes(projects: tuple[int, ...]) -> dict[Terms, Volume]:
         volume = found[Terms(provider, model)]
         volume.requests += requests
         volume.tokens += size
-        volume.unpriced += requests if bits & flags.UNPRICED and not pruned else 0
-        volume.assumed += requests if bits & flags.ASSUMED_RATE and not pruned else 0
+        if bits & flags.UNPRICED and not pruned:
+            volume.unpriced += requests
+        if bits & flags.ASSUMED_RATE and not pruned:
+            volume.assumed += requests
     return dict(sorted(found.items(), key=lambda row: (-row[1].requests, row[0].provider, row[0].model)))
 
 
 def search(book: PriceBook, used: dict[Terms, Volume], text: str) -> list[Terms]:
-    """The models in use, then with any text the listed ones too, whose provider and name hold each of its words."""
+    """The models whose provider and name hold every word: those in use first. With no words, only those in use."""
     if not (words := text.lower().split()):
         return list(used)
 

@@ -27,11 +27,12 @@ class Snippet:
 
     def download(self) -> HttpResponse:
         disposition = content_disposition_header(True, self.file_name)
-        return HttpResponse(self.text, self.format.media, headers={"Content-Disposition": disposition})
+        return HttpResponse(self.text, self.format.media_type, headers={"Content-Disposition": disposition})
 
 
 def snippet_for(request: HttpRequest | Request, evidence: Evidence) -> Snippet:
-    given = (style := Style(request.GET)).checked()
+    style = Style(request.GET)
+    given = style.checked()
     if not evidence.requests:
         raise Http404("No request matches, so there is nothing to ask about.")
     form = given["format"] or "markdown"

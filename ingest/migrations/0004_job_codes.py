@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations, models
 
 KINDS = {
@@ -70,7 +69,7 @@ def rename_keys(result: Any) -> Any:
     return result
 
 
-def convert(apps: Apps, schema_editor: object) -> None:
+def convert(apps: Any, schema_editor: object) -> None:
     for job in apps.get_model("ingest", "Job").objects.all():
         job.kind = KINDS.get(job.kind, job.kind)
         job.failures = read_failures(job.error)

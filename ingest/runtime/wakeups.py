@@ -7,7 +7,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 log = logging.getLogger(__name__)
-_PAUSE = 5  # seconds without wake-ups after one fails, so that senders do not each wait for a dead broker
+_PAUSE_SECONDS = 5  # without wake-ups after one fails, so that senders do not each wait for a dead broker
 _paused_until = 0.0
 
 
@@ -18,5 +18,5 @@ def wake(task: str, *args: int) -> None:
     try:
         import_string(settings.CELERY_APP).send_task(task, args, retry=False, ignore_result=True)
     except Exception as error:
-        _paused_until = time.monotonic() + _PAUSE
+        _paused_until = time.monotonic() + _PAUSE_SECONDS
         log.warning("Redis is unavailable, so work waits in the database: %s", error)

@@ -8,7 +8,6 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations, models
 
 ORIGINS = {
@@ -84,7 +83,7 @@ def read_modifier(text: str, alias_targets: list[str]) -> dict[str, Any]:
     return modifier
 
 
-def convert_cards(apps: Apps, schema_editor: object) -> None:
+def convert_cards(apps: Any, schema_editor: object) -> None:
     rules = apps.get_model("pricing", "PriceRule").objects
     alias_targets = sorted(set(rules.filter(target__contains=" as ").values_list("target", flat=True)), key=len)
     for row in apps.get_model("pricing", "RateCard").objects.all():
@@ -152,7 +151,7 @@ def read_outcome(text: str) -> dict[str, int] | None:
     return None
 
 
-def convert_log(apps: Apps, schema_editor: object) -> None:
+def convert_log(apps: Any, schema_editor: object) -> None:
     for change in apps.get_model("pricing", "PriceChange").objects.all():
         change.kind, change.params = read_summary(change.summary)
         change.outcome = read_outcome(change.outcome_text)

@@ -47,9 +47,9 @@ class RuleForm(forms.Form):
         return day
 
     def rule(self) -> PriceRule:
-        return PriceRule(provider=self.cleaned_data["provider"], since=self.cleaned_data["since"], **self.says())
+        return PriceRule(provider=self.cleaned_data["provider"], since=self.cleaned_data["since"], **self.rule_fields())
 
-    def says(self) -> dict[str, Any]:
+    def rule_fields(self) -> dict[str, Any]:
         raise NotImplementedError
 
 
@@ -70,7 +70,7 @@ class AliasForm(RuleForm):
         elif not lookup.standard(book.current(), terms, day):
             self.add_error("target", "That model has no price either. Search Prices for its exact name.")
 
-    def says(self) -> dict[str, Any]:
+    def rule_fields(self) -> dict[str, Any]:
         given = self.cleaned_data
         return {"kind": PriceRule.Kind.ALIAS, "model": given["model"], "target": given["target"].lower()}
 
@@ -87,7 +87,7 @@ class FactorForm(RuleForm):
         if not self.errors and self._factor() < 0:
             self.add_error("percent", "A discount is at most 100%.")
 
-    def says(self) -> dict[str, Any]:
+    def rule_fields(self) -> dict[str, Any]:
         return {"kind": PriceRule.Kind.FACTOR, "factor": plain(self._factor())}
 
     def _factor(self) -> Decimal:

@@ -13,12 +13,12 @@ from pricing.money import plain
 from pricing.sheet import RateKey, scaled
 from pricing.usage import STANDARD
 
-_LEAST = Decimal("0.0001")  # USD per million; anything smaller was meant per token
+_MIN_USD_PER_MILLION = Decimal("0.0001")  # anything smaller was meant per token
 _NEW_BAND = -1  # stands for the threshold that the form asks for
 
 
-def _key(slot: RateKey) -> str:
-    return slot.item if slot == RateKey(slot.item) else f"{slot.item}.{slot.tier}.{slot.above}"
+def _field_name(key: RateKey) -> str:
+    return key.item if key == RateKey(key.item) else f"{key.item}.{key.tier}.{key.above}"
 
 
 class PriceForm(RuleForm):
@@ -33,19 +33,20 @@ class PriceForm(RuleForm):
     def __init__(self, data: Any, model: str, current: dict[RateKey, Decimal], initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial, label_suffix="")
         self.model, self.current = model, current
-        tiers = {(STANDARD, 0), ("batch", 0)} | {(slot.tier, slot.above) for slot in current}
+        tiers = {(STANDARD, 0), ("batch", 0)} | {(key.tier, key.above) for key in current}
         if not any(above for _, above in tiers):
             tiers.add((STANDARD, _NEW_BAND))
         self.tiers = sorted(tiers, key=lambda tier: (tier[0] != STANDARD, tier[0], abs(tier[1])))
-        self.slots = [RateKey(item, *tier) for tier in self.tiers for item in MAIN]
-        self.slots += [RateKey(item) for item in ITEMS if item not in MAIN]
-        self.fields |= {_key(slot): self._field(slot) for slot in self.slots}
+        self.rate_keys = [RateKey(item, *tier) for tier in self.tiers for item in MAIN]
+        self.rate_keys += [RateKey(item) for item in ITEMS if item not in MAIN]
+        self.fields |= {_field_name(key): self._field(key) for key in self.rate_keys}
 
-    def _field(self, slot: RateKey) -> forms.DecimalField:
-        item, now, base = ITEMS[slot.item], self.current.get(slot), self.current.get(RateKey(slot.item))
-        standard = slot == RateKey(slot.item)
-        label = item.label if standard else f"{item.label}: {tier_name(slot.tier, max(slot.above, 0))}"
-        label += ", long context" * (slot.above == _NEW_BAND)
+    def _field(self, key: RateKey) -> forms.DecimalField:
+        item, now, base = ITEMS[key.item], self.current.get(key), self.current.get(RateKey(key.item))
+        standard = key == RateKey(key.item)
+        label = item.label if standard else f"{item.label}: {tier_name(key.tier, max(key.above, 0))}"
+        if key.above == _NEW_BAND:
+            label += ", long context"
         ratio = f"{plain(round(now / base, 3))}×" if now is not None and base and not standard else ""
         return forms.DecimalField(
             label=label,
@@ -61,7 +62,10 @@ class PriceForm(RuleForm):
     def grid(self) -> list[tuple[str, list[forms.BoundField]]]:
         """A row of fields for each tier. The row with no name is a new long-context band."""
         return [
-            ("" if above == _NEW_BAND else tier_name(tier, above), [self[_key(RateKey(i, tier, above))] for i in MAIN])
+            (
+                "" if above == _NEW_BAND else tier_name(tier, above),
+                [self[_field_name(RateKey(i, tier, above))] for i in MAIN],
+            )
             for tier, above in self.tiers
         ]
 
@@ -70,28 +74,29 @@ class PriceForm(RuleForm):
 
     def clean(self) -> None:
         typed = self._typed()
-        for slot, rate in typed.items():
-            if not rate and self.current.get(slot) != 0 and not self.cleaned_data["free"]:
-                self.add_error(_key(slot), "To give it away, tick the box below. If it is unknown, leave it empty.")
-            elif 0 < rate < _LEAST and ITEMS[slot.item].bucket:
-                self.add_error(_key(slot), "That looks like a price for one token. Give it for a million.")
-        if any(slot.above == _NEW_BAND for slot in typed) != bool(self.cleaned_data.get("above")):
+        for key, rate in typed.items():
+            if not rate and self.current.get(key) != 0 and not self.cleaned_data["free"]:
+                self.add_error(
+                    _field_name(key), "To give it away, tick the box below. If it is unknown, leave it empty."
+                )
+            elif 0 < rate < _MIN_USD_PER_MILLION and ITEMS[key.item].bucket:
+                self.add_error(_field_name(key), "That looks like a price for one token. Give it for a million.")
+        if any(key.above == _NEW_BAND for key in typed) != bool(self.cleaned_data.get("above")):
             self.add_error(None, "Long-context rates need both a number of tokens and at least one rate.")
-        if not self.errors and not any(slot == RateKey(slot.item) for slot in typed):
+        if not self.errors and not any(key == RateKey(key.item) for key in typed):
             self.add_error(None, "Give at least one standard rate.")
 
-    def says(self) -> dict[str, Any]:
-        rates = {
-            slot._replace(above=self.cleaned_data["above"]) if slot.above == _NEW_BAND else slot: (
-                rate / ITEMS[slot.item].per
-            )
-            for slot, rate in self._typed().items()
-        }
-        for slot, rate in self.current.items():
-            old, new = self.current.get(RateKey(slot.item)), rates.get(RateKey(slot.item))
+    def rule_fields(self) -> dict[str, Any]:
+        rates = {}
+        for key, quoted in self._typed().items():
+            above = self.cleaned_data["above"] if key.above == _NEW_BAND else key.above
+            rates[key._replace(above=above)] = quoted / ITEMS[key.item].per
+        # A tier that was left empty keeps its ratio to the standard rate.
+        for key, rate in self.current.items():
+            old, new = self.current.get(RateKey(key.item)), rates.get(RateKey(key.item))
             if new is not None:
-                rates.setdefault(slot, scaled(rate, new, old) if old else max(rate, new))
+                rates.setdefault(key, scaled(rate, new, old) if old else max(rate, new))
         return {"model": self.model, "rates": litellm.write_rates(rates)}
 
     def _typed(self) -> dict[RateKey, Decimal]:
-        return {slot: rate for slot in self.slots if (rate := self.cleaned_data.get(_key(slot))) is not None}
+        return {key: rate for key in self.rate_keys if (rate := self.cleaned_data.get(_field_name(key))) is not None}

@@ -18,7 +18,7 @@ from pricing.notes import Assumption
 from pricing.usage import Terms
 
 MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
-MOST_DOUBTFUL = 10  # until all are asked for
+MOST_DOUBTFUL = 10  # models with unpriced requests or assumed rates, until all are asked for
 
 
 class Rate(NamedTuple):

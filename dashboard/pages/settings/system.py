@@ -3,6 +3,7 @@ from django.contrib import messages
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard import job_wording
@@ -36,11 +37,11 @@ def system_page(request: HttpRequest) -> HttpResponse:
 def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if pk is None:
         jobs.enqueue(Job.Kind.RETRY_FAILED_EVENTS, request.user)
-        messages.success(request, "The retry has started. Events that fail again stay in the list.")
+        messages.success(request, _("The retry has started. Events that fail again stay in the list."))
     elif recording.retry([get_object_or_404(FailedEvent, pk=pk).pk])["recorded"]:
-        messages.success(request, "The event is recorded.")
+        messages.success(request, _("The event is recorded."))
     else:
-        messages.error(request, "The event still cannot be recorded.")
+        messages.error(request, _("The event still cannot be recorded."))
     return redirect("settings-system")
 
 
@@ -48,5 +49,5 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
     get_object_or_404(FailedEvent, pk=pk).delete()
-    messages.success(request, "The event is discarded.")
+    messages.success(request, _("The event is discarded."))
     return redirect("settings-system")

@@ -15,7 +15,7 @@ from dashboard import accounts
 from dashboard.access import staff_only
 from ingest.models import Project
 
-_ADVICE = "At least 10 characters, and nothing easy to guess."
+_PASSWORD_HELP = "At least 10 characters, and nothing easy to guess."
 
 
 class UserForm(forms.ModelForm):
@@ -56,7 +56,8 @@ def users_page(request: HttpRequest) -> HttpResponse:
     form, context = UserForm(request.POST or None, editor=request.user), {}
     if form.is_valid():
         with transaction.atomic():
-            context = {"created": (created := form.save()), "secret": accounts.reset_password(created)}
+            created = form.save()
+            context = {"created": created, "secret": accounts.reset_password(created)}
         form = UserForm(editor=request.user)
     people = User.objects.order_by("-is_active", "username").prefetch_related("projects")
     return render(request, "settings/users.html", {"people": people, "form": form, **context})
@@ -77,7 +78,7 @@ def set_password(request: HttpRequest, pk: int) -> HttpResponse:
     person = get_object_or_404(User, pk=pk)
     if person == request.user:
         return redirect("settings-password")  # which asks for the old one
-    form = _advised(SetPasswordForm(person, request.POST))
+    form = _with_password_help(SetPasswordForm(person, request.POST))
     if not form.is_valid():
         return _show(request, pk, password_form=form)
     accounts.reset_password(person, form.cleaned_data["new_password1"])
@@ -86,7 +87,7 @@ def set_password(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def password_page(request: HttpRequest) -> HttpResponse:
-    form = _advised(PasswordChangeForm(cast(User, request.user), request.POST or None))
+    form = _with_password_help(PasswordChangeForm(cast(User, request.user), request.POST or None))
     if not form.is_valid():
         return render(request, "settings/password.html", {"form": form})
     update_session_auth_hash(request, form.save())
@@ -94,14 +95,14 @@ def password_page(request: HttpRequest) -> HttpResponse:
     return redirect("settings")
 
 
-def _advised(form: Any) -> Any:
-    form.fields["new_password1"].help_text = _ADVICE
+def _with_password_help(form: Any) -> Any:
+    form.fields["new_password1"].help_text = _PASSWORD_HELP
     form.fields["new_password2"].label, form.fields["new_password2"].help_text = "New password again", ""
     return form
 
 
 def _show(request: HttpRequest, pk: int, **changes: object) -> HttpResponse:
     person = User.objects.get(pk=pk)
-    form, password_form = UserForm(instance=person, editor=request.user), _advised(SetPasswordForm(person))
+    form, password_form = UserForm(instance=person, editor=request.user), _with_password_help(SetPasswordForm(person))
     context = {"person": person, "form": form, "password_form": password_form}
     return render(request, "settings/user.html", context | changes)
