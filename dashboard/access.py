@@ -69,11 +69,9 @@ def shows_demo(request: HttpRequest) -> bool:
 
 
 def stay_in_demo(request: HttpRequest, project: Project) -> None:
-    """Chooses the demo for a page about one of its rows, whose links would otherwise lead out of it."""
+    """For a page about one of the demo's rows: it is marked as the demo, and its links stay in the demo."""
     if project.generated:
-        query = request.GET.copy()
-        query["project"] = project.name
-        vars(request)["GET"] = query
+        vars(request)["_demo_name"] = project.name
 
 
 def staff_only(view: View) -> View:
