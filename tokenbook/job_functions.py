@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ingest.bills.importing import apply_bill, remove_bill
-from ingest.intake import recording
+from ingest.intake import failed_events
 from ingest.ledger.reprice import reprice
 from ingest.ledger.subscription import settle_spend
 from ingest.models import Job
@@ -15,6 +15,6 @@ BY_KIND: dict[str, Callable[..., object]] = {
     Job.Kind.REPRICE: reprice,
     Job.Kind.UPDATE_CATALOG: catalog.update,
     Job.Kind.SETTLE_SPEND: settle_spend,
-    Job.Kind.RETRY_FAILED_EVENTS: recording.retry,
+    Job.Kind.RETRY_FAILED_EVENTS: failed_events.retry,
     Job.Kind.FILL_DEMO: demo.fill,
 }

@@ -16,13 +16,15 @@ from msgspec import json
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import difference, total
 from ingest.calls.entry import Entry
+from ingest.calls.keys import Role
 from ingest.ledger import store
-from ingest.ledger.measures import Totals
-from ingest.ledger.rollups import label_id
-from ingest.models import Label, Request, Session
+from ingest.ledger.labels import label_id
+from ingest.models import CallKey, Label, Request, Session
+from ingest.models.measures import Totals
 from ingest.runtime.engines import engine
 
 QUICK_TO_ADD = 10_000  # requests; a page adds up more than this only when asked
+_END_OF_TIME = 2**62
 
 
 class Cursor(NamedTuple):
@@ -80,9 +82,9 @@ class Requests:
                 return total(chosen.days())
             if chosen.whole_months and not chosen.by_series and len(chosen.labels) + bool(chosen.without) == 1:
                 if chosen.without:
-                    return difference(total(chosen.days()), total(chosen.shares(chosen.without)))
+                    return difference(total(chosen.days()), total(chosen.months(chosen.without)))
                 ((dimension, value),) = chosen.labels
-                return total(chosen.shares(dimension).filter(value=value))
+                return total(chosen.months(dimension).filter(value=value))
         index = self._index
         rows = index.all(self._in_range(index.rows))
         if index.size > QUICK_TO_ADD and not however_long:
@@ -101,7 +103,9 @@ class Requests:
         return engine().newest(rows, index.column, index.keys, count) if index.column else list(rows[:count])
 
     def _in_range(self, rows: QuerySet[Any], before: Cursor | None = None) -> QuerySet[Any]:
-        until = min(self.selection.until or 2**62, before.timestamp + 1 if before else 2**62)
+        until = self.selection.until or _END_OF_TIME
+        if before:
+            until = min(until, before.timestamp + 1)
         return rows.filter(timestamp__gte=self.selection.since or 0, timestamp__lt=until)
 
     @cached_property
@@ -125,7 +129,7 @@ class Requests:
             return _Index(narrowed(_identified(in_series, chosen)))
         options = [] if series is None else [_Index(narrowed(rows), "series", tuple(series), sum(series.values()))]
         for keys, (dimension, value) in labels.items():
-            size = chosen.shares(dimension).filter(value=value).aggregate(n=Sum("requests"))["n"] or 0
+            size = chosen.months(dimension).filter(value=value).aggregate(n=Sum("requests"))["n"] or 0
             rest = narrowed(in_series, but=keys)
             fitting = Exists(rest.filter(pk=OuterRef("request_pk"))) if rest.query.where else Q()
             options.append(_Index(Label.objects.filter(fitting), "label", keys, size))
@@ -138,17 +142,21 @@ def _identified(rows: QuerySet[Request], chosen: Selection) -> QuerySet[Request]
         rows = rows.filter(pk__in=chosen.pks)
     if chosen.session_id:
         rows = rows & _in_session(chosen.projects, chosen.session_id)
-    if name := chosen.any_id:
-        ours = Request.objects.filter(project_id__in=chosen.projects)
-        upstream = ours.exclude(upstream_request_id="").filter(upstream_request_id=name)
-        others = (*_named(ours, name), upstream, _in_session(chosen.projects, name))
-        rows = rows.filter(pk__in=ours.none().values("pk").union(*(other.values("pk") for other in others), all=True))
+    if chosen.any_id:
+        in_session = _in_session(chosen.projects, chosen.any_id).values("pk")
+        rows = rows.filter(pk__in=_reported_under(chosen.projects, chosen.any_id).union(in_session, all=True))
     return rows.alias(owner=F("project_id") + 0).filter(owner__in=chosen.projects)
 
 
-def _named(rows: QuerySet[Request], name: str) -> tuple[QuerySet[Request], QuerySet[Request]]:
-    """A request id is indexed only where it is not also the call's id."""
-    return rows.filter(call_id=name), rows.filter(~Q(request_id=F("call_id")), request_id=name)
+def _reported_under(projects: tuple[int, ...], name: str) -> QuerySet[Any]:
+    """The primary keys of the requests with that id. The conditions are those of the partial indexes."""
+    ours = Request.objects.filter(project_id__in=projects).values("pk")
+    return ours.filter(call_id=name).union(
+        ours.filter(~Q(request_id=F("call_id")), request_id=name),
+        ours.exclude(upstream_request_id="").filter(upstream_request_id=name),
+        CallKey.objects.filter(project_id__in=projects, role=Role.ID.value, name=name).values("request_pk"),
+        all=True,
+    )
 
 
 def _in_session(projects: tuple[int, ...], session_id: str) -> QuerySet[Request]:
@@ -162,12 +170,11 @@ def _lacking(dimension: str) -> Q:
 
 
 def newest_named(projects: tuple[int, ...], request_id: str) -> Entry | None:
-    """Retries may share a request id. A response's id finds its request too."""
+    """By any id that it was reported under. Retries may share one."""
     if "\0" in request_id:
         return None
-    by_call, by_alias = _named(Request.objects.filter(project_id__in=projects), request_id)
-    found = by_call.values_list("timestamp", "id").union(by_alias.values_list("timestamp", "id"), all=True)
-    return next((entry_at(projects, pk) for _, pk in found.order_by("-timestamp", "-id")[:1]), None)
+    found = Request.objects.filter(pk__in=_reported_under(projects, request_id))
+    return next(iter(store.entries(found.order_by("-timestamp", "-id")[:1])), None)
 
 
 def entry_at(projects: tuple[int, ...], pk: int) -> Entry | None:

@@ -42,18 +42,18 @@ class Selection:
         return self.whole_days and all(local(bound).day == 1 for bound in (self.since, self.until) if bound)
 
     def _dates(self) -> tuple[date, date]:
-        return local(self.since).date() if self.since else date.min, (
-            local(self.until - 1).date() if self.until else date.max
-        )
+        first = local(self.since).date() if self.since else date.min
+        last = local(self.until - 1).date() if self.until else date.max
+        return first, last
 
     def days(self) -> QuerySet[DailyRollup]:
         rows = DailyRollup.objects.filter(project_id__in=self.projects, day__range=self._dates(), **self.series)
         return rows.alias(found=F("flags").bitand(self.flags)).filter(found__gt=0) if self.flags else rows
 
-    def shares(self, dimension: str) -> QuerySet[MonthlyRollup]:
+    def months(self, dimension: str) -> QuerySet[MonthlyRollup]:
         first, last = self._dates()
-        months = (first.replace(day=1), last)
-        return MonthlyRollup.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=months)
+        span = (first.replace(day=1), last)
+        return MonthlyRollup.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=span)
 
 
 def tag_query(name: str, value: str) -> dict[str, str]:

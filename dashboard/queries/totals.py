@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 from django.db.models import QuerySet, Sum
 
 from dashboard.periods import Period
-from ingest.ledger.measures import MEASURES, Totals, add, request_measures
 from ingest.models import DailyRollup, MonthlyRollup, Request
+from ingest.models.measures import MEASURES, Totals, add
 
 Key = TypeVar("Key")
-_MONEY = ("cost", "spend", "billed", "saved", "lost", "hour_saving")
 _SPLIT = 2**32
 
 
@@ -26,19 +25,27 @@ class _Low(Sum):
 
 
 def _sums(rows: QuerySet[Any]) -> dict[str, Sum]:
-    of: Mapping[str, Any] = request_measures() if rows.model is Request else {name: name for name in MEASURES}
-    low = {f"_{name}": (_Low if name in _MONEY else Sum)(of[name]) for name in MEASURES}
-    return low | {f"_{name}_high": _High(of[name]) for name in _MONEY}
+    """A sum for each measure, and then the high halves of those that are money."""
+    low: dict[str, Sum] = {}
+    high: dict[str, Sum] = {}
+    for name, measure in MEASURES.items():
+        column: Any = measure.of_row if rows.model is Request else name
+        if measure.is_money:
+            low[f"_{name}"], high[f"_{name}_high"] = _Low(column), _High(column)
+        else:
+            low[f"_{name}"] = Sum(column)
+    return low | high
 
 
-_HIGH_HALVES = [(MEASURES.index(name), len(MEASURES) + n) for n, name in enumerate(_MONEY)]
+_MONEY_POSITIONS = [position for position, measure in enumerate(MEASURES.values()) if measure.is_money]
 
 
 def _totals(sums: Iterable[int | None]) -> Totals:
     values = [value or 0 for value in sums]
-    for low, high in _HIGH_HALVES:
-        values[low] += values[high] * _SPLIT
-    return Totals._make(values[: len(MEASURES)])
+    amounts, high_halves = values[: len(MEASURES)], values[len(MEASURES) :]
+    for position, high in zip(_MONEY_POSITIONS, high_halves, strict=True):
+        amounts[position] += high * _SPLIT
+    return Totals._make(amounts)
 
 
 def total(rows: QuerySet[Any]) -> Totals:
@@ -52,10 +59,10 @@ def grouped(rows: QuerySet[Any], *fields: str) -> dict[Any, Totals]:
     return {(row[0] if width == 1 else row[:width]): _totals(row[width:]) for row in found}
 
 
-def by_value(shares: QuerySet[MonthlyRollup]) -> dict[Any, Totals]:
+def by_value(monthly: QuerySet[MonthlyRollup]) -> dict[Any, Totals]:
     """Most values have a single row, which is quicker to read than to sum."""
     groups: dict[str, Totals] = {}
-    for value, *measures in shares.values_list("value", *MEASURES):
+    for value, *measures in monthly.values_list("value", *MEASURES):
         groups[value] = Totals._make(add([groups[value], measures]) if value in groups else measures)
     return groups
 

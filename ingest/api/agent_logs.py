@@ -6,8 +6,9 @@ from rest_framework.request import Request
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, Answer, Rejected
 from ingest.api.schema import ERROR, schema_of
-from ingest.calls.event import EventError, Name
-from ingest.sources import json_events, sightings
+from ingest.calls.event import EventError
+from ingest.intake import accept
+from ingest.sources import json_events
 from ingest.sources.agents.log import Reader
 from ingest.sources.json_fields import parse
 
@@ -16,8 +17,8 @@ _OBJECT = {"type": "object"}
 
 class Part(Struct):
     lines: Raw
-    name: Name = ""
-    user: Name = ""
+    name: str = ""
+    user: str = ""
     state: Reader | None = None
 
 
@@ -31,8 +32,8 @@ class AgentLogsView(IngestView):
                 "required": ["lines"],
                 "properties": {
                     "lines": {"type": "array", "items": _OBJECT},
-                    "name": schema_of(Name),
-                    "user": schema_of(Name),
+                    "name": schema_of(str),
+                    "user": schema_of(str),
                     "state": {"type": ["object", "null"]},
                 },
             }
@@ -46,7 +47,7 @@ class AgentLogsView(IngestView):
         except EventError as error:
             raise json_events.Unreadable(f"The body is not part of a log: {error}.") from None
         reader, lines = part.state or Reader(), json_events.split(bytes(part.lines))
-        outcome = sightings.take(self.project_id, lines, lambda line: reader.read(line, part.name, part.user))
+        outcome = accept.take(self.project_id, lines, lambda line: reader.read(line, part.name, part.user))
         rejected = [Rejected(*rejection) for rejection in outcome.rejected]
         body = {"accepted": outcome.accepted, "rejected": rejected, "state": reader}
         return HttpResponse(json.encode(body), "application/json", 202)

@@ -10,7 +10,8 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from ingest.api.keys import Grant, HasIngestKey, KeyAuthentication
-from ingest.sources.json_events import MAX_CONTAINERS, TooLarge, Unreadable
+from ingest.formats.loose_json import MAX_CONTAINERS, has_too_many_containers
+from ingest.sources.json_events import TooLarge, Unreadable
 
 MAX_BODY = 20 * 1024 * 1024
 _TOO_LARGE = "A body holds at most 20 MB, after decompression."
@@ -54,6 +55,6 @@ def read_body(request: Request) -> bytes:
             raise Unreadable("The body is not gzip, although its Content-Encoding says so.") from None
     if len(body) > MAX_BODY:
         raise TooLarge(_TOO_LARGE)
-    if len(body) > MAX_CONTAINERS and body.count(b"{") + body.count(b"[") > MAX_CONTAINERS:
+    if has_too_many_containers(body):
         raise TooLarge(f"A body holds at most {MAX_CONTAINERS:,} objects and arrays.")
     return body

@@ -1,14 +1,11 @@
-import re
-
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, answer
-from ingest.sources import json_events, litellm, sightings
-
-_LINES = re.compile(rb"\s*\{[^\n]*\}\r?\n\{").match  # LiteLLM calls these application/json too
+from ingest.intake import accept
+from ingest.sources import json_events, litellm
 
 
 class LiteLLMView(IngestView):
@@ -21,4 +18,6 @@ class LiteLLMView(IngestView):
     def post(self, request: Request) -> HttpResponse:
         """Takes what LiteLLM's HTTP logging callback sends, in any of its log formats."""
         body = read_body(request)
-        return answer(sightings.take(self.project_id, json_events.split(body, lines=bool(_LINES(body))), litellm.read))
+        # LiteLLM calls lines of JSON application/json too.
+        payloads = json_events.split(body, lines=bool(json_events.looks_like_lines(body)))
+        return answer(accept.take(self.project_id, payloads, litellm.read))

@@ -10,8 +10,8 @@ from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
+from ingest.intake import accept
 from ingest.intake.accept import Outcome
-from ingest.sources import sightings
 from ingest.sources.otlp import spans, traces, wire
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
@@ -70,13 +70,13 @@ class TracesView(ExportView):
     @extend_schema(operation_id="export_traces", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records the spans that are model calls."""
-        return self.answer(traces.take(self.project_id, self.records(wire.spans)), "rejectedSpans")
+        outcome = accept.take(self.project_id, traces.read(self.records(wire.spans)), traces.to_event)
+        return self.answer(outcome, "rejectedSpans")
 
 
 class LogsView(ExportView):
     @extend_schema(operation_id="export_logs", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records Claude Code's API requests and GenAI inference events."""
-        return self.answer(
-            sightings.take(self.project_id, self.records(wire.logs), spans.from_log), "rejectedLogRecords"
-        )
+        outcome = accept.take(self.project_id, self.records(wire.logs), spans.from_log)
+        return self.answer(outcome, "rejectedLogRecords")

@@ -12,7 +12,7 @@ from ingest.ledger.reports import merged, unpack
 from ingest.models import BillLine
 
 
-class Line(NamedTuple):
+class BillRow(NamedTuple):
     bill_id: int
     number: int
     request_id: str
@@ -24,68 +24,71 @@ class Line(NamedTuple):
 
 class Allotment(NamedTuple):
     charges: dict[int, tuple[int, int]]  # by request: its bill and the amount
-    states: dict[Line, str]
+    states: dict[BillRow, str]
 
 
-def ids_of(entry: Entry) -> set[str]:
-    return {entry.call_id, entry.request_id, entry.upstream_request_id} - {""}
-
-
-def allot(lines: Iterable[Line], entries: Iterable[Entry]) -> Allotment:
+def allot(lines: Iterable[BillRow], entries: Iterable[Entry]) -> Allotment:
     """Give it every row and every request that are tied together by their ids."""
     named, rows = defaultdict(list), defaultdict(list)
     for entry in entries:
-        for name in ids_of(entry):
+        for name in entry.ids:
             named[name].append(entry)
     for line in sorted(lines, key=lambda line: (-line.bill_id, line.number)):
         rows[line.request_id, line.provider].append(line)
 
-    result, claims = Allotment({}, {}), []
+    result, matches = Allotment({}, {}), []
     for (name, provider), same in rows.items():
-        standing = _standing(same)
-        result.states.update(dict.fromkeys(same, BillLine.REPLACED) | dict.fromkeys(standing, BillLine.UNMATCHED))
+        in_force = _rows_in_force(same)
+        result.states.update(dict.fromkeys(same, BillLine.REPLACED) | dict.fromkeys(in_force, BillLine.UNMATCHED))
         candidates = [entry for entry in named[name] if _may_bill(provider, name, entry)]
-        if candidates and sum(line.amount for line in standing) >= 0:
-            claims.append((standing, candidates))
-    # The latest bill chooses first, and within it an id that names one request before one that names several.
-    for standing, candidates in sorted(claims, key=lambda c: (-c[0][0].bill_id, len(c[1]), c[0][0].request_id)):
-        state = BillLine.MATCHED if _charge(standing, candidates, result.charges) else BillLine.REPLACED
-        result.states.update(dict.fromkeys(standing, state))
+        if candidates and sum(line.amount for line in in_force) >= 0:
+            matches.append((in_force, candidates))
+    for in_force, candidates in sorted(matches, key=_order_of_choosing):
+        state = BillLine.MATCHED if _charge(in_force, candidates, result.charges) else BillLine.REPLACED
+        result.states.update(dict.fromkeys(in_force, state))
     return result
 
 
-def _standing(lines: list[Line]) -> list[Line]:
+def _order_of_choosing(match: tuple[list[BillRow], list[Entry]]) -> tuple[int, int, str]:
+    """The latest bill chooses first, and within it an id that names one request before one that names several."""
+    rows, candidates = match
+    return -rows[0].bill_id, len(candidates), rows[0].request_id
+
+
+def _rows_in_force(lines: list[BillRow]) -> list[BillRow]:
     """The latest bill's rows for an id replace those before, unless they only refund some of them."""
-    standing: list[Line] = []
+    in_force: list[BillRow] = []
     for _, rows in groupby(lines, attrgetter("bill_id")):
-        refunded = {(line.timestamp, line.amount) for line in standing}  # exports that overlap both hold a refund
-        standing += [line for line in rows if (line.timestamp, line.amount) not in refunded]
-        if any(line.amount >= 0 for line in standing):
+        refunded = {(line.timestamp, line.amount) for line in in_force}  # exports that overlap both hold a refund
+        in_force += [line for line in rows if (line.timestamp, line.amount) not in refunded]
+        if any(line.amount >= 0 for line in in_force):
             break
-    return standing
+    return in_force
 
 
 def _may_bill(provider: str, name: str, entry: Entry) -> bool:
-    """An id that a server issued names its call under any biller. The sender's own may span several, on failover."""
+    """An id that a server issued matches under any provider. An app's own may be reused when it fails over."""
     if entry.provider == provider or name == entry.upstream_request_id:
         return True
     report = merged(unpack(entry))
     return not report.provider or (name == report.response_id and len(name) >= UNIQUE_ID_LENGTH)
 
 
-def _charge(lines: list[Line], candidates: list[Entry], charges: dict[int, tuple[int, int]]) -> bool:
+def _charge(lines: list[BillRow], candidates: list[Entry], charges: dict[int, tuple[int, int]]) -> bool:
     """Returns `False` if a later bill has charged all the candidates."""
     bill, provider = lines[0].bill_id, lines[0].provider
     free = [entry for entry in candidates if entry.id not in charges]
-    if not (chosen := free or [entry for entry in candidates if charges[entry.id][0] == bill]):
+    chosen = free or [entry for entry in candidates if charges[entry.id][0] == bill]
+    if not chosen:
         return False
     chosen.sort(key=lambda e: (e.provider == provider, e.status != "error", e.timestamp, e.call_id), reverse=True)
-    for entry, amount in _shares(lines, chosen):
-        charges[entry.id] = bill, charges.get(entry.id, (bill, 0))[1] + amount
+    for entry, amount in _split_among_retries(lines, chosen):
+        _, earlier = charges.get(entry.id, (bill, 0))
+        charges[entry.id] = bill, earlier + amount
     return True
 
 
-def _shares(lines: list[Line], ranked: list[Entry]) -> list[tuple[Entry, int]]:
+def _split_among_retries(lines: list[BillRow], ranked: list[Entry]) -> list[tuple[Entry, int]]:
     """One row for each retry, by time if the bill tells them apart, else by size. The rest go to the last of them."""
     count = min(len(lines), len(ranked))
     if count == 1 or any(line.amount < 0 for line in lines):

@@ -6,44 +6,43 @@ from itertools import starmap
 
 from django.db.models import F
 
-from ingest.bills.allotting import Line, allot, ids_of
+from ingest.bills.allotting import BillRow, allot
 from ingest.calls.entry import Entry
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.posting import post
+from ingest.ledger.record import Recorded
 from ingest.models import Bill, BillLine
 from ingest.runtime import sql
 
 _BILLS, _LINES = Bill._meta.db_table, BillLine._meta.db_table
-_REACH = f"SELECT max(unmatched), max(imported_at) FROM {_BILLS} WHERE project_id = %s AND NOT daily"
-_LINES_NAMED = f"""SELECT {sql.quoted(Line._fields[:-1], "l.")}, b.provider FROM wanted CROSS JOIN {_LINES} l
+_BILLS_SO_FAR = f"SELECT max(unmatched), max(imported_at) FROM {_BILLS} WHERE project_id = %s AND NOT daily"
+_LINES_NAMED = f"""SELECT {sql.quoted(BillRow._fields[:-1], "l.")}, b.provider FROM wanted CROSS JOIN {_LINES} l
     CROSS JOIN {_BILLS} b WHERE l.project_id = (SELECT %s) AND l.request_id = k0 AND b.id = l.bill_id
     AND b.state <> '{Bill.State.READING}'"""
-_REQUESTS_NAMED = [
-    f"SELECT {store.FIELDS} FROM wanted CROSS JOIN {store.TABLE} r WHERE r.project_id = (SELECT %s) AND {condition}"
-    for condition in (
-        "r.call_id = k0",
-        "NOT (r.request_id = r.call_id) AND r.request_id = k0",
-        "NOT (r.upstream_request_id = '') AND r.upstream_request_id = k0",
-    )
-]
 LINE_COLUMNS = ("bill_id", "number", "project_id", "request_id", "timestamp", "model", "amount", "state")
 
 
-def match_recorded(project: ProjectSettings, changes: list[Change], costing: Costing) -> None:
+def match_recorded(project: ProjectSettings, recorded: Recorded, costing: Costing) -> None:
     """While no row waits for its request, a call made after the last import needs no look-up."""
-    ((waiting, last_import),) = sql.query(_REACH, [project.id])
-    if last_import is not None:
-        within = [(old, new) for old, new in changes if waiting or new.bill or new.timestamp <= last_import]
-        ids = {name for pair in within for entry in pair if entry for name in ids_of(entry)}
-        match(project, ids, costing, [new for _, new in within if new.bill])
+    ((unmatched_rows, last_import),) = sql.query(_BILLS_SO_FAR, [project.id])
+    if last_import is None:
+        return
+    ids = {name for entry in recorded.withdrawn if entry.bill for name in entry.ids}
+    billed = []
+    for old, new in recorded.changes:
+        if unmatched_rows or new.bill or new.timestamp <= last_import:
+            ids |= new.ids | old.ids if old else new.ids
+        if new.bill:
+            billed.append(new)
+    match(project, ids, costing, billed)
 
 
-def match(project: ProjectSettings, ids: set[str], costing: Costing, doubted: Iterable[Entry] = ()) -> None:
-    """Settles the rows with these ids. The `doubted` requests lose their imported charge if no row gives them one."""
-    lines, entries = _tied(project.id, ids, doubted)
+def match(project: ProjectSettings, ids: set[str], costing: Costing, billed: Iterable[Entry] = ()) -> None:
+    """Matches the rows with these ids again. The `billed` requests lose their charge if no row gives them one."""
+    lines, entries = _tied(project.id, ids, billed)
     charges, states = allot(lines, entries)
     changes: list[Change] = []
     for entry in entries:
@@ -55,24 +54,25 @@ def match(project: ProjectSettings, ids: set[str], costing: Costing, doubted: It
 
 
 def requests_named(project_id: int, ids: Collection[str]) -> list[Entry]:
-    keys = [(name,) for name in ids]
-    return [Entry(*row) for statement in _REQUESTS_NAMED for row in sql.for_each(statement, keys, [project_id])]
+    return store.by_any_id(project_id, ids)
 
 
-def _tied(project_id: int, ids: set[str], known: Iterable[Entry]) -> tuple[list[Line], list[Entry]]:
+def _tied(project_id: int, ids: set[str], known: Iterable[Entry]) -> tuple[list[BillRow], list[Entry]]:
     """Follows ids from rows to requests and back, since a request has several and retries share one."""
     entries = {entry.id: entry for entry in known}
-    lines: list[Line] = []
+    lines: list[BillRow] = []
     seen: set[str] = set()
-    while ids := ids.union(*map(ids_of, entries.values())) - seen:
+    while True:
+        ids = ids.union(*(entry.ids for entry in entries.values())) - seen
+        if not ids:
+            return lines, list(entries.values())
         seen |= ids
-        found = list(starmap(Line, sql.for_each(_LINES_NAMED, [(name,) for name in ids], [project_id])))
+        found = list(starmap(BillRow, sql.for_each(_LINES_NAMED, [(name,) for name in ids], [project_id])))
         lines += found
         entries |= {entry.id: entry for entry in requests_named(project_id, {line.request_id for line in found})}
-    return lines, list(entries.values())
 
 
-def _save_states(project_id: int, states: dict[Line, str]) -> None:
+def _save_states(project_id: int, states: dict[BillRow, str]) -> None:
     rows = [(n.bill_id, n.number, project_id, n.request_id, None, "", n.amount, state) for n, state in states.items()]
     sql.insert(BillLine, LINE_COLUMNS, rows, "(bill_id, number) DO UPDATE SET state = excluded.state")
     tallies: defaultdict[int, Counter[str]] = defaultdict(Counter)

@@ -28,7 +28,7 @@ HOUR = 3600
 
 Position = tuple[int, str, str]
 Cards = Callable[[int], Card]
-_UNKNOWN_MODEL = Card(source="", origin="", provider="", model="", service_tier="", rates={})
+_UNKNOWN_MODEL = Card(source="", provider="", model="", service_tier="", rates={})
 
 
 def judge_lane(turns: Iterable[Entry], previous: Entry | None, marks: list[Position], cards: Cards) -> None:

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, json
 
+from ingest.calls.keys import Key, Role
 from pricing.book import stored_card
 from pricing.card import Card
 
@@ -27,6 +28,7 @@ class Entry(Struct, gc=False):
     upstream: str
     miss_reason: str
     reports: str
+    keys: str = ""
 
     format: str = ""
     uncached_input: int | None = None
@@ -67,6 +69,16 @@ class Entry(Struct, gc=False):
     @property
     def tag_values(self) -> dict[str, str]:
         return json.decode(self.tags) if self.tags else {}
+
+    @property
+    def key_values(self) -> list[Key]:
+        return json.decode(self.keys, type=list[Key]) if self.keys else []
+
+    @property
+    def ids(self) -> set[str]:
+        """Every id that the call was reported under."""
+        others = (key.name for key in self.key_values if key.role is Role.ID)
+        return {self.call_id, self.request_id, self.upstream_request_id, *others} - {""}
 
     def cost_lines(self) -> list[tuple[str, int, int, Card]]:
         """Item, quantity, amount, and the card that holds its rate."""

@@ -5,6 +5,9 @@ from typing import Annotated, Any
 
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from ingest.calls.keys import Key
+
+MAX_EVENTS = 10_000  # in one request, and so in one transaction
 MAX_NAME = 200
 MAX_TAGS = 50
 STATUSES = ("ok", "error", "incomplete")
@@ -37,6 +40,13 @@ class Event(Struct, kw_only=True, omit_defaults=True, gc=False):
     user: Name | int | None = None
     tags: Annotated[dict[Name, Name | bool | int | float | None], Meta(max_length=MAX_TAGS)] | None = None
     latency_ms: Annotated[float, Meta(ge=0, le=2e9)] | None = None
+
+
+class LoggedEvent(Event, kw_only=True):
+    """An event from a trace or a log, with what only that source can tell about it."""
+
+    keys: tuple[Key, ...] = ()
+    overstates_output: bool = False
 
 
 class EventError(ValueError):

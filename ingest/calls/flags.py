@@ -11,16 +11,14 @@ NAMES = (
     "unpriced_fee",
 )
 BITS = {name: 1 << position for position, name in enumerate(NAMES)}
-(
-    UNPRICED,
-    ASSUMED_RATE,
-    NO_USAGE,
-    INCONSISTENT_USAGE,
-    INCOMPLETE,
-    BILLED_DIFFERS,
-    BILLED_AS_UNCACHED,
-    UNPRICED_FEE,
-) = BITS.values()
+UNPRICED = BITS["unpriced"]
+ASSUMED_RATE = BITS["assumed_rate"]
+NO_USAGE = BITS["no_usage"]
+INCONSISTENT_USAGE = BITS["inconsistent_usage"]
+INCOMPLETE = BITS["incomplete"]
+BILLED_DIFFERS = BITS["billed_differs"]
+BILLED_AS_UNCACHED = BITS["billed_as_uncached"]
+UNPRICED_FEE = BITS["unpriced_fee"]
 COST_UNKNOWN = UNPRICED | NO_USAGE  # the requests that `unpriced_requests` counts
 
 

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from ingest.calls.keys import Key, Role
+
 UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
 
 
@@ -37,3 +39,24 @@ class Report(Struct, omit_defaults=True, gc=False):
     miss_reason: str = ""
     user: str = ""
     tags: dict[str, str] = {}
+    keys: tuple[Key, ...] = ()
+    overstates_output: bool = False  # its source is known to, so any other report's count is better
+
+    def holds(self, role: Role) -> bool:
+        return bool(self.keys) and any(key.role is role for key in self.keys)
+
+    @property
+    def ids(self) -> set[str]:
+        return {self.request_id, self.response_id, self.upstream_request_id} - {""}
+
+    @property
+    def only_labels(self) -> bool:
+        """True for what a span that is no call, or a duplicate that gave way, passes on to a call."""
+        return self.holds(Role.LABELS)
+
+    @property
+    def named_by_response(self) -> bool:
+        """Whether its call's id comes from its response id."""
+        if not self.response_id or self.holds(Role.REUSED_ID):
+            return False
+        return len(self.response_id) >= UNIQUE_ID_LENGTH or not self.request_id

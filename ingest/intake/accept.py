@@ -1,15 +1,14 @@
-"""The door that every source comes through."""
+"""The way in for every source."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
 from typing import NamedTuple, TypeVar
 
 from django.conf import settings
 
-from ingest.calls.event import Event, EventError
+from ingest.calls.event import MAX_EVENTS, Event, EventError
 from ingest.calls.report import Report
 from ingest.intake import inbox
-from ingest.intake.recording import record_or_set_aside
+from ingest.intake.failed_events import record_or_set_aside
 from ingest.intake.scrub import to_report
 from ingest.runtime.engines import engine
 from ingest.times import now
@@ -27,28 +26,44 @@ class Outcome(NamedTuple):
     rejected: list[Rejection]
 
 
-def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event]) -> Outcome:
-    """Scrubs each item, and returns once the good ones are durable. `adapt` may raise `EventError`."""
-    reports, rejected, arrived = [], [], now()
-    with turn():
+class Intake:
+    """Accepts events a batch at a time, so that any number of them takes the same memory."""
+
+    def __init__(self, project_id: int, batch_size: int = MAX_EVENTS) -> None:
+        self.project_id = project_id
+        self.batch_size = batch_size
+        self.accepted = 0
+        self._arrived = now()
+        self._waiting: list[Report] = []
+
+    def add(self, event: Event | None) -> None:
+        """Raises `EventError`. `None` stands for a line or span that holds no call."""
+        if event is not None:
+            self._waiting.append(to_report(event, self._arrived, self.project_id))
+            if len(self._waiting) >= self.batch_size:
+                self.flush()
+
+    def flush(self) -> None:
+        """Returns once the events so far are durable: in the inbox for a worker, or without Redis recorded."""
+        reports, self._waiting = self._waiting, []
+        if not reports:
+            return
+        if settings.REDIS_URL:
+            inbox.add(self.project_id, reports)
+        else:
+            record_or_set_aside(self.project_id, reports)
+        self.accepted += len(reports)
+        self._arrived = now()
+
+
+def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event | None]) -> Outcome:
+    """Returns once the good items are durable. `adapt` may raise `EventError`, which rejects only its item."""
+    intake, rejected = Intake(project_id), []
+    with engine().batch_queue():
         for position, item in enumerate(items):
             try:
-                reports.append(to_report(adapt(item), arrived))
+                intake.add(adapt(item))
             except EventError as error:
                 rejected.append(Rejection(position, str(error)))
-        if reports:
-            accept(project_id, reports)
-    return Outcome(len(reports), rejected)
-
-
-def turn() -> AbstractContextManager[object]:
-    """On SQLite a process takes one batch at a time: other threads would slow the one that holds the write lock."""
-    return engine().batch_queue()
-
-
-def accept(project_id: int, reports: list[Report]) -> None:
-    """With Redis a worker records the reports later; without it they are recorded here."""
-    if settings.REDIS_URL:
-        inbox.add(project_id, reports)
-    else:
-        record_or_set_aside(project_id, reports)
+        intake.flush()
+    return Outcome(intake.accepted, rejected)

@@ -12,7 +12,7 @@ from django.db.models import Min, Sum
 from msgspec import DecodeError, Raw, json
 
 from ingest.calls.report import Report
-from ingest.intake.recording import record_or_set_aside, set_aside
+from ingest.intake.failed_events import record_or_set_aside, set_aside
 from ingest.models import Batch
 from ingest.runtime import sql
 from ingest.runtime.locks import exclusive
@@ -21,9 +21,9 @@ from ingest.times import now
 
 log = logging.getLogger(__name__)
 MERGED_EVENTS = 5000  # waiting batches are recorded together, up to about this many events
-TURN = 5  # seconds that a worker gives one project before it lets others have a turn
-LINGER = 0.05  # seconds in which a trickle of small batches can gather
-STALLED = 60  # seconds of waiting, after which pages say that their figures are incomplete
+TURN_SECONDS = 5  # that a worker gives one project before it lets others have a turn
+LINGER_SECONDS = 0.05  # in which a trickle of small batches can gather
+STALLED_SECONDS = 60  # of waiting, after which pages say that their figures are incomplete
 _TABLE = Batch._meta.db_table
 _ADD = f"INSERT INTO {_TABLE} (project_id, arrived, events, reports) VALUES (%s, %s, %s, %s) RETURNING id"
 _ANY_OLDER = f"SELECT id FROM {_TABLE} WHERE project_id = %s AND id < %s ORDER BY id DESC LIMIT 1"
@@ -54,7 +54,8 @@ def wait_for_room() -> None:
     waited = 0
     while _waiting(int(time.monotonic())) * 2 >= settings.MAX_BACKLOG:
         time.sleep(1)
-        if (waited := waited + 1) == STALLED:
+        waited += 1
+        if waited == STALLED_SECONDS:
             log.warning("Waiting for a worker to record the backlog. Is one running?")
 
 
@@ -65,11 +66,12 @@ def backlog(**filters: int) -> Backlog:
 
 def is_stalled(project_ids: Sequence[int]) -> bool:
     oldest = Batch.objects.filter(project_id__in=project_ids).order_by("id").values_list("arrived", flat=True).first()
-    return oldest is not None and now() - oldest > STALLED * 10**6
+    return oldest is not None and now() - oldest > STALLED_SECONDS * 10**6
 
 
 @lru_cache(1)
 def _waiting(second: int) -> int:
+    """Counted at most once a second."""
     return backlog().events
 
 
@@ -78,11 +80,11 @@ def drain(project_id: int) -> None:
 
     A batch is deleted only once it is recorded. After a crash in between it is recorded again, which changes nothing.
     """
-    deadline = time.monotonic() + TURN
+    deadline = time.monotonic() + TURN_SECONDS
     with exclusive(f"inbox-{project_id}") as held:
         if not held:
             return
-        time.sleep(LINGER)
+        time.sleep(LINGER_SECONDS)
         while time.monotonic() < deadline and (ids := _next_batches(project_id)):
             batches = Batch.objects.filter(pk__in=ids)
             bodies = batches.order_by("id").values_list("reports", flat=True)
@@ -99,7 +101,8 @@ def _next_batches(project_id: int) -> list[int]:
     ids, size = [], 0
     for pk, events in Batch.objects.filter(project_id=project_id).order_by("id").values_list("id", "events")[:1000]:
         ids.append(pk)
-        if (size := size + events) >= MERGED_EVENTS:
+        size += events
+        if size >= MERGED_EVENTS:
             break
     return ids
 

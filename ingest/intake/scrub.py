@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec import UNSET, json
 
-from ingest.calls.event import MAX_NAME, STATUSES, Event, EventError
+from ingest.calls.event import MAX_NAME, STATUSES, Event, EventError, LoggedEvent
+from ingest.calls.keys import Key
 from ingest.calls.report import UNIQUE_ID_LENGTH, Report
 from ingest.formats import families, streams
 from ingest.formats.bodies import USAGE_KEYS, Body, read_body
@@ -16,6 +17,7 @@ from ingest.formats.endpoints import Endpoint, read_url
 from ingest.formats.scrub import scrub
 from ingest.formats.tiers import tier_named
 from ingest.times import parse_time
+from pricing.card import fingerprint
 from pricing.money import MAX_REQUEST_USD, to_ticks
 from pricing.names import provider_id
 
@@ -26,7 +28,7 @@ _NO_ENDPOINT = Endpoint()
 _sequence = count()
 
 
-def to_report(event: Event, arrived: int) -> Report:
+def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
     """Raises `EventError` for an event that cannot be kept."""
     status = (event.status or "").lower()
     if status and status not in STATUSES:
@@ -39,7 +41,7 @@ def to_report(event: Event, arrived: int) -> Report:
     timestamp = _timestamp(event, body)
     request_id, response_id = _name(event.request_id, "request_id"), _identifier(body.id)
     asked = _name(event.model, "model") or _identifier(endpoint.model)
-    return Report(
+    report = Report(
         call_id=_call_id(request_id, response_id, body, timestamp, arrived),
         timestamp=timestamp or arrived,
         undated=not timestamp,
@@ -55,7 +57,7 @@ def to_report(event: Event, arrived: int) -> Report:
         format=_format(event.format) if event.format else "",
         tools=body.tools,
         refused=body.refused,
-        status=status or ("error" if body.failed else "incomplete" if body.unfinished else "ok"),
+        status=status or _status(body),
         streamed=bool(event.stream if event.streamed is None else event.streamed),
         billed_cost=None if event.billed_cost is None else _billed_cost(event),
         latency_ms=None if event.latency_ms is None else round(event.latency_ms),
@@ -68,6 +70,23 @@ def to_report(event: Event, arrived: int) -> Report:
         user=_text(event.user, "user"),
         tags=_labels(event.tags, "tags") if event.tags else {},
     )
+    if isinstance(event, LoggedEvent):
+        report.keys = tuple(sorted(Key(role, _key_hash(project_id, name)) for role, name in event.keys))
+        report.overstates_output = event.overstates_output
+        if report.only_labels:
+            report.call_id, report.timestamp = "", 0
+    return report
+
+
+def _key_hash(project_id: int, name: str) -> str:
+    """It is stored, so it must never change."""
+    return str(fingerprint(f"{project_id}/{name}".encode()))
+
+
+def _status(body: Body) -> str:
+    if body.failed:
+        return "error"
+    return "incomplete" if body.unfinished else "ok"
 
 
 def _body(event: Event, status: str) -> Body:
@@ -94,6 +113,7 @@ def _timestamp(event: Event, body: Body) -> int | None:
 
 
 def _call_id(request_id: str, response_id: str, body: Body, timestamp: int | None, arrived: int) -> str:
+    """The id that the report arrives under. `ingest.ledger.identity` may find that it belongs to another."""
     if len(response_id) >= UNIQUE_ID_LENGTH:
         return response_id
     if request_id:
@@ -106,7 +126,10 @@ def _call_id(request_id: str, response_id: str, body: Body, timestamp: int | Non
 
 def _model(reported: str, asked: str) -> str:
     """The body's model, unless a Bedrock id names the same one along with its region, which changes the price."""
-    return asked if not reported or (f".{reported}" in asked and "." not in reported.partition("-")[0]) else reported
+    has_vendor_prefix = "." in reported.partition("-")[0]
+    if not reported or (f".{reported}" in asked and not has_vendor_prefix):
+        return asked
+    return reported
 
 
 def _format(name: str) -> str:
@@ -123,7 +146,9 @@ def _billed_cost(event: Event) -> int:
 
 
 def _text(value: object, field: str) -> str:
-    text = value if type(value) is str else "" if value is None else str(value).lower()
+    if value is None:
+        return ""
+    text = value if type(value) is str else str(value).lower()  # as JSON writes `true`
     if "\0" in text or len(text) > MAX_NAME:
         raise EventError(f"{field}: must be at most {MAX_NAME} characters, none of them NUL")
     return text

@@ -8,7 +8,7 @@ from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
 from ingest.formats.normalize import Reading, normalize
-from ingest.ledger.reports import charge_of, merged, pack, unpack
+from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from pricing import causes
 from pricing.book import PriceBook
 from pricing.card import Card
@@ -20,7 +20,7 @@ _BILLING_FLAGS = flags.BILLED_DIFFERS | flags.BILLED_AS_UNCACHED
 _PRICING_FLAGS = flags.UNPRICED | flags.NO_USAGE | flags.ASSUMED_RATE | flags.UNPRICED_FEE
 
 
-class Call(NamedTuple):
+class Billable(NamedTuple):
     """Everything that a call's price depends on."""
 
     terms: Terms
@@ -38,10 +38,11 @@ class Costing:
     def entry(
         self, project_id: int, reports: list[Report], stored: Entry | None = None, *, reprice: bool = False
     ) -> Entry:
-        """What `stored` was billed stands. So does its price, unless `reprice` or the reports change the call."""
+        """A bill's charge for `stored` is kept. So is its price, unless `reprice` is set or the usage changed."""
         report = merged(reports)
         reading, call = self.read(report)
         entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
+        entry.keys = pack_keys(reports, entry)
         if stored and not reprice and self.read(merged(unpack(stored)))[1] == call:
             entry.card, entry.lines, entry.cost, entry.saved = stored.card, stored.lines, stored.cost, stored.saved
             entry.flags |= stored.flags & _PRICING_FLAGS
@@ -62,7 +63,7 @@ class Costing:
         self.audit(entry, call, amount if bill else charge_of(report, reading))
         return entry
 
-    def read(self, report: Report) -> tuple[Reading, Call]:
+    def read(self, report: Report) -> tuple[Reading, Billable]:
         provider = report.provider or self._infer_provider(report)
         reading = normalize(report.usage, report.model, provider, report.format)
         charged = reading.charged
@@ -73,22 +74,25 @@ class Costing:
             fees = {name: count for name, count in report.tools.items() if name not in counted}
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
         terms = Terms(provider, report.model, _tier(report, reading, provider), report.region or reading.region)
-        return reading, Call(terms, report.timestamp, charged)
+        return reading, Billable(terms, report.timestamp, charged)
 
-    def audit(self, entry: Entry, call: Call, billed: int | None) -> None:
+    def audit(self, entry: Entry, call: Billable, billed: int | None) -> None:
         """Sets what was billed, and how it compares with the entry's cost."""
         cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.saved)
-        entry.billed_cost, entry.cause = billed, "" if billed is None else causes.cause(self.book, *call, cost, billed)
+        entry.billed_cost = billed
+        entry.cause = "" if billed is None else causes.cause(self.book, *call, cost, billed)
         entry.flags &= ~_BILLING_FLAGS
         if entry.cause not in ("", causes.AGREES, causes.UNPRICED):
-            entry.flags |= _BILLING_FLAGS if entry.cause == causes.AS_UNCACHED else flags.BILLED_DIFFERS
+            entry.flags |= flags.BILLED_DIFFERS
+        if entry.cause == causes.AS_UNCACHED:
+            entry.flags |= flags.BILLED_AS_UNCACHED
 
     def _infer_provider(self, report: Report) -> str:
         if "is_byok" in report.usage or "isByok" in report.usage:
             return "openrouter"
         return self.book.maker_of(report.model) or "unknown"
 
-    def _price(self, entry: Entry, call: Call) -> None:
+    def _price(self, entry: Entry, call: Billable) -> None:
         if entry.status == "error" and not any(usage.input or usage.output for usage in call.charged):
             entry.cost = 0
         elif not call.charged:
@@ -99,18 +103,24 @@ class Costing:
             cards, lines = cost.cards, cost.lines
             for card in cards:
                 self.cards[card.id] = card
-            if len(cards) > 1:
+            if len(cards) > 1:  # a stored line names its card by id, and the call's own card by 0
                 lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
             entry.card, entry.lines = cards[0].id, _encode(lines).decode()
             entry.cost, entry.saved = cost.total, cost.saved
-            entry.flags |= flags.ASSUMED_RATE * cost.assumed | flags.UNPRICED_FEE * cost.partial
+            if cost.assumed:
+                entry.flags |= flags.ASSUMED_RATE
+            if cost.partial:
+                entry.flags |= flags.UNPRICED_FEE
 
 
 def _tier(report: Report, reading: Reading, provider: str) -> str:
     """Only Anthropic's bodies say that a call was batched. The others call it `default`."""
     tier = reading.service_tier or report.service_tier or report.asked_tier or STANDARD
-    unsaid = tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic"
-    return "batch" if unsaid or report.service_tier == "batch" else tier
+    if report.service_tier == "batch":
+        return "batch"
+    if tier == STANDARD and report.asked_tier == "batch" and provider != "anthropic":
+        return "batch"
+    return tier
 
 
 def _describe(project_id: int, report: Report, reading: Reading, provider: str, packed: str) -> Entry:
@@ -144,5 +154,14 @@ def _describe(project_id: int, report: Report, reading: Reading, provider: str, 
         cache_write_12h=tokens.parts.get("cache_write_12h", 0),
         output=tokens.output,
         reasoning=tokens.parts.get("reasoning"),
-        flags=flags.INCONSISTENT_USAGE * reading.counts.odd | flags.INCOMPLETE * (report.status == "incomplete"),
+        flags=_usage_flags(report, reading),
     )
+
+
+def _usage_flags(report: Report, reading: Reading) -> int:
+    found = 0
+    if reading.counts.odd:
+        found |= flags.INCONSISTENT_USAGE
+    if report.status == "incomplete":
+        found |= flags.INCOMPLETE
+    return found

@@ -1,23 +1,38 @@
-"""Posts changed requests to the ledger. Recording, repricing, bills and repairs all end here."""
+"""Saves changed requests with everything derived from them. Recording, repricing, bills and repairs all end here.
+
+Call these inside `writing`, so that a crash leaves the requests and their sums as they were.
+"""
+
+from collections.abc import Sequence
+
+from msgspec import structs
 
 from ingest.calls.entry import Entry
-from ingest.ledger import store
+from ingest.ledger import indexes, store
+from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import Change, rejudge
 from ingest.ledger.locks import ProjectSettings
-from ingest.ledger.rollups import Sums, series_of
+from ingest.ledger.rollups import RollupChanges
 from ingest.ledger.sessions import Sessions
-from ingest.models import Label, Request
+from ingest.models import Request
 from ingest.runtime import sql
 from pricing.book import stored_card
 from pricing.card import Card
 
-LABEL_COLUMNS = ("label", "timestamp", "request_pk")
+
+def post(
+    project: ProjectSettings, changes: list[Change], cards: dict[int, Card], withdrawn: Sequence[Entry] = ()
+) -> None:
+    """`cards` are the rate cards that the changes use. `withdrawn` requests turned out to be reports of other calls."""
+    # Leaving their sessions first has the turns after them judged again.
+    leaving = [(entry, structs.replace(entry, session_id="", session_pk=0)) for entry in withdrawn]
+    if changes or leaving:
+        _save(project, [*changes, *leaving], cards)
+    if leaving:
+        remove(project, [sessionless for _, sessionless in leaving])
 
 
-def post(project: ProjectSettings, changes: list[Change], cards: dict[int, Card]) -> None:
-    """Saves requests with everything derived from them. Call it inside `writing`, with the cards they newly use."""
-    if not changes:
-        return
+def _save(project: ProjectSettings, changes: list[Change], cards: dict[int, Card]) -> None:
     store.save_cards(cards)
     added = [new for old, new in changes if old is None]
     updated = [(old, new) for old, new in changes if old is not None]
@@ -25,37 +40,36 @@ def post(project: ProjectSettings, changes: list[Change], cards: dict[int, Card]
         entry.id = pk
     for old, new in updated:
         new.id = old.id
+
     sessions = Sessions(project.id, [*added, *(entry for pair in updated for entry in pair)])
     for _, new in changes:
-        settle(new, project)
+        reset_derived_fields(new, project)
     updated += rejudge(changes, sessions.last_seen, lambda pk: cards.get(pk) or stored_card(pk))
-    current = added + [new for _, new in updated]
-    for entry in current:
+    before, after = [old for old, _ in updated], added + [new for _, new in updated]
+    for entry in after:
         entry.series = series_of(entry)
 
     store.add(added)
     store.update(updated)
-    sums = Sums(project)
-    before, after = set(sums.count((old for old, _ in updated), -1)), sums.count(current)
-    sql.delete(Label, LABEL_COLUMNS, list(before.difference(after)) if before else [])
-    sql.insert(Label, LABEL_COLUMNS, sorted(row for row in after if row not in before))
-    sums.save()
-    moved = {
-        old.session_pk for old, new in updated if (old.session_pk, old.timestamp) != (new.session_pk, new.timestamp)
-    }
-    sessions.save(sums.sessions, moved - {0})
+    indexes.update(before, after)
+    rollups = RollupChanges(project)
+    rollups.subtract(before)
+    rollups.add(after)
+    rollups.save()
+    sessions.save(rollups.sessions, updated)
 
 
-def remove(project: ProjectSettings, entries: list[Entry]) -> None:
-    """Deletes requests, and takes them out of every sum but their sessions'."""
-    sums = Sums(project)
-    sql.delete(Label, LABEL_COLUMNS, sums.count(entries, -1))
-    sums.save()
+def remove(project: ProjectSettings, entries: Sequence[Entry]) -> None:
+    """Deletes requests, and takes them out of every index and sum but their sessions'."""
+    indexes.update(entries, [])
+    rollups = RollupChanges(project)
+    rollups.subtract(entries)
+    rollups.save()
     sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
 
 
-def settle(entry: Entry, project: ProjectSettings) -> None:
-    """Sets the derived fields that depend on no other request."""
+def reset_derived_fields(entry: Entry, project: ProjectSettings) -> None:
+    """Sets its spend, and clears what only its session's other turns can tell."""
     estimate = 0 if project.subscription else entry.cost or 0
     entry.spend = estimate if entry.billed_cost is None else entry.billed_cost
     entry.verdict = "no_input" if entry.session_id else ""

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ingest.calls.entry import Entry
 from ingest.ledger import store
+from ingest.ledger.identity import tombstones
 from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import remove
-from ingest.ledger.rollups import Sums
-from ingest.models import Project, Request, Session, Tombstone
+from ingest.ledger.rollups import RollupChanges
+from ingest.models import Project, Request, Session
 from ingest.runtime import sql
 
 _PAGE = 2000  # about as many requests as one transaction deletes, so that ingest goes on
@@ -15,15 +16,16 @@ _PAGE = 2000  # about as many requests as one transaction deletes, so that inges
 
 def prune(project_id: int, before: int) -> int:
     """Returns how many requests went. A session goes whole or not at all, since its turns explain each other."""
-    return sum(_alone(project_id, before)) + sum(_in_sessions(project_id, before))
+    return sum(_without_session(project_id, before)) + sum(_in_sessions(project_id, before))
 
 
-def _alone(project_id: int, before: int) -> Iterator[int]:
+def _without_session(project_id: int, before: int) -> Iterator[int]:
     old = Request.objects.filter(project_id=project_id, session_pk=0, timestamp__lt=before).order_by("timestamp")
     since = 0
     while True:
         with writing(project_id) as project:
-            if not (entries := store.entries(old.filter(timestamp__gte=since)[:_PAGE])):
+            entries = store.entries(old.filter(timestamp__gte=since)[:_PAGE])
+            if not entries:
                 return
             _delete(project, entries)
         since = entries[-1].timestamp
@@ -37,7 +39,8 @@ def _in_sessions(project_id: int, before: int) -> Iterator[int]:
             sessions, size = [], 0
             for pk, requests in old.values_list("pk", "requests")[:_PAGE]:
                 sessions.append(pk)
-                if (size := size + requests) >= _PAGE:
+                size += requests
+                if size >= _PAGE:
                     break
             if not sessions:
                 return
@@ -49,9 +52,9 @@ def _in_sessions(project_id: int, before: int) -> Iterator[int]:
 
 def _delete(project: ProjectSettings, entries: list[Entry]) -> None:
     remove(project, entries)
-    fixed = Sums(project)
-    fixed.count(entries)
+    fixed = RollupChanges(project)
+    fixed.add(entries)
     fixed.save(pruned=True)
-    sql.insert(Tombstone, ("project_id", "call_id"), [(project.id, entry.call_id) for entry in entries])
+    tombstones.leave(entries)
     if not project.pruned:
         Project.objects.filter(pk=project.id).update(pruned=True)

@@ -1,42 +1,57 @@
-"""Records a batch of reports, exactly once however often it is delivered."""
+"""Turns a batch of reports into new, changed and withdrawn requests."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
-from ingest.bills.matching import match_recorded
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
-from ingest.ledger import store
+from ingest.ledger import identity
 from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
-from ingest.ledger.locks import writing
+from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.posting import post
 from ingest.ledger.reports import contributing, unpack
 from pricing import book
 
 
-def record(project_id: int, reports: list[Report]) -> None:
-    calls = defaultdict(list)
-    for report in reports:
-        calls[report.call_id].append(report)
+class Recorded(NamedTuple):
+    changes: list[Change]
+    withdrawn: list[Entry]
 
-    def priced() -> tuple[Costing, dict[str, Entry]]:
-        costing = Costing(book.current())
-        return costing, {call_id: costing.entry(project_id, contributing(same)) for call_id, same in calls.items()}
 
-    # Most calls are new, so they are priced before the lock is taken, while another batch holds it.
-    costing, fresh = priced()
-    with writing(project_id) as project:
-        if book.current() is not costing.book:  # a reprice may have passed by meanwhile
-            costing, fresh = priced()
+class PricedBatch:
+    """Most calls are new and stay as they arrive, so they are priced while another batch may still hold the lock."""
+
+    def __init__(self, project_id: int, reports: list[Report]) -> None:
+        self.labels: list[Report] = []
+        self.arriving: dict[str, list[Report]] = defaultdict(list)
+        for report in reports:
+            if report.call_id:
+                self.arriving[report.call_id].append(report)
+            else:
+                self.labels.append(report)
+        self.costing = Costing(book.current())
+        self.priced = {
+            call_id: self.costing.entry(project_id, contributing(same)) for call_id, same in self.arriving.items()
+        }
+
+    def record(self, project: ProjectSettings) -> Recorded:
+        """Call it inside `writing`."""
+        prices = book.current()
+        if prices is not self.costing.book:  # a reprice may have passed by meanwhile
+            self.costing, self.priced = Costing(prices), {}
+        calls = identity.resolve(project, self.arriving, self.labels)
         changes: list[Change] = []
-        for call_id, stored in store.by_call_id(project_id, calls).items():
-            del fresh[call_id]
-            known = unpack(stored)
-            if known != calls[call_id] and (kept := contributing(known + calls[call_id])) != known:
-                changes.append((stored, costing.entry(project_id, kept, stored)))
-        if project.pruned:
-            for call_id in store.pruned(project_id, fresh):
-                del fresh[call_id]
-        changes += ((None, entry) for entry in fresh.values())
-        post(project, changes, costing.cards)
-        match_recorded(project, changes, costing)
+        for call_id, reports in calls.reports.items():
+            if call_id in calls.stored:
+                stored = calls.stored[call_id]
+                known = unpack(stored)
+                if reports != known and (kept := contributing(reports)) != known:
+                    changes.append((stored, self.costing.entry(project.id, kept, stored)))
+            elif call_id in self.priced and reports is self.arriving[call_id]:
+                changes.append((None, self.priced[call_id]))
+            else:
+                changes.append((None, self.costing.entry(project.id, contributing(reports))))
+        withdrawn = [entry for call_id, entry in calls.stored.items() if call_id not in calls.reports]
+        post(project, changes, self.costing.cards, withdrawn)
+        return Recorded(changes, withdrawn)

@@ -1,41 +1,64 @@
-"""One call, one row: merges the reports of a call, and keeps them with its request."""
+"""Merges the reports of one call. Each field comes from the best report that has it."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 from msgspec import json, structs
 
 from ingest.calls.entry import Entry
 from ingest.calls.event import MAX_TAGS
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
 from ingest.formats.normalize import Reading, normalize
 
-# These describe the usage, so they stand or fall with it.
-_WITH_USAGE = {"call_id", "timestamp", "undated", "usage", "format", "refused", "status"}
-_FILLED = [name for name in Report.__struct_fields__ if name not in _WITH_USAGE and name != "tags"]
+MAX_KEPT_FOR_IDS = 50  # reports of one call that add nothing but another id, time or count
+# These describe the usage or the report itself, so no other report may fill them in.
+_OWN = {"call_id", "timestamp", "undated", "usage", "format", "refused", "status", "keys", "overstates_output"}
+_FILLED = [name for name in Report.__struct_fields__ if name not in _OWN and name != "tags"]
 _STATUS_RANK = {"ok": 2, "incomplete": 1, "error": 0}
-_IN_COLUMN = "\n"  # no id holds a line break
+_IN_COLUMN = "\n"  # stands for an id that the request's own column holds; no id has a line break
 _encode = json.Encoder().encode
 _decode = json.Decoder(list[Report]).decode
 
 
-def contributing(reports: list[Report]) -> list[Report]:
-    """The reports that give the merged one anything, best first.
+class Counts(NamedTuple):
+    """What any two full reports of one call agree on, whatever their formats. Zero if it is not reported."""
 
-    Each field comes from the best report that has it. A report that gives none never will, so dropping it
-    keeps the result the same in any order of arrival.
+    input: int
+    output: int
+
+
+def counts_of(report: Report) -> Counts:
+    tokens = _read(report).tokens
+    return Counts(tokens.input, tokens.output or 0)
+
+
+def best_of(reports: list[Report]) -> Report:
+    return reports[0] if len(reports) == 1 else max(reports, key=_rank)
+
+
+def contributing(reports: list[Report]) -> list[Report]:
+    """The reports that are worth keeping, best first: those that give the merged one a field, or identify the call.
+
+    A report that gives nothing now never will, so dropping it keeps the result the same in any order of arrival.
     """
     if len(reports) == 1:
         return reports
+    first_arrival = min((r.timestamp for r in reports if r.undated and not r.only_labels), default=0)
+    tag_names = set(sorted({name for report in reports for name in report.tags})[:MAX_TAGS])
     kept: list[Report] = []
-    given: set[tuple[str, str]] = set()
-    earliest = min((report.timestamp for report in reports if report.undated), default=0)
-    tags = set(sorted({name for report in reports for name in report.tags})[:MAX_TAGS])
+    given: set[Hashable] = set()
+    room = MAX_KEPT_FOR_IDS
     for report in sorted(reports, key=_rank, reverse=True):
-        if report.undated:
-            report = structs.replace(report, timestamp=earliest)
-        if (gives := _fields(report, tags)) - given or not kept:
-            kept.append(report)
-            given |= gives
+        if report.undated and not report.only_labels:
+            report = structs.replace(report, timestamp=first_arrival)
+        fields, identity = _fields(report, tag_names), _identity(report)
+        if kept and fields <= given:
+            if identity <= given or not room:
+                continue
+            room -= 1
+        kept.append(report)
+        given |= fields | identity
     return kept
 
 
@@ -58,8 +81,12 @@ def charge_of(report: Report, reading: Reading) -> int | None:
     return report.billed_cost if reading.billed is None else reading.billed
 
 
+def _read(report: Report) -> Reading:
+    return normalize(report.usage, report.model, report.provider, report.format)
+
+
 def _with_what_usage_says(report: Report) -> Report:
-    reading = normalize(report.usage, report.model, report.provider, report.format)
+    reading = _read(report)
     return structs.replace(
         report,
         billed_cost=charge_of(report, reading),
@@ -74,24 +101,38 @@ def _lacks(report: Report, name: str) -> bool:
     return value is None if name in ("billed_cost", "latency_ms") else not value
 
 
-def _fields(report: Report, tags: set[str]) -> set[tuple[str, str]]:
+def _fields(report: Report, tag_names: set[str]) -> set[Hashable]:
     report = _with_what_usage_says(report)
-    fields = {(name, "") for name in _FILLED if not _lacks(report, name)}
-    fields |= {("tags", name) for name in tags.intersection(report.tags)}
-    return fields if report.undated else fields | {("timestamp", "")}
+    fields: set[Hashable] = {name for name in _FILLED if not _lacks(report, name)}
+    fields.update(("tag", name) for name in tag_names.intersection(report.tags))
+    if not report.undated:
+        fields.add("timestamp")
+    return fields
+
+
+def _identity(report: Report) -> set[Hashable]:
+    """What `ingest.ledger.identity` needs of a report, to find its call or to take it out of that call again."""
+    facts: set[Hashable] = {key for key in report.keys if key.role is not Role.LABELS}
+    if report.named_by_response:
+        facts.add((report.request_id, report.upstream_request_id, report.timestamp, counts_of(report)))
+    elif report.ids:
+        facts.add((report.request_id, report.upstream_request_id, report.response_id))
+    return facts
 
 
 def _rank(report: Report) -> tuple[Any, ...]:
-    """The larger total, then the more detailed, then an order that is merely fixed."""
-    tokens = normalize(report.usage, report.model, report.provider, report.format).tokens
+    """The larger total, then the more detailed, then the better status, then an order that is merely fixed."""
+    tokens = _read(report).tokens
+    output = 0 if report.overstates_output else tokens.output or 0
     buckets = (tokens.uncached_input, tokens.cache_read, tokens.cache_write, tokens.output)
-    detail = (sum(map(bool, (*buckets, *tokens.parts.values()))), 4 - buckets.count(None) + len(tokens.parts))
+    counts = [count for count in (*buckets, *tokens.parts.values()) if count is not None]
+    detail = (len(counts) - counts.count(0), len(counts))
     content = json.encode(structs.replace(report, timestamp=0) if report.undated else report, order="deterministic")
-    return tokens.input + (tokens.output or 0), detail, _STATUS_RANK[report.status], content
+    return not report.only_labels, tokens.input + output, detail, _STATUS_RANK[report.status], content
 
 
 def pack(reports: list[Report]) -> str:
-    """A lone report leaves out what the request's own columns hold."""
+    """For `Request.reports`. A lone report leaves out what the request's own columns hold."""
     if len(reports) == 1:
         (report,) = reports
         reports = [
@@ -125,3 +166,13 @@ def unpack(entry: Entry) -> list[Report]:
         report.session_id, report.thread, report.tags = entry.session_id, entry.thread, entry.tag_values
         report.fingerprint = json.decode(entry.fingerprint or "{}")
     return reports
+
+
+def pack_keys(reports: list[Report], entry: Entry) -> str:
+    """For `Request.keys`: the reports' keys, and their ids that the entry has no column for."""
+    in_columns = ("", entry.call_id, entry.request_id, entry.upstream_request_id)
+    if len(reports) == 1 and not reports[0].keys and reports[0].response_id in in_columns:
+        return ""
+    keys = {key for report in reports for key in report.keys}
+    keys.update(Key(Role.ID, name) for report in reports for name in report.ids.difference(in_columns))
+    return _encode(sorted(keys)).decode() if keys else ""

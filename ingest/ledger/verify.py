@@ -4,65 +4,86 @@ The comparison reads one snapshot while ingest goes on. A repair is then applied
 is right whatever was added meanwhile, and by posting each wrong request again.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import date
 from itertools import groupby
 from operator import attrgetter
 
-from django.db.models import F
+from django.db.models import Count
 
 from ingest.cache.verdicts import judge_lane
 from ingest.calls.entry import Entry
 from ingest.ledger import store
+from ingest.ledger.indexes import INDEXES, Index
+from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import by_position
 from ingest.ledger.locks import ProjectSettings, settings_of, writing
-from ingest.ledger.measures import MEASURES, add, measure
-from ingest.ledger.posting import LABEL_COLUMNS, post, settle
-from ingest.ledger.rollups import Sums, series_of
+from ingest.ledger.posting import post, reset_derived_fields
+from ingest.ledger.rollups import DAYS, HOURS, MONTHS, RollupChanges
 from ingest.ledger.sessions import SESSION_COLUMNS, SessionRow, save_sessions
-from ingest.models import Label, Project, Request, Session
+from ingest.models import Project, Request, Session
+from ingest.models.measures import MEASURES, add, measure, negated
 from ingest.runtime import sql
-from ingest.runtime.sql import snapshot
 from pricing.book import stored_card
 
 _PAGE = 2000
-_END = 2**62
-_HAS_LABEL = f"""SELECT k0, k1, k2 FROM wanted WHERE NOT EXISTS (
-    SELECT 1 FROM {Label._meta.db_table} l WHERE l.label = k0 AND l.timestamp = k1 AND l.request_pk = k2)"""
+_REQUESTS_BETWEEN_COMPACTIONS = 50_000
+_TABLE_NAMES = {DAYS: "daily totals", HOURS: "hourly totals", MONTHS: "monthly totals"}
 
 
 @dataclass
 class Findings:
-    corrections: Sums  # what each rollup row lacks
+    corrections: RollupChanges  # what each rollup row lacks
     checked: int = 0
     requests: list[int] = field(default_factory=list)  # the ids of those with a wrong derived field
     sessions: list[int] = field(default_factory=list)
-    labels: list[tuple[int, int, int]] = field(default_factory=list)  # missing from the index
+    missing_rows: dict[Index, list[sql.Row]] = field(default_factory=lambda: defaultdict(list))
+    rows_found: Counter[Index] = field(default_factory=Counter)
 
     @property
     def differences(self) -> Counter[str]:
-        found = Counter(requests=len(self.requests), sessions=len(self.sessions), labels=len(self.labels))
+        found = Counter(requests=len(self.requests), sessions=len(self.sessions))
+        for index, rows in self.missing_rows.items():
+            found[index.name] = len(rows)
         for table, groups in self.corrections.groups.items():
-            found[f"{table.model._meta.model_name} totals"] = sum(any(add(parts)) for parts in groups.values())
+            found[_TABLE_NAMES[table]] = sum(any(add(parts)) for parts in groups.values())
         return +found
 
 
 def verify(project_id: int) -> Findings:
-    with snapshot():
+    with sql.snapshot():
         project = settings_of(project_id)
-        findings = Findings(Sums(project))
+        findings, compacted_at = Findings(RollupChanges(project)), 0
         for entries in _by_session(project_id, findings):
             _check(entries, project, findings)
+            if findings.checked - compacted_at >= _REQUESTS_BETWEEN_COMPACTIONS:
+                findings.corrections.compact()
+                compacted_at = findings.checked
         _subtract_stored(findings.corrections)
+        findings.corrections.compact()
     return findings
+
+
+def verify_all() -> tuple[dict[Project, Findings], dict[Index, list[sql.Row]]]:
+    """Also returns the index rows that no request accounts for, which may belong to no project."""
+    with sql.snapshot():
+        findings = {project: verify(project.pk) for project in Project.objects.all()}
+        surplus = {
+            index: index.surplus()
+            for index in INDEXES
+            if index.size() > sum(found.rows_found[index] for found in findings.values())
+        }
+    return findings, surplus
 
 
 def repair(project_id: int, findings: Findings) -> None:
     with writing(project_id):
         findings.corrections.save()
-        sql.insert(Label, LABEL_COLUMNS, findings.labels, "DO NOTHING")
+        for index, rows in findings.missing_rows.items():
+            sql.insert(index.model, index.columns, rows, "DO NOTHING")
     for pk in findings.sessions:
         with writing(project_id):
             entries = store.entries(Request.objects.filter(session_pk__gt=0, session_pk=pk))
@@ -82,55 +103,78 @@ def adopt_time_zone(project_id: int, zone: str) -> None:
 
 def _by_session(project_id: int, findings: Findings) -> Iterator[list[Entry]]:
     """Pages of requests in which no session is split. Checks each session's row on the way."""
-    yield from store.in_time_order(Request.objects.filter(project_id=project_id, session_pk=0))
-    last = 0
-    while last < _END:
-        ahead = Request.objects.filter(session_pk__gt=last).filter(session_pk__gt=0).order_by("session_pk")
-        bound = next(iter(ahead.values_list("session_pk", flat=True)[_PAGE : _PAGE + 1]), _END)
-        # Arithmetic on the project keeps the database on the lane index.
-        page = store.entries(ahead.alias(owner=F("project_id") + 0).filter(owner=project_id, session_pk__lte=bound))
-        rows = Session.objects.alias(owner=F("project_id") + 0).filter(owner=project_id, id__gt=last, id__lte=bound)
-        stored = {row[0]: row for row in rows.values_list(*SESSION_COLUMNS)}
+    requests = Request.objects.filter(project_id=project_id)
+    yield from store.in_time_order(requests.filter(session_pk=0))
+    sizes = dict(requests.values_list("session_pk").annotate(Count("id")).order_by())
+    sizes.pop(0, None)
+    stored_ids = Session.objects.filter(project_id=project_id).values_list("id", flat=True)
+    findings.sessions += [pk for pk in stored_ids if pk not in sizes]
+    for pks in _pages_of_sessions(sizes):
+        page = store.entries(Request.objects.filter(session_pk__gt=0, session_pk__in=pks).order_by("session_pk"))
+        stored = {row[0]: row for row in Session.objects.filter(pk__in=pks).values_list(*SESSION_COLUMNS)}
         for pk, entries in groupby(page, attrgetter("session_pk")):
-            if stored.pop(pk, None) != _session_of(pk, list(entries)).values(project_id):
+            if stored.get(pk) != _session_of(pk, list(entries)).values(project_id):
                 findings.sessions.append(pk)
-        findings.sessions += stored
         yield page
-        last = bound
+
+
+def _pages_of_sessions(sizes: dict[int, int]) -> Iterator[list[int]]:
+    pks, requests = [], 0
+    for pk in sorted(sizes):
+        pks.append(pk)
+        requests += sizes[pk]
+        if requests >= _PAGE:
+            yield pks
+            pks, requests = [], 0
+    if pks:
+        yield pks
 
 
 def _session_of(pk: int, entries: list[Entry]) -> SessionRow:
     if not entries:
         return SessionRow(pk, "", 0, 0)
     times = [entry.timestamp for entry in entries]
-    return SessionRow(pk, entries[0].session_id, min(times), max(times), add(list(map(measure, entries))))
+    return SessionRow(pk, entries[0].session_id, min(times), max(times), add(measure(entries)))
 
 
 def _check(entries: list[Entry], project: ProjectSettings, findings: Findings) -> None:
     findings.checked += len(entries)
-    sums = findings.corrections
-    findings.labels += sql.for_each(_HAS_LABEL, sums.count(entries))
-    sums.compact()
-
-    again = list(map(copy, entries))
-    for entry in again:
-        settle(entry, project)
-    thread_of = attrgetter("session_pk", "thread")
-    for _, group in groupby(sorted((e for e in again if e.session_pk), key=thread_of), thread_of):
-        thread = sorted(group, key=by_position)
-        marks = [entry.position for entry in thread if entry.compacted]
-        for model in {entry.model for entry in thread}:
-            judge_lane((e for e in thread if e.model == model and e.input), None, marks, stored_card)
-    for stored, entry in zip(entries, again, strict=True):
-        entry.series = series_of(entry)
+    findings.corrections.add(entries)
+    for index in INDEXES:
+        rows = index.rows_of(entries)
+        missing = index.missing(rows)
+        findings.missing_rows[index] += missing
+        findings.rows_found[index] += len(rows) - len(missing)
+    for stored, entry in zip(entries, _derived_again(entries, project), strict=True):
         if entry != stored:
             findings.requests.append(entry.id)
 
 
-def _subtract_stored(sums: Sums) -> None:
-    for table, groups in sums.groups.items():
-        rows = table.model._default_manager.filter(project_id=sums.project.id, pruned=False)
+def _derived_again(stored: list[Entry], project: ProjectSettings) -> list[Entry]:
+    entries = list(map(copy, stored))
+    threads = defaultdict(list)
+    for entry in entries:
+        reset_derived_fields(entry, project)
+        if entry.session_pk:
+            threads[entry.session_pk, entry.thread].append(entry)
+    for thread in threads.values():
+        thread.sort(key=by_position)
+        compactions = [entry.position for entry in thread if entry.compacted]
+        lanes = defaultdict(list)
+        for entry in thread:
+            if entry.input:
+                lanes[entry.model].append(entry)
+        for turns in lanes.values():
+            judge_lane(turns, None, compactions, stored_card)
+    for entry in entries:
+        entry.series = series_of(entry)
+    return entries
+
+
+def _subtract_stored(changes: RollupChanges) -> None:
+    for table, groups in changes.groups.items():
+        rows = table.model._default_manager.filter(project_id=changes.project.id, pruned=False)
         width = len(table.columns)
         for row in rows.values_list(*table.columns, *MEASURES):
-            key = tuple(value.isoformat() if hasattr(value, "isoformat") else value for value in row[:width])
-            groups[key].append([-value for value in row[width:]])
+            values = tuple(value.isoformat() if isinstance(value, date) else value for value in row[:width])
+            groups[values].append(negated(row[width:]))

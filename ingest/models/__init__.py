@@ -1,7 +1,6 @@
 from ingest.models.bills import Bill, BillDay, BillLine
-from ingest.models.claims import Claim
 from ingest.models.projects import Key, Project
-from ingest.models.requests import Label, Request, Tombstone
+from ingest.models.requests import CallKey, Label, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
@@ -10,7 +9,7 @@ __all__ = [
     "Bill",
     "BillDay",
     "BillLine",
-    "Claim",
+    "CallKey",
     "DailyRollup",
     "FailedEvent",
     "HourlyRollup",

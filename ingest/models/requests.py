@@ -33,6 +33,7 @@ class Request(models.Model):
     upstream = models.TextField()
     miss_reason = models.TextField()
     reports = models.TextField()  # JSON; see `ingest.ledger.reports`
+    keys = models.TextField(default="")  # JSON, or empty: its rows in `CallKey`
 
     format = models.TextField()
     uncached_input = models.BigIntegerField(null=True)
@@ -82,7 +83,7 @@ class Request(models.Model):
 
 
 class Label(models.Model):
-    """Finds a user's or a tag's requests in time order. `label` is a hash; see `ingest.ledger.rollups`."""
+    """Finds a user's or a tag's requests in time order. `label` is a hash; see `ingest.ledger.indexes`."""
 
     pk = models.CompositePrimaryKey("label", "timestamp", "request_pk")
     label = models.BigIntegerField()
@@ -90,9 +91,24 @@ class Label(models.Model):
     request_pk = models.BigIntegerField()
 
 
-class Tombstone(models.Model):
-    """A call whose request was pruned, so that a replay of it is not counted again."""
+class CallKey(models.Model):
+    """Finds a request by a key, or by an id that is in none of its columns. See `ingest.calls.keys`."""
 
-    pk = models.CompositePrimaryKey("project_id", "call_id")
+    pk = models.CompositePrimaryKey("project_id", "role", "name", "timestamp", "request_pk")
     project_id = models.BigIntegerField()
-    call_id = models.TextField()
+    role = models.TextField()
+    name = models.TextField()
+    timestamp = models.BigIntegerField()
+    request_pk = models.BigIntegerField()
+
+
+class Tombstone(models.Model):
+    """An id or key of a pruned call, so that no report of it counts again. See `ingest.ledger.identity.tombstones`."""
+
+    pk = models.CompositePrimaryKey("project_id", "name")
+    project_id = models.BigIntegerField()
+    name = models.TextField()
+    request_id = models.TextField()
+    timestamp = models.BigIntegerField()  # the call's, or if its counts are unknown the latest that it can have been
+    input = models.BigIntegerField(null=True)
+    output = models.BigIntegerField(null=True)

@@ -3,33 +3,27 @@
 from django.db import models
 from django.db.models import Q
 
-from ingest.models.requests import project_field
+from ingest.models.measures import MEASURES
+from ingest.models.requests import Request, project_field
 
 LARGEST_SUM = 4 * 10**18  # past 64 bits, SQLite's `+` would silently turn to floating point
 
+# The columns of `Request` that each rollup groups by. A series is the requests that agree in all of the first.
+SERIES = ("provider", "model", "status", "streamed", "flags", "cause", "verdict")
+HOURLY_DIMENSIONS = ("provider", "model", "streamed")
+
 
 class Measures(models.Model):
-    """Only disjoint buckets are stored, so nothing can be added twice. See `ingest.ledger.measures`."""
+    """Has a column for each measure of `Totals`."""
 
     project = project_field()
-    requests = models.BigIntegerField()
-    unpriced_requests = models.BigIntegerField()
-    uncached_input = models.BigIntegerField()
-    cache_read = models.BigIntegerField()
-    cache_write = models.BigIntegerField()
-    output = models.BigIntegerField()
-    cost = models.BigIntegerField()
-    spend = models.BigIntegerField()
-    billed = models.BigIntegerField()
-    saved = models.BigIntegerField()
-    lost = models.BigIntegerField()
-    reported_input = models.BigIntegerField()
-    exempt_input = models.BigIntegerField()
-    warm_turns = models.BigIntegerField()
-    hour_saving = models.BigIntegerField()
 
     class Meta:
         abstract = True
+
+
+for _name in MEASURES:
+    Measures.add_to_class(_name, models.BigIntegerField())
 
 
 class Rollup(Measures):
@@ -39,7 +33,7 @@ class Rollup(Measures):
         abstract = True
 
 
-def _constraints(name: str, *key: str) -> list[models.BaseConstraint]:
+def _constraints(name: str, key: tuple[str, ...]) -> list[models.BaseConstraint]:
     exact = Q(cost__lt=LARGEST_SUM, spend__lt=LARGEST_SUM, saved__lt=LARGEST_SUM)
     return [
         models.UniqueConstraint(fields=["project", *key, "pruned"], name=f"{name}_key"),
@@ -47,33 +41,33 @@ def _constraints(name: str, *key: str) -> list[models.BaseConstraint]:
     ]
 
 
+DAILY_KEY = ("day", "series")
+HOURLY_KEY = ("hour", *HOURLY_DIMENSIONS)
+MONTHLY_KEY = ("dimension", "month", "value")
+
+
 class DailyRollup(Rollup):
-    """A local day of one series: requests that agree in every field below."""
+    """A local day of one series, with a column for each of `SERIES`."""
 
     day = models.DateField()
     series = models.BigIntegerField()
-    provider = models.TextField()
-    model = models.TextField()
-    status = models.TextField()
-    streamed = models.BooleanField()
-    flags = models.IntegerField()
-    cause = models.TextField()
-    verdict = models.TextField()
 
     class Meta:
-        constraints = _constraints("day", "day", "series")
+        constraints = _constraints("day", DAILY_KEY)
 
 
 class HourlyRollup(Rollup):
-    """For alerts, and for bills that count in UTC days."""
+    """For alerts, and for bills that count by the day. It has a column for each of `HOURLY_DIMENSIONS`."""
 
     hour = models.BigIntegerField()  # hours since 1970
-    provider = models.TextField()
-    model = models.TextField()
-    streamed = models.BooleanField()
 
     class Meta:
-        constraints = _constraints("hour", "hour", "provider", "model", "streamed")
+        constraints = _constraints("hour", HOURLY_KEY)
+
+
+for _rollup, _dimensions in ((DailyRollup, SERIES), (HourlyRollup, HOURLY_DIMENSIONS)):
+    for _name in _dimensions:
+        _rollup.add_to_class(_name, Request._meta.get_field(_name).clone())  # type: ignore[union-attr]
 
 
 class MonthlyRollup(Rollup):
@@ -84,7 +78,7 @@ class MonthlyRollup(Rollup):
     value = models.TextField()
 
     class Meta:
-        constraints = _constraints("share", "dimension", "month", "value")
+        constraints = _constraints("share", MONTHLY_KEY)
 
 
 class Session(Measures):

@@ -6,7 +6,7 @@ from ingest.calls.event import Event
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.intake.scrub import to_report
 from ingest.sources import json_events
-from ingest.sources.sightings import Sighting, stable_id
+from ingest.sources.labels import stable_id
 
 
 class EventFile:
@@ -17,15 +17,16 @@ class EventFile:
         self.seen = sqlite3.connect("")  # holds only hashes, and spills to disk
         self.seen.execute("CREATE TABLE seen (id TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
-    def read(self, text: str) -> Sighting:
+    def read(self, text: str) -> Event:
         line = text.replace("\n", " ").encode(errors="surrogateescape")
         event = json_events.decode(b"".join(json_events.split(line, lines=True)))
         if not _has_id(event):
             content = stable_id("file", event)
             count = "INSERT INTO seen VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET times = times + 1 RETURNING times"
             event.request_id = f"{content}_{self.seen.execute(count, [content]).fetchone()[0]}"
-        event.user = self.user if event.user is None else event.user
-        return Sighting(event)
+        if event.user is None:
+            event.user = self.user
+        return event
 
     def close(self) -> None:
         self.seen.close()

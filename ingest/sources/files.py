@@ -8,16 +8,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ingest.calls.event import EventError
+from ingest.calls.event import Event, EventError
+from ingest.intake.accept import Intake
 from ingest.sources import json_files
 from ingest.sources.agents.log import Reader
 from ingest.sources.event_file import EventFile
 from ingest.sources.json_events import Unreadable
 from ingest.sources.json_fields import parse
-from ingest.sources.sightings import Intake, Sighting
 
 SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
-_TELLING_LINES = 200
+_LINES_TO_TELL_KIND = 200
 _PREAMBLE = ("summary", "file-history-snapshot")  # a resumed transcript may start with any number of these
 Item = tuple[int, str]
 Advance = Callable[[int], None]  # is told of the bytes that were read
@@ -46,10 +46,13 @@ class Importer:
         failures: list[Item] = []
         items = _items(path, advance, failures)
         kind, head = _tell_kind(items)
-        if not kind and not (failures and not head) and not (named and head):
+        is_unreadable = bool(failures) and not head
+        was_asked_for = named and bool(head)
+        if not (kind or is_unreadable or was_asked_for):
             self.skipped += 1
             return
-        self.files += bool(kind)
+        if kind:
+            self.files += 1
         if kind == "log":
             reader, name = Reader(), path.name.partition(".")[0]
             yield from self._take(
@@ -62,12 +65,12 @@ class Importer:
             yield 0, "no usage events, Claude Code transcript or Codex rollout found. Each must be JSON or JSON Lines."
         yield from failures
 
-    def _take(self, items: Iterable[Item], adapt: Callable[[str], Sighting | None]) -> Iterator[Item]:
+    def _take(self, items: Iterable[Item], adapt: Callable[[str], Event | None]) -> Iterator[Item]:
         for number, text in items:
             try:
                 self.intake.add(adapt(text))
             except EventError as error:
-                if text.endswith("\n") or "truncated" not in str(error):  # else it is still being written
+                if not json_files.is_unfinished(text):
                     yield number, str(error)
 
 
@@ -100,6 +103,6 @@ def _tell_kind(items: Iterator[Item]) -> tuple[str, list[Item]]:
                 kind = "events"
             elif isinstance(fields.get("message"), dict) or fields.get("type") in _PREAMBLE:
                 kind = "log"
-        if kind or len(head) == _TELLING_LINES:
+        if kind or len(head) == _LINES_TO_TELL_KIND:
             break
     return kind, head

@@ -9,14 +9,12 @@ from typing import Any
 
 from msgspec import UNSET, DecodeError, Raw, ValidationError, defstruct, json, structs
 
-from ingest.calls.event import Event, EventError
+from ingest.calls.event import MAX_EVENTS, Event, EventError
+from ingest.formats.loose_json import mend
 
-MAX_EVENTS = 10_000
-MAX_CONTAINERS = 1_000_000  # more than 20 MB of real events hold; each takes far more memory than text
 _event = json.Decoder(Event)
 _array = json.Decoder(list[Raw])
-# JavaScript writes half a surrogate pair when it cuts text short. An escaped backslash or a whole pair is kept.
-_HALF_PAIR = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.I)
+looks_like_lines = re.compile(rb"\s*\{[^\n]*\}\r?\n\s*\{").match
 
 
 class Unreadable(ValueError):
@@ -29,13 +27,16 @@ class TooLarge(ValueError):
 
 def split(body: bytes, *, lines: bool = False) -> list[Raw] | list[bytes]:
     """The JSON text of each item, so that a bad one spoils no other."""
-    body = body.removeprefix(BOM_UTF8)
-    if b"\\ud" in body or b"\\uD" in body:
-        body = _HALF_PAIR.sub(lambda found: found[1] or b"?", body)
-    items = [*islice(filter(bytes.strip, BytesIO(body)), MAX_EVENTS + 1)] if lines else _items(body)
+    body = mend(body.removeprefix(BOM_UTF8))
+    items = _lines(body) if lines else _items(body)
     if len(items) > MAX_EVENTS:
         raise TooLarge(f"A request holds at most {MAX_EVENTS:,} events.")
     return items
+
+
+def _lines(body: bytes) -> list[bytes]:
+    """Stops just past the limit."""
+    return list(islice(filter(bytes.strip, BytesIO(body)), MAX_EVENTS + 1))
 
 
 def _items(body: bytes) -> list[Raw]:
@@ -48,7 +49,7 @@ def _items(body: bytes) -> list[Raw]:
     except RecursionError:
         raise Unreadable("The JSON is nested too deeply.") from None
     except DecodeError as error:
-        hint = " Send lines of JSON as application/x-ndjson." if "trailing characters" in str(error) else ""
+        hint = " Send lines of JSON as application/x-ndjson." if looks_like_lines(body) else ""
         raise Unreadable(f"The body is not JSON: {error}.{hint}") from None
 
 

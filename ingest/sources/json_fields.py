@@ -1,11 +1,12 @@
 """Picks a few typed fields out of another program's JSON."""
 
+from codecs import BOM_UTF8
 from typing import TypeVar
 
 from msgspec import DecodeError, Raw, ValidationError, json
 
 from ingest.calls.event import EventError
-from ingest.sources.json_events import split
+from ingest.formats.loose_json import mend
 
 Fields = TypeVar("Fields")
 
@@ -16,8 +17,8 @@ def parse(text: bytes | Raw, kind: type[Fields]) -> Fields:
     except ValidationError as error:
         raise EventError(str(error)) from None
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        text = bytes(text).replace(b"\n", b" ")
-        if len(mended := split(text, lines=True)) == 1 and mended[0] != text:  # it had half a surrogate pair
-            return parse(mended[0], kind)
+        mended = mend(bytes(text).removeprefix(BOM_UTF8))
+        if mended != bytes(text):
+            return parse(mended, kind)
         cause = error if isinstance(error, DecodeError) else "it is not UTF-8, or is nested too deeply"
         raise EventError(f"not JSON: {cause}") from None

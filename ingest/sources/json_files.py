@@ -9,6 +9,8 @@ from io import BufferedReader, TextIOWrapper
 from itertools import chain
 from typing import cast
 
+from pydantic_core import from_json
+
 from ingest.sources.json_events import Unreadable
 
 MAX_ITEM = 2**25  # characters; a transcript's line may hold several images
@@ -29,6 +31,20 @@ def items(file: BufferedReader) -> Iterator[tuple[int, str]]:
         read_line = partial(text.readline, MAX_ITEM)
         lines = chain(re.findall(r".+\n?|\n", head + read_line()), iter(read_line, ""))
         yield from ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+
+
+def is_unfinished(item: str) -> bool:
+    """Whether it is a last line that is still being written: the start of some JSON, with no line break yet."""
+    text = item.encode(errors="replace")
+    return not item.endswith("\n") and _parses(text, partial=True) and not _parses(text, partial=False)
+
+
+def _parses(text: bytes, *, partial: bool) -> bool:
+    try:
+        from_json(text, allow_partial=partial)
+    except ValueError:
+        return False
+    return True
 
 
 def _values(buffer: str, text: TextIOWrapper) -> Iterator[tuple[int, str]]:

@@ -5,11 +5,11 @@ from typing import Any
 
 from msgspec import Raw, Struct, field
 
-from ingest.calls.event import MAX_NAME, MAX_TAGS, Event, EventError
+from ingest.calls.event import MAX_TAGS, EventError, LoggedEvent
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.billers import known_url
 from ingest.sources.json_fields import parse
-from ingest.sources.sightings import Sighting
+from ingest.sources.labels import fit
 from ingest.times import parse_time
 
 _GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
@@ -17,11 +17,13 @@ _REQUEST_ID = ("llm_provider-request-id", "llm_provider-x-request-id", "request-
 
 
 class Metadata(Struct):
+    """A label may be of any type, since a caller sets it."""
+
     usage_object: dict[str, Any] | None = None
-    user_api_key_alias: str | None = None
-    user_api_key_team_alias: str | None = None
-    user_api_key_user_email: str | None = None
-    user_api_key_user_id: str | None = None
+    user_api_key_alias: Any = None
+    user_api_key_team_alias: Any = None
+    user_api_key_user_email: Any = None
+    user_api_key_user_id: Any = None
 
 
 class Hidden(Struct):
@@ -32,8 +34,8 @@ class Payload(Struct):
     id: str | None = None
     call_type: str | None = None
     litellm_call_id: str | None = None
-    trace_id: str | None = None
-    session_id: str | None = None
+    trace_id: Any = None
+    session_id: Any = None
     status: str | None = None
     stream: bool | None = None
     cache_hit: bool | None = None
@@ -45,14 +47,14 @@ class Payload(Struct):
     end: float | str | None = field(default=None, name="endTime")
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
-    end_user: str | int | None = None
-    request_tags: list[Any] | None = None
+    end_user: Any = None
+    request_tags: Any = None
     metadata: Metadata | None = None
     hidden_params: Hidden | None = None
     response: Any = None
 
 
-def read(text: Raw | bytes) -> Sighting | None:
+def read(text: Raw | bytes) -> LoggedEvent | None:
     call = parse(text, Payload)
     if "mcp" in (call.call_type or ""):
         return None
@@ -65,7 +67,7 @@ def read(text: Raw | bytes) -> Sighting | None:
     body = {name: response.get(name) for name in ("model", "service_tier", "provider")}
     if body["model"] == call.model_group:  # the proxy answers under the alias that it was asked for
         del body["model"]
-    event = Event(
+    event = LoggedEvent(
         response=body | {"id": call.id, "usage": _usage(call, meta)},
         request_id=call.litellm_call_id if len(call.id or "") < UNIQUE_ID_LENGTH else None,
         upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
@@ -77,11 +79,11 @@ def read(text: Raw | bytes) -> Sighting | None:
         status="error" if call.status == "failure" else None,
         streamed=call.stream,
         # A session's id also arrives as `trace_id`, which is otherwise a new UUID for each call.
-        session_id=call.session_id or (None if _GENERATED(call.trace_id or "") else call.trace_id),
-        user=str(call.end_user or meta.user_api_key_user_email or _owner(meta) or "")[:MAX_NAME],
+        session_id=call.session_id or (None if _GENERATED(str(call.trace_id)) else call.trace_id),
+        user=call.end_user or meta.user_api_key_user_email or _owner(meta),
         tags=_tags(call, meta),
     )
-    return Sighting(event)
+    return fit(event)
 
 
 def _usage(call: Payload, meta: Metadata) -> dict[str, Any]:
@@ -104,8 +106,9 @@ def _owner(meta: Metadata) -> str | None:
 def _tags(call: Payload, meta: Metadata) -> dict[str, Any]:
     """`feature:search` becomes a name and a value, and a bare word a tag that is true."""
     tags: dict[str, Any] = {"key": meta.user_api_key_alias, "team": meta.user_api_key_team_alias}
-    for tag in (call.request_tags or [])[: MAX_TAGS - len(tags)]:
+    listed = call.request_tags if isinstance(call.request_tags, list) else [call.request_tags]
+    for tag in listed[: MAX_TAGS - len(tags)]:
         if isinstance(tag, str) and tag.strip():
-            name, colon, value = tag[:MAX_NAME].partition(":")
+            name, colon, value = tag.partition(":")
             tags[name.strip()] = value.strip() if colon else "true"
     return tags

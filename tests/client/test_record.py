@@ -7,6 +7,7 @@ import pytest
 
 from tests.client import sdks, wire
 from tests.client.loopback import Reply
+from tokenbook_client.capture.events import event_of
 
 
 def test_an_sdk_object_brings_its_request_id(book, provider, sent):
@@ -71,3 +72,8 @@ def test_a_number_that_json_lacks_is_unknown_and_loses_no_call(odd, book, sent):
     assert [whole["response"]] == streamed["stream"] == [{"usage": {"input_tokens": 5}}]
     assert whole.keys().isdisjoint({"latency_ms", "billed_cost", "user"}) and whole["timestamp"] > 0
     assert (streamed["status"], streamed["fingerprint"]) == ("ok", {"system": "a", "tools": None})
+
+
+def test_two_calls_with_one_short_id_in_one_second_stay_apart():
+    answer = {"id": "chatcmpl-42", "created": 1786795200, "usage": {"prompt_tokens": 9, "completion_tokens": 1}}
+    assert event_of(answer)["request_id"] != event_of(answer)["request_id"]

@@ -4,7 +4,7 @@ import zlib
 import pytest
 from django.db import OperationalError
 
-from ingest.intake import inbox, recording
+from ingest.intake import failed_events, inbox, recording
 from ingest.ledger.verify import verify
 from ingest.models import Batch, DailyRollup, FailedEvent, Key, Request
 from ingest.models.rollups import LARGEST_SUM
@@ -33,14 +33,14 @@ def test_an_event_that_overflows_a_total_is_set_aside_and_the_rest_are_recorded(
     assert "400 million USD" in FailedEvent.objects.first().error
     assert Request.objects.count() == 400 and max(DailyRollup.objects.values_list("spend", flat=True)) < LARGEST_SUM
     assert not verify(project.pk).differences
-    assert recording.retry() == {"recorded": 0, "still set aside": 3}
+    assert failed_events.retry() == {"recorded": 0, "failed": 3}
 
 
 def test_a_retry_records_what_a_fault_had_set_aside(post, monkeypatch):
     with monkeypatch.context() as faulty:
         faulty.setattr(recording, "record", lambda *_: 1 / 0)
         assert post([event("a"), event("b")]).status_code == 202
-    assert recording.retry([FailedEvent.objects.get(call_id="b").pk]) == {"recorded": 1, "still set aside": 0}
+    assert failed_events.retry([FailedEvent.objects.get(call_id="b").pk]) == {"recorded": 1, "failed": 0}
     assert (Request.objects.get().request_id, FailedEvent.objects.get().call_id) == ("b", "a")
 
 

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from dashboard import job_wording
 from dashboard.access import staff_only
 from dashboard.pages.paging import page_of
-from ingest.intake import inbox, recording
+from ingest.intake import failed_events, inbox
 from ingest.models import FailedEvent, Job
 from ingest.runtime import jobs
 
@@ -38,7 +38,7 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     if pk is None:
         jobs.enqueue(Job.Kind.RETRY_FAILED_EVENTS, request.user)
         messages.success(request, _("The retry has started. Events that fail again stay in the list."))
-    elif recording.retry([get_object_or_404(FailedEvent, pk=pk).pk])["recorded"]:
+    elif failed_events.retry([get_object_or_404(FailedEvent, pk=pk).pk])["recorded"]:
         messages.success(request, _("The event is recorded."))
     else:
         messages.error(request, _("The event still cannot be recorded."))

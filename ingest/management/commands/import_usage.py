@@ -6,13 +6,14 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from ingest.calls.event import MAX_NAME
 from ingest.intake import inbox
+from ingest.intake.accept import Intake
 from ingest.management.arguments import project_named
 from ingest.management.progress import progress_bar
 from ingest.models import Request
 from ingest.sources.files import Importer, files_under
-from ingest.sources.sightings import Intake
 
 MOST_SHOWN = 100
+BATCH_SIZE = 2000
 
 
 class Command(BaseCommand):
@@ -32,7 +33,7 @@ class Command(BaseCommand):
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
-        self.importer = Importer(Intake(target.pk), user, self.complain)
+        self.importer = Importer(Intake(target.pk, BATCH_SIZE), user, self.complain)
         self.read([file for path in paths for file in (files_under(path) if path.is_dir() else [path])], set(paths))
         self.summarize(str(target), requests.count() - before)
 
@@ -42,7 +43,8 @@ class Command(BaseCommand):
 
             def advance(size: int) -> None:
                 nonlocal done
-                show(done := done + size, total)
+                done += size
+                show(done, total)
                 inbox.wait_for_room()
 
             for file in files:

@@ -4,14 +4,15 @@ from typing import Any
 
 from msgspec import Struct
 
-from ingest.calls.event import Event
+from ingest.calls.event import LoggedEvent
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
-from ingest.sources.agents.line import Line
+from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
-from ingest.sources.sightings import Sighting, stable_id
+from ingest.sources.labels import stable_id
 from ingest.times import parse_time
 
-BURST = 1_000_000  # copied lines are written less than a second apart, and no real call is that quick
+BURST_MICROSECONDS = 1_000_000  # copied lines are written closer together than any real calls
 MAX_UNPAIRED = 100
 Counts = dict[str, int]
 
@@ -61,7 +62,7 @@ class Rollout(Struct):
     inherited: bool | None = None  # whether this turn is the parent's, if its id tells
     copying_at: int = 0  # the time of the last line, for as long as the parent's history may be being copied
 
-    def read(self, line: Line, name: str) -> Sighting | None:
+    def read(self, line: LogLine, name: str) -> LoggedEvent | None:
         kind = parse(line.payload, Kind).type if line.type == "event_msg" else line.type
         if kind == "compacted":
             self.compacted = True
@@ -69,7 +70,7 @@ class Rollout(Struct):
             return None
         payload, time = parse(line.payload, Payload), parse_time(line.timestamp) or 0
         if self.copying_at:
-            self.copying_at = max(time, self.copying_at) if time < self.copying_at + BURST else 0
+            self.copying_at = max(time, self.copying_at) if time < self.copying_at + BURST_MICROSECONDS else 0
         if kind == "session_meta":
             self._begin(payload, time)
         elif kind == "token_usage_record":
@@ -104,20 +105,23 @@ class Rollout(Struct):
             began, born = _time_in(turn.turn_id), _time_in(self.id)
             self.inherited = began < born if began and born else None
 
-    def _record(self, record: Payload, line: Line, name: str) -> Sighting | None:
-        if not (usage := _counts(record.usage)) or self._pair("count", usage):
+    def _record(self, record: Payload, line: LogLine, name: str) -> LoggedEvent | None:
+        usage = _counts(record.usage)
+        if not usage or self._pair("count", usage):
             return None
         self.recorded = True
         self._leave_unpaired("record", usage)
-        if (record.thread_id != self.id) if record.thread_id and self.id else self._replaying:
+        knows_thread = record.thread_id and self.id
+        is_copied = record.thread_id != self.id if knows_thread else self._replaying
+        if is_copied:
             return None
         call_id = record.response_id or stable_id("codex", self.id or name, line.timestamp, usage)
         event = self._event(call_id, usage, line, name, record.model)
         if len(call_id) < UNIQUE_ID_LENGTH:  # a copy has another time, so that cannot tell reused ids apart
             event.request_id = stable_id("codex", call_id, usage)
-        return Sighting(event)
+        return event
 
-    def _count(self, info: Info, line: Line, name: str) -> Sighting | None:
+    def _count(self, info: Info, line: LogLine, name: str) -> LoggedEvent | None:
         """`token_count` is written again whenever anything changes, so only a new running total is a call."""
         total, before = _counts(info.total_token_usage), self.total
         if total and total == before:
@@ -126,23 +130,27 @@ class Rollout(Struct):
         usage = _counts(info.last_token_usage) or _difference(total, before)
         if not any(_size(usage)):
             return None
-        repeats, self.recorded = self._pair("record", usage) or self.recorded, False
+        repeats = self._pair("record", usage) or self.recorded
+        self.recorded = False
         if repeats or self.only_records or self._replaying:
             return None
         self._leave_unpaired("count", usage)
         thread = self.id or name
         event = self._event(stable_id("codex", thread, line.timestamp, total, usage), usage, line, name)
-        if not total:
-            return Sighting(event)
-        # Where only the clock says that the copying is over, the parent's own file has the last word.
-        doubtful = self.parent and self.inherited is None
-        return Sighting(event, (_key(thread, total),), _key(self.parent, total) if doubtful else "")
+        if total:
+            event.keys = (Key(Role.ORIGINAL, _key(thread, total)),)
+            if self.parent and self.inherited is None:
+                # Only the clock says that the copying is over, so the parent's own file has the last word.
+                event.keys += (Key(Role.DUPLICATE, _key(self.parent, total)),)
+        return event
 
     def _pair(self, kind: str, usage: Counts) -> bool:
         """Whether a line of that kind has given this call already."""
-        if found := (kind, _size(usage)) in self.unpaired:
-            self.unpaired.remove((kind, _size(usage)))
-        return found
+        call = (kind, _size(usage))
+        if call not in self.unpaired:
+            return False
+        self.unpaired.remove(call)
+        return True
 
     def _leave_unpaired(self, kind: str, usage: Counts) -> None:
         self.unpaired = [*self.unpaired[-MAX_UNPAIRED:], (kind, _size(usage))]
@@ -151,9 +159,9 @@ class Rollout(Struct):
     def _replaying(self) -> bool:
         return bool(self.copying_at) if self.inherited is None else self.inherited
 
-    def _event(self, call_id: str, usage: Counts, line: Line, name: str, model: str | None = None) -> Event:
+    def _event(self, call_id: str, usage: Counts, line: LogLine, name: str, model: str | None = None) -> LoggedEvent:
         compacted, self.compacted = self.compacted, False
-        return Event(
+        return LoggedEvent(
             response={"id": call_id, "usage": usage},
             format="codex",
             provider=self.provider,

@@ -3,7 +3,7 @@ from typing import Any
 from msgspec import Raw, Struct
 
 
-class Line(Struct, rename="camel", gc=False):
+class LogLine(Struct, rename="camel", gc=False):
     """What both agents put at the top of a line. Its bulk is decoded only when it is of a kind that matters.
 
     The client's `push` sends only the fields that the readers use, so a new one must be added there too.

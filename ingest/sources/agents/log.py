@@ -2,11 +2,12 @@
 
 from msgspec import Raw, Struct, field
 
+from ingest.calls.event import LoggedEvent
 from ingest.sources.agents.claude_code import Transcript
 from ingest.sources.agents.codex import Rollout
-from ingest.sources.agents.line import Line
+from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
-from ingest.sources.sightings import Sighting
+from ingest.sources.labels import fit
 
 
 class Reader(Struct):
@@ -15,10 +16,11 @@ class Reader(Struct):
     transcript: Transcript = field(default_factory=Transcript)
     rollout: Rollout = field(default_factory=Rollout)
 
-    def read(self, text: bytes | Raw, name: str, user: str) -> Sighting | None:
+    def read(self, text: bytes | Raw, name: str, user: str) -> LoggedEvent | None:
         """`name` is the file's, up to its first dot. Raises `EventError` for a bad line."""
-        line = parse(text, Line)
-        sighting = self.rollout.read(line, name) if line.payload else self.transcript.read(line, name)
-        if sighting:
-            sighting.event.user = user
-        return sighting
+        line = parse(text, LogLine)
+        event = self.rollout.read(line, name) if line.payload else self.transcript.read(line, name)
+        if event is None:
+            return None
+        event.user = user
+        return fit(event)

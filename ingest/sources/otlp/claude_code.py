@@ -3,11 +3,12 @@
 from contextlib import suppress
 from typing import Any
 
-from ingest.calls.event import Event
+from ingest.calls.event import LoggedEvent
+from ingest.calls.keys import Key, Role
 from ingest.sources.agents.claude_code import size_key
+from ingest.sources.labels import fit, stable_id
 from ingest.sources.otlp.labels import USER, tags
 from ingest.sources.otlp.wire import Record
-from ingest.sources.sightings import Sighting, stable_id
 from ingest.times import parse_time
 
 EVENTS = ("api_request", "api_error")
@@ -22,7 +23,7 @@ _PROVIDERS = {"firstParty": "anthropic", "bedrock": "aws", "vertex": "vertex", "
 _MAIN_THREAD = ("repl_main_thread", "sdk", "main")
 
 
-def read(record: Record) -> Sighting | None:
+def read(record: Record) -> LoggedEvent | None:
     text, usage = record.text, _usage(record)
     request_id = text("request_id", "client_request_id")
     failed = (text("event.name") or record.name).endswith("api_error") or text("success").lower() == "false"
@@ -32,7 +33,7 @@ def read(record: Record) -> Sighting | None:
         return None
     latency = _latency_ms(record)
     end = parse_time(text("event.timestamp")) or parse_time(record.end)
-    event = Event(
+    event = LoggedEvent(
         usage=usage,
         request_id=request_id or stable_id("claude", text("session.id"), end, text("event.sequence"), usage),
         upstream_request_id=text("request_id"),
@@ -46,9 +47,9 @@ def read(record: Record) -> Sighting | None:
         user=text(*USER),
         tags=tags(record),
     )
-    if failed or request_id.startswith("req_"):  # Anthropic's own, which the transcript has too
-        return Sighting(event)
-    return Sighting(event, copy=size_key(text("session.id"), usage), loose=True)
+    if not failed and not request_id.startswith("req_"):  # the transcript has Anthropic's own ids, and no others
+        event.keys = (Key(Role.LOOKALIKE, size_key(text("session.id"), usage)),)
+    return fit(event)
 
 
 def _usage(record: Record) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import DecodeError, json
 
+from ingest.formats.loose_json import has_too_many_containers, mend
 from ingest.sources.otlp.wire import Record
 
 _CUT_SHORT = re.compile(r'\{"id": ?"((?:msg_|chatcmpl-|resp_|gen-)[\w-]+)"').match
@@ -64,7 +65,8 @@ def _vercel_usage(span: Record) -> dict[str, Any]:
 
 
 def _parsed(text: str) -> Any:
+    encoded = text.encode()
     try:
-        return json.decode(text)
+        return None if has_too_many_containers(encoded) else json.decode(mend(encoded))
     except (DecodeError, RecursionError):
         return None

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ingest.sources.json_events import MAX_CONTAINERS, TooLarge
+from ingest.formats.loose_json import MAX_CONTAINERS
+from ingest.sources.json_events import TooLarge
 
 _FIXED = {1: 8, 5: 4}  # bytes, by wire type
 

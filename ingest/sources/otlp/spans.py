@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from ingest.calls.event import Event
+from ingest.calls.event import LoggedEvent
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.billers import known_url
+from ingest.sources.labels import fit, stable_id
 from ingest.sources.otlp import claude_code, outputs
 from ingest.sources.otlp.labels import SESSION, USER, tags
 from ingest.sources.otlp.wire import Record
-from ingest.sources.sightings import Sighting, stable_id
 
 RESPONSE_ID = ("gen_ai.response.id", "ai.response.id")
 _OPERATIONS = ("chat", "text_completion", "generate_content", "embeddings", "completion", "embedding", "rerank")
@@ -20,12 +21,12 @@ _TIER = ("anthropic.response.service_tier", "openai.response.service_tier", "gen
 _STREAM = ("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming")
 
 
-def from_span(span: Record) -> Sighting | None:
+def from_span(span: Record) -> LoggedEvent | None:
     """Give it a span that `is_call`."""
     return claude_code.read(span) if span.name == claude_code.SPAN else _read(span)
 
 
-def from_log(log: Record) -> Sighting | None:
+def from_log(log: Record) -> LoggedEvent | None:
     name = log.text("event.name") or log.name
     if name.removeprefix("claude_code.") in claude_code.EVENTS:
         return claude_code.read(log)
@@ -51,7 +52,7 @@ def is_call(span: Record) -> bool:
     return "gen_ai.request.model" in span.attributes or any(name.startswith(_USAGE) for name in span.attributes)
 
 
-def _read(span: Record) -> Sighting | None:
+def _read(span: Record) -> LoggedEvent | None:
     text = span.text
     body = _response(span)
     model, failed = text(*_MODEL) or outputs.model_asked(span), span.failed or "error.type" in span.attributes
@@ -59,7 +60,7 @@ def _read(span: Record) -> Sighting | None:
         return None
     own_id = span.key if span.span_id else stable_id("otel", span.start, span.end, body, model)
     url = known_url(text(*_URL))
-    event = Event(
+    event = LoggedEvent(
         response=body,
         request_id=None if len(body["id"] or "") >= UNIQUE_ID_LENGTH else own_id,
         upstream_request_id=text("anthropic.request.id", "aws.request_id"),
@@ -76,17 +77,13 @@ def _read(span: Record) -> Sighting | None:
         user=text(*USER),
         tags=tags(span),
     )
-    return _with_keys(event, span, body["id"])
-
-
-def _with_keys(event: Event, span: Record, response_id: str | None) -> Sighting:
-    parent = (span.parent_key,) if span.parent_key else ()
-    if event.request_id:  # with no id to merge by, a span around another call is taken for a second view of it
-        return Sighting(event, parent, copy=str(event.request_id))
-    # OpenLLMetry adds a stream's provisional output count to its final one, and would win as the larger total.
-    if span.scope == "opentelemetry.instrumentation.anthropic":
-        return Sighting(event, parent, copy=f"sdk/{response_id}")
-    return Sighting(event, (*parent, f"sdk/{response_id}") if span.scope.startswith("com.anthropic.sdk") else parent)
+    if span.parent_key:
+        event.keys += (Key(Role.ORIGINAL, span.parent_key),)
+    if event.request_id:  # with no response id to merge by, a span around another call is a second view of it
+        event.keys += (Key(Role.DUPLICATE, own_id),)
+    # OpenLLMetry adds a stream's provisional output count to its final one.
+    event.overstates_output = span.scope == "opentelemetry.instrumentation.anthropic"
+    return fit(event)
 
 
 def _response(span: Record) -> dict[str, Any]:

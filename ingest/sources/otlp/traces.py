@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ingest.calls.event import MAX_NAME
+from ingest.calls.event import LoggedEvent
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
-from ingest.intake import accept
-from ingest.ledger.copies import bequests, labels
-from ingest.sources import sightings
+from ingest.sources.labels import fit
 from ingest.sources.otlp import spans
 from ingest.sources.otlp.labels import SESSION, USER
 from ingest.sources.otlp.wire import Record
@@ -22,19 +21,22 @@ class Owner(NamedTuple):
     user: str = ""
 
 
-def take(project_id: int, records: Iterator[Record]) -> accept.Outcome:
-    outcomes = []
+def read(records: Iterator[Record]) -> Iterator[Record | LoggedEvent]:
+    """The spans that are calls, and the labels of those that are not. Give each to `to_event`."""
     while window := list(islice(records, WINDOW)):
-        outcomes.append(_take(project_id, window))
-    return accept.Outcome(sum(o.accepted for o in outcomes), [each for o in outcomes for each in o.rejected])
+        yield from _read_window(window)
 
 
-def _take(project_id: int, records: list[Record]) -> accept.Outcome:
+def to_event(item: Record | LoggedEvent) -> LoggedEvent | None:
+    return spans.from_span(item) if isinstance(item, Record) else item
+
+
+def _read_window(records: list[Record]) -> Iterator[Record | LoggedEvent]:
     """A call takes the session and user that it lacks from the nearest span above it that has them."""
     calls, parents, owners = [], {}, {}
     for span in records:
         parents[span.key] = span.parent_key
-        owners[span.key] = Owner(_passable(span.text(*SESSION)), _passable(span.text(*USER)))
+        owners[span.key] = Owner(span.text(*SESSION), span.text(*USER))
         if spans.is_call(span):
             calls.append(span)
     _inherit(owners, parents)
@@ -44,21 +46,16 @@ def _take(project_id: int, records: list[Record]) -> accept.Outcome:
         call.default(USER, inherited.user)
     by_key = {call.key: call for call in calls}
     _share_ids(by_key)
-    outcome = sightings.take(project_id, calls, spans.from_span)
+    yield from calls
     # A span ends after its children, so they may have come in an earlier export.
-    left = {key: labels(*owner, {}) for key, owner in owners.items() if any(owner) and key not in by_key}
-    if late := bequests(project_id, left):
-        accept.accept(project_id, late)
-    return outcome
-
-
-def _passable(label: str) -> str:
-    """Another span's label is never a reason to reject a call."""
-    return label if len(label) <= MAX_NAME and label.isprintable() else ""
+    for key, owner in owners.items():
+        if any(owner) and key not in by_key:
+            keys = (Key(Role.LABELS, key),)
+            yield fit(LoggedEvent(status="error", session_id=owner.session_id, user=owner.user, keys=keys))
 
 
 def _inherit(owners: dict[str, Owner], parents: dict[str, str]) -> None:
-    """Uses up `parents`, so each span is visited once, even in a loop."""
+    """Fills in each owner from the spans above. It empties `parents`, so that even a loop of spans ends."""
     for key in owners:
         path = []
         while key in parents:

@@ -87,3 +87,13 @@ def test_only_a_live_ingest_key_writes(post, project):
     Key.objects.update(revoked_at=timezone.now())
     assert post(event("a")).status_code == 401
     assert not Request.objects.exists()
+
+
+def test_numbers_that_json_lacks_lose_no_event(post, api):
+    odd = event("odd", response={"logprobs": [float("-inf"), float("nan")], "text": "NaN"}, user='NaN "Infinity"')
+    assert post(json.dumps([event("a"), odd]).encode()).json() == {"accepted": 2, "rejected": []}
+    assert api("requests/odd")["user"] == 'NaN "Infinity"'
+
+
+def test_brackets_inside_text_are_not_objects(post):
+    assert post(json.dumps(event("a", response={"text": "{[" * 600_000})).encode()).status_code == 202

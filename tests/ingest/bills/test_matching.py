@@ -76,11 +76,11 @@ def test_a_row_waits_for_its_request_or_for_its_upstream_id(send, bill):
     assert billed() == ["2", "1"] and not Bill.objects.get().unmatched
 
 
-def test_a_request_that_loses_its_id_loses_the_charge(send, bill):
+def test_a_row_matches_any_id_that_its_call_was_reported_under(send, bill):
     send(event("a", upstream_request_id="up"))
     bill("up,2")
     send(event("a", output=900, upstream_request_id="other"))
-    assert billed() == [None] and Bill.objects.get().unmatched == 1
+    assert billed() == ["2"] and Bill.objects.get().unmatched == 0
 
 
 def test_a_bill_outranks_later_reports_and_survives_new_prices(send, bill, project):

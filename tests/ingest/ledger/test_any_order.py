@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from ingest.ledger import store
-from ingest.ledger.measures import MEASURES
 from ingest.ledger.verify import verify
 from ingest.models import DailyRollup, HourlyRollup, Label, MonthlyRollup, Project, Request, Session
+from ingest.models.measures import MEASURES
 from ingest.runtime import sql
 from tests.events import MODEL, event
 

@@ -3,13 +3,14 @@ from django.core.management import CommandError, call_command
 from django.db.models import F
 
 from ingest.ledger.verify import adopt_time_zone, repair, verify
-from ingest.models import DailyRollup, HourlyRollup, Label, MonthlyRollup, Request, Session
+from ingest.models import CallKey, DailyRollup, HourlyRollup, Label, MonthlyRollup, Request, Session
 from tests.events import MONTH, event
 
 
 @pytest.fixture
 def traffic(send):
     send(*(event(f"r{n}", write=5000, at=n * 400, session_id=f"s{n % 2}" * (n < 5), user="ada") for n in range(6)))
+    send(event("r0", write=5000, response={"id": "chatcmpl-7"}))
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,11 @@ def traffic(send):
         lambda: Label.objects.all().delete(),
         lambda: Request.objects.update(verdict="hit", lost=0),
         lambda: Request.objects.update(spend=1),
+        lambda: Label.objects.create(label=1, timestamp=1, request_pk=Request.objects.first().pk),
+        lambda: Label.objects.create(label=1, timestamp=1, request_pk=10**9),
+        lambda: Label.objects.update(timestamp=1),
+        lambda: CallKey.objects.all().delete(),
+        lambda: CallKey.objects.update(name="other"),
     ],
 )
 def test_any_damage_is_found_and_repaired(traffic, api, damage):
@@ -33,6 +39,7 @@ def test_any_damage_is_found_and_repaired(traffic, api, damage):
             api(f"months/{MONTH}", group_by="user"),
             api("sessions"),
             api("requests", user="ada"),
+            api("requests", q="chatcmpl-7"),
         )
 
     before = figures()
@@ -40,6 +47,7 @@ def test_any_damage_is_found_and_repaired(traffic, api, damage):
     with pytest.raises(CommandError):
         call_command("verify")
     call_command("verify", "--repair")
+    call_command("verify")
     assert figures() == before
 
 

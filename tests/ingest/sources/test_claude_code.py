@@ -3,6 +3,7 @@ from itertools import permutations
 
 import pytest
 
+from ingest.ledger.pruning import prune
 from tests.events import MODEL, START
 from tests.ingest.sources.support import FIXTURES, SECRET, import_usage, rows, stored, tokens, write
 
@@ -124,3 +125,18 @@ def test_text_cut_in_the_middle_of_a_character_loses_no_call(project, tmp_path):
     (tmp_path / "chat.jsonl").write_bytes(b"\n".join(lines))
     assert import_usage(project, tmp_path)[1] == ""
     assert len(stored(project)) == 2
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_pruning_between_the_two_sources_counts_nothing_twice(post, project, api, step):
+    export = (FIXTURES / "claude_gateway_logs.json").read_text()
+    sources = [lambda: post("/v1/logs", export), lambda: import_usage(project, FIXTURES / "claude_gateway")][::step]
+    for send in sources * 2:
+        send()
+        prune(project.pk, 2**62)
+    assert api("months/2027-01")["totals"]["requests"] == 1
+
+
+def test_an_odd_name_or_number_loses_no_call(in_any_order):
+    lines = [answer(1, agentId="planner\n"), answer(2, sessionId="s" * 300), answer(3, cost=float("nan"))]
+    assert len(in_any_order(lines)) == 3

@@ -79,3 +79,12 @@ def test_an_odd_label_or_time_loses_no_call(post, project, odd):
     call = {"id": "c" * 30, "model": "gpt-4o", "startTime": 1786795200, "endTime": 1786795201, "prompt_tokens": 100}
     assert post("/api/v1/litellm", json.dumps([call | odd])).json() == {"accepted": 1, "rejected": []}
     assert [(r.uncached_input, r.latency_ms, r.tags) for r in stored(project)] == [(100, 1000, "")]
+
+
+@pytest.mark.parametrize("label", ["u" * 201, "a\0b\n", {"id": 7}])
+def test_an_odd_label_loses_no_call(post, project, label):
+    metadata = {"user_api_key_alias": label, "user_api_key_team_alias": label}
+    labels = {"end_user": label, "session_id": label, "request_tags": [f"{label}:{label}"], "metadata": metadata}
+    call = {"id": "chatcmpl-" + "a" * 20, "model": "gpt-4o", "prompt_tokens": 9, "completion_tokens": 1}
+    assert post("/api/v1/litellm", json.dumps([call | labels])).json() == {"accepted": 1, "rejected": []}
+    assert stored(project)[0].user

@@ -11,9 +11,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
 )
 
 from ingest.intake import accept, inbox
+from ingest.ledger.pruning import prune
+from ingest.models import CallKey
 from ingest.sources.otlp import traces
-from tests.events import MODEL, START
+from tests.events import MODEL, MONTH, START
 from tests.ingest.sources.support import FIXTURES, SECRET, rows, stored, tokens
+from tokenbook_client.labels import name as client_label
 
 PROTOBUF = "application/x-protobuf"
 RESPONSE_ID = "msg_0123456789abcdefghijklmn"
@@ -202,9 +205,9 @@ def test_an_inference_event_merges_with_its_span(post, project):
 
 
 def test_a_bad_span_is_a_partial_success(post, project):
-    spans = span(1, SDK), span(2, OPENINFERENCE | {"session.id": "s" * 201})
+    spans = span(1, SDK), span(2, OPENINFERENCE, at=-START + 1)
     partial = post("/v1/traces", export(*spans)).json()["partialSuccess"]
-    assert partial["rejectedSpans"] == "1" and "session_id" in partial["errorMessage"]
+    assert partial["rejectedSpans"] == "1" and "timestamp" in partial["errorMessage"]
     answer = ExportTraceServiceResponse.FromString(post("/v1/traces", as_protobuf(*spans), PROTOBUF).content)
     assert answer.partial_success.rejected_spans == 1
     assert len(stored(project)) == 1
@@ -227,14 +230,14 @@ def test_an_exporter_is_told_to_retry_when_storage_is_down(post, monkeypatch):
     def fail(*_):
         raise OperationalError("database is locked")
 
-    monkeypatch.setattr(accept, "accept", fail)
+    monkeypatch.setattr(accept, "record_or_set_aside", fail)
     reply = post("/v1/traces", as_protobuf(span(1, SDK)), PROTOBUF)
     assert (reply.status_code, reply["Retry-After"]) == (503, "5")
 
 
 def test_a_call_takes_the_session_and_user_that_it_lacks_from_the_spans_above_it(post, project):
     calls = [span(4, GENAI, parent=3), span(5, GENAI | {"gen_ai.conversation.id": "own"}, parent=3, at=1)]
-    above = [span(3, {"session.id": "s" * 201}, parent=2), span(2, {"session.id": "chat"}, parent=1)]
+    above = [span(3, {}, parent=2), span(2, {"session.id": "chat"}, parent=1)]
     post("/v1/traces", export(*calls, *above, span(1, {"session.id": "outer", "user.id": "ada"}, parent=3)))
     assert [(request.session_id, request.user) for request in stored(project)] == [("chat", "ada"), ("own", "ada")]
 
@@ -260,7 +263,68 @@ def test_json_may_hold_nulls_and_times_with_an_exponent(post, project):
 
 def test_an_export_larger_than_the_window_keeps_every_call_and_its_session(post, project, monkeypatch):
     monkeypatch.setattr(traces, "WINDOW", 2)
-    calls, bad = [span(n, GENAI, parent=1, at=n) for n in (2, 3, 4)], span(5, GENAI | {"user.id": "u" * 201})
+    calls, bad = [span(n, GENAI, parent=1, at=n) for n in (2, 3, 4)], span(5, GENAI, at=-START + 1)
     reply = post("/v1/traces", export(bad, *calls, span(1, {"session.id": "chat"})))
     assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
     assert [request.session_id for request in stored(project)] == ["chat"] * 3
+
+
+def test_every_retry_inside_a_wrapper_gets_its_labels(in_any_order):
+    retries = [span(n, GENAI | {"gen_ai.response.id": str(n) * 30}, parent=1, at=n) for n in (2, 3)]
+    requests = in_any_order(span(1, OPENINFERENCE | {"user.id": "ada"}), *retries)
+    assert [request.user for request in requests] == ["ada", "ada"]
+
+
+def test_a_wrapper_with_no_usage_between_two_views_does_not_part_them(in_any_order):
+    between = span(2, {"gen_ai.request.model": MODEL}, parent=1)
+    requests = in_any_order(span(1, OPENINFERENCE), between, span(3, SDK, parent=2))
+    assert [tokens(request) for request in requests] == [CALL]
+
+
+def test_spans_that_name_each_other_as_parent_count_once(post, project):
+    post("/v1/traces", export(span(1, OPENINFERENCE, parent=2), span(2, OPENINFERENCE, parent=1)))
+    assert [tokens(request) for request in stored(project)] == [CALL]
+
+
+def test_a_wrappers_id_finds_the_call_inside_it(post, api):
+    post("/v1/traces", export(span(1, OPENINFERENCE)))
+    (wrapper,) = api("requests")["results"]
+    post("/v1/traces", export(span(2, SDK, parent=1)))
+    assert [found["request_id"] for found in api("requests", q=wrapper["request_id"])["results"]] == [RESPONSE_ID]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_openllmetrys_output_count_yields_to_any_other(post, project, step):
+    overstated = json.loads(export(span(1, SDK | {"gen_ai.usage.output_tokens": 31})))
+    overstated["resourceSpans"][0]["scopeSpans"][0]["scope"] = {"name": "opentelemetry.instrumentation.anthropic"}
+    for body in [json.dumps(overstated), export(span(2, SDK))][::step]:
+        post("/v1/traces", body)
+    assert [tokens(request) for request in stored(project)] == [CALL]
+
+
+@pytest.mark.parametrize("label", ["u" * 201, "planner\n", "a\0b"])
+@pytest.mark.parametrize("attribute", ["user.id", "session.id", "gen_ai.agent.name", "tokenbook.tags.team"])
+def test_an_odd_label_is_cut_as_the_client_cuts_it(post, project, attribute, label):
+    assert post("/v1/traces", export(span(1, SDK | {attribute: label}))).json() == {}
+    (request,) = stored(project)
+    tags = json.loads(request.tags or "{}")
+    assert client_label(label) in (request.user, request.session_id, request.thread, *tags.values())
+
+
+def test_too_many_tags_or_a_long_tag_name_lose_no_call(post, project):
+    tags = {f"tokenbook.tags.{name}": "x" for name in ("a" * 300, *(f"t{n:02}" for n in range(60)))}
+    assert post("/v1/traces", export(span(1, SDK | tags))).json() == {}
+    assert len(json.loads(stored(project)[0].tags)) == 50
+
+
+@pytest.mark.parametrize("first", [(0, 1), (1, 0), (1, 2), (2, 1), (0, 1, 2)])
+def test_no_view_of_a_pruned_call_counts_again(post, project, api, first):
+    views = [span(1, OPENINFERENCE), span(2, OPENINFERENCE, parent=1), span(3, SDK, parent=2)]
+    for number in first:
+        post("/v1/traces", export(views[number]))
+    before = api(f"months/{MONTH}")["totals"]
+    prune(project.pk, 2**62)
+    assert not CallKey.objects.exists()
+    for view in views:
+        post("/v1/traces", export(view))
+    assert api(f"months/{MONTH}")["totals"] == before and before["requests"] == 1

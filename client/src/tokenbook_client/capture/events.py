@@ -8,6 +8,7 @@ from typing import Any
 from .scrub import IDS, TIMES, USAGE_BLOCKS, Json, fields, scrub, scrub_usage
 from .summary import Summary, responses
 
+UNIQUE_ID_LENGTH = 20  # some servers reuse shorter response ids, such as chatcmpl-42
 _INPUT_COUNT = re.compile(r"(?!max).*(input|prompt)_?token(s|_?count)", re.IGNORECASE)
 
 
@@ -24,7 +25,7 @@ def event_of(response: Any, usage: Any = None) -> Json:
     """From a response, a list of streamed chunks or a bare usage object."""
     event: Json = _payload(response) if usage is None else {"usage": scrub_usage(usage)}
     aws_id = fields(response.get("ResponseMetadata")).get("RequestId") if isinstance(response, dict) else None
-    if not response_id(event):
+    if len(response_id(event)) < UNIQUE_ID_LENGTH:
         event["request_id"] = aws_id or new_request_id()
     if not any(key in body for body in responses(event) for key in TIMES):
         event["timestamp"] = time.time()

@@ -1,0 +1,23 @@
+"""Keys tie together reports of one call that share no id. `ingest.ledger.identity` resolves them."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Role(StrEnum):
+    """What holding a key says of a report. The values are stored."""
+
+    ID = "id"  # the call was also reported under this id
+    REUSED_ID = "reused_id"  # its response id was given to other calls too
+
+    # A span's child holds the span's key as an original, and the span holds it as a duplicate.
+    ORIGINAL = "original"
+    DUPLICATE = "duplicate"  # gives way to an original, or to an earlier duplicate
+    LOOKALIKE = "lookalike"  # gives way only to an original, since separate calls may share the key
+    SIMULTANEOUS = "simultaneous"  # gives way to an earlier holder from the same moment
+    LABELS = "labels"  # it is no call, and only holds labels and ids for the key's originals
+
+
+class Key(NamedTuple):
+    role: Role
+    name: str

@@ -1,0 +1,24 @@
+"""One call, one row: decides which call each report belongs to.
+
+A report arrives under the id that `ingest.intake.scrub` gave it. Each step below may then move it. All of them work
+on the stored calls as well as the new reports, so the order of arrival does not matter. A new source adds keys to its
+events, and a new way to match calls adds a step.
+"""
+
+from ingest.calls.report import Report
+from ingest.ledger.identity import duplicates, request_ids, reused_ids, tombstones
+from ingest.ledger.identity.calls import Calls
+from ingest.ledger.locks import ProjectSettings
+
+
+def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], labels: list[Report]) -> Calls:
+    """Call it inside `writing`, and record the result in the same transaction. It changes nothing itself."""
+    calls = Calls(project.id, by_call_id)
+    if project.pruned:
+        tombstones.drop_replays(calls)
+    reused_ids.split(calls)
+    request_ids.join(calls)
+    duplicates.fold(calls, labels)
+    if project.pruned:
+        tombstones.drop_other_reports(calls)
+    return calls

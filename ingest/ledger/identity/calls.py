@@ -1,0 +1,48 @@
+"""The calls that a batch may change."""
+
+from collections.abc import Iterable
+
+from msgspec import structs
+
+from ingest.calls.entry import Entry
+from ingest.calls.report import Report
+from ingest.ledger import store
+from ingest.ledger.reports import unpack
+
+
+class Calls:
+    """Each call's reports, stored and new. A stored call that is left with none is to be withdrawn."""
+
+    def __init__(self, project_id: int, arriving: dict[str, list[Report]]) -> None:
+        self.project_id = project_id
+        self.reports = dict(arriving)  # a list is replaced, never changed, so `is` shows that a call is as it arrived
+        self.stored: dict[str, Entry] = {}
+        self._looked_up: set[str] = set()
+        self.load_ids(arriving)
+
+    def load_ids(self, call_ids: Iterable[str]) -> None:
+        """Brings in the stored calls that have these ids."""
+        wanted = [call_id for call_id in call_ids if call_id not in self._looked_up]
+        self._looked_up.update(wanted)
+        self.load(store.by_call_id(self.project_id, wanted).values())
+
+    def load(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            if entry.call_id not in self.stored:
+                self.stored[entry.call_id] = entry
+                self._looked_up.add(entry.call_id)
+                known = unpack(entry)
+                arriving = [report for report in self.reports.get(entry.call_id, ()) if report not in known]
+                self.reports[entry.call_id] = known + arriving
+
+    def add(self, call_id: str, reports: Iterable[Report]) -> None:
+        """Load the call first, in case it is stored."""
+        renamed = [r if r.only_labels else structs.replace(r, call_id=call_id) for r in reports]
+        self.reports[call_id] = self.reports.get(call_id, []) + renamed
+
+    def keep(self, call_id: str, reports: list[Report]) -> None:
+        """Leaves the call with only these of its reports."""
+        if reports:
+            self.reports[call_id] = reports
+        else:
+            del self.reports[call_id]
