@@ -97,7 +97,7 @@ class RollupChanges:
             _increase(table, columns, others)
 
 
-def _increase(table: Table, columns: tuple[str, ...], changes: list[tuple[sql.Row, Amounts]]) -> None:
+def _increase(table: Table, columns: tuple[str, ...], changes: Sequence[tuple[sql.Row, Amounts]]) -> None:
     name = table.model._meta.db_table
     increments = ", ".join(f'"{column}" = {name}."{column}" + excluded."{column}"' for column in MEASURES)
     conflict = f"(project_id, {sql.quoted(table.key)}, pruned) DO UPDATE SET {increments}"

@@ -7,7 +7,6 @@ from hashlib import blake2b
 from itertools import islice
 from typing import Any
 
-from django.apps.registry import Apps
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from msgspec import json
@@ -20,7 +19,7 @@ ID_FIELDS = ("request_id", "response_id", "upstream_request_id")
 Keys = dict[str, set[tuple[str, str]]]  # roles and names, by call id
 
 
-def convert(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+def convert(apps: Any, editor: BaseDatabaseSchemaEditor) -> None:
     editor.execute("CREATE INDEX claim_call ON ingest_claim (call_id)")
     _copy_tombstones(editor)
     _pass_on_claims_of_dropped_spans(apps, editor)
@@ -48,7 +47,7 @@ def _copy_tombstones(editor: BaseDatabaseSchemaEditor) -> None:
         ON last.project_id = t.project_id""")
 
 
-def _pass_on_claims_of_dropped_spans(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+def _pass_on_claims_of_dropped_spans(apps: Any, editor: BaseDatabaseSchemaEditor) -> None:
     """A span that gave way to its child still claimed its own parent. The child now holds that claim."""
     claims = apps.get_model("ingest", "Claim").objects
     projects = list(apps.get_model("ingest", "Project").objects.values_list("pk", flat=True))
@@ -75,7 +74,7 @@ def _pass_on_claims_of_dropped_spans(apps: Apps, editor: BaseDatabaseSchemaEdito
         dropped = passed_on
 
 
-def _convert_requests(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+def _convert_requests(apps: Any, editor: BaseDatabaseSchemaEditor) -> None:
     """A claim names no project, but its hash includes one, so in any other project it matches nothing."""
     requests = apps.get_model("ingest", "Request").objects.order_by("id")
     columns = ("id", "project_id", "timestamp", "reports", "call_id", "request_id", "upstream_request_id")
@@ -102,7 +101,7 @@ def _convert_requests(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
             )
 
 
-def _convert_waiting(apps: Apps) -> None:
+def _convert_waiting(apps: Any) -> None:
     for batch in apps.get_model("ingest", "Batch").objects.iterator(1):
         reports = json.decode(zlib.decompress(batch.reports))
         for page in _pages(reports):
@@ -118,7 +117,7 @@ def _convert_waiting(apps: Apps) -> None:
         failed.save(update_fields=["report"])
 
 
-def _claimed(apps: Apps, call_ids: list[str]) -> Keys:
+def _claimed(apps: Any, call_ids: list[str]) -> Keys:
     keys: Keys = defaultdict(set)
     claims = apps.get_model("ingest", "Claim").objects.filter(call_id__in=call_ids)
     for call_id, key, copied_at in claims.values_list("call_id", "key", "copied_at"):

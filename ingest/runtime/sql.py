@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.db import connection
@@ -12,6 +13,7 @@ from ingest.runtime.engines.base import Row, query, quoted
 
 __all__ = ["Row", "delete", "for_each", "insert", "new_ids", "query", "quoted", "replace", "snapshot"]
 _KEYS_PER_LOOKUP = 2000  # keeps a statement within the limit on parameters
+_in_snapshot = ContextVar("in_snapshot", default=False)
 
 
 def insert(model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], conflict: str = "") -> None:
@@ -48,11 +50,13 @@ def new_ids(model: type[Model], count: int) -> Sequence[int]:
 @contextmanager
 def snapshot() -> Iterator[None]:
     """A read-only transaction that sees one moment, and does not hold up writers."""
-    if connection.in_atomic_block:
+    if connection.in_atomic_block or _in_snapshot.get():
         yield
         return
     query(engine().begin_snapshot)
+    _in_snapshot.set(True)
     try:
         yield
     finally:
+        _in_snapshot.set(False)
         query("ROLLBACK")

@@ -1,13 +1,21 @@
 """After each fault, everything acknowledged is there exactly once, and `verify` is clean."""
 
+import json
 import resource
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
+import httpx
+import pytest
+
 from tests.deployment import BATCH, EVENT_COST, Deployment, Sender, batch
 from tests.events import RATES
+from tests.ingest.sources.test_claude_code import answer
+from tests.ingest.sources.test_otlp import OPENINFERENCE, SDK, export, span
 from tests.server import wait_for
 from tests.services import Postgres
 
@@ -193,3 +201,84 @@ def test_a_full_disk_under_sqlite_is_answered_with_503_until_there_is_room(embed
         limit_files(resource.RLIM_INFINITY)
         sender.wait_for_more()
     sender.assert_nothing_is_lost_or_doubled()
+
+
+def spans(*numbers):
+    """For each number, a wrapper with no response id and the call inside it."""
+    pairs = [
+        (span(2 * n, OPENINFERENCE, at=n), span(2 * n + 1, SDK | {"gen_ai.response.id": f"msg_{n:024}"}, 2 * n, n))
+        for n in numbers
+    ]
+    return [("/v1/traces", export(*views)) for views in zip(*pairs, strict=True)]
+
+
+def log_lines(*numbers):
+    """For each number, a subagent's replay of a message and the message itself."""
+    replays = [answer(n, requestId=f"req_again_{n}", agentId="a") for n in numbers]
+    parts = [{"lines": lines} for lines in (replays, [answer(n) for n in numbers])]
+    return [("/api/v1/agent-logs", json.dumps(part)) for part in parts]
+
+
+def deliver(server, key, path, body):
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    with suppress(httpx.TransportError):
+        return server.http.post(path, content=body, headers=headers).status_code
+
+
+@pytest.mark.parametrize("views_of", [spans, log_lines])
+def test_a_full_inbox_refuses_an_original_and_keeps_its_duplicate(postgres, redis, tmp_path, views_of):
+    settings = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(2), "TOKENBOOK_MAX_BACKLOG": "1"}
+    with Deployment(tmp_path, **settings) as server:
+        server.kill(*server.running("worker"))
+        sender, (duplicate, original) = Sender(server), views_of(1)
+        assert deliver(server, sender.key, *duplicate) in (200, 202)
+        wait_for(lambda: deliver(server, sender.key, *duplicate) == 503)  # a duplicate is held to the limit too
+        time.sleep(1)  # each web process counts the backlog once a second
+        assert deliver(server, sender.key, *original) == 503
+        server.spawn("worker")
+        server.settle()
+        (first,) = sender.select("call_id", "request")
+        for view in (original, duplicate):
+            wait_for(lambda view=view: deliver(server, sender.key, *view) in (200, 202))
+            server.settle()
+            (now,) = sender.select("call_id", "request")
+            assert now != first
+        server.manage("verify")
+
+
+@pytest.mark.parametrize("views_of", [spans, log_lines])
+def test_a_worker_killed_while_replacing_duplicates_loses_none(production, sender, views_of):
+    duplicates, originals = views_of(*range(1, 21))
+    deliver(production, sender.key, *duplicates)
+    production.settle()
+    before = sorted(sender.select("call_id", "request"))
+    with production.holding("LOCK ingest_dailyrollup IN SHARE MODE") as reached:
+        deliver(production, sender.key, *originals)
+        reached()
+        production.kill(*production.running("worker"))
+    assert sorted(sender.select("call_id", "request")) == before and len(before) == 20
+    production.spawn("worker")
+    production.settle()
+    after = sender.select("call_id", "request")
+    assert len(after) == 20 and set(after).isdisjoint(before)
+    production.manage("verify")
+
+
+@pytest.mark.parametrize("views_of", [spans, log_lines])
+def test_killing_everything_under_traces_or_logs_loses_nothing(production, sender, views_of):
+    acknowledged = []
+
+    def send_until_acknowledged(number):
+        for view in views_of(*range(number * 10, number * 10 + 10)):
+            wait_for(lambda view=view: deliver(production, sender.key, *view) in (200, 202))
+            acknowledged.append(number)
+
+    with ThreadPoolExecutor(3) as pool:
+        sent = pool.map(send_until_acknowledged, range(1, 61))
+        wait_for(lambda: len(acknowledged) >= 10)
+        production.kill()
+        production.start()
+        list(sent)
+    production.settle()
+    assert sender.select("sum(requests)", "dailyrollup") == [(600,)]
+    production.manage("verify")

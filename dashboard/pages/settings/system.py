@@ -21,7 +21,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
     context = {
         "backlog": backlog,
         "waited": round(backlog.seconds * 10**6),
-        "stalled": backlog.seconds > inbox.STALLED,
+        "stalled": backlog.seconds > inbox.STALLED_SECONDS,
         "limit": settings.MAX_BACKLOG,
         "workers": bool(settings.REDIS_URL),
         "database": connection.display_name,

@@ -205,7 +205,7 @@ def test_an_inference_event_merges_with_its_span(post, project):
 
 
 def test_a_bad_span_is_a_partial_success(post, project):
-    spans = span(1, SDK), span(2, OPENINFERENCE, at=-START + 1)
+    spans = span(1, SDK), span(2, OPENINFERENCE, at=-START + 5)
     partial = post("/v1/traces", export(*spans)).json()["partialSuccess"]
     assert partial["rejectedSpans"] == "1" and "timestamp" in partial["errorMessage"]
     answer = ExportTraceServiceResponse.FromString(post("/v1/traces", as_protobuf(*spans), PROTOBUF).content)
@@ -263,7 +263,7 @@ def test_json_may_hold_nulls_and_times_with_an_exponent(post, project):
 
 def test_an_export_larger_than_the_window_keeps_every_call_and_its_session(post, project, monkeypatch):
     monkeypatch.setattr(traces, "WINDOW", 2)
-    calls, bad = [span(n, GENAI, parent=1, at=n) for n in (2, 3, 4)], span(5, GENAI, at=-START + 1)
+    calls, bad = [span(n, GENAI, parent=1, at=n) for n in (2, 3, 4)], span(5, GENAI, at=-START + 5)
     reply = post("/v1/traces", export(bad, *calls, span(1, {"session.id": "chat"})))
     assert reply.json()["partialSuccess"]["rejectedSpans"] == "1"
     assert [request.session_id for request in stored(project)] == ["chat"] * 3
