@@ -145,7 +145,7 @@ def _pages(items: Iterable[Any]) -> Iterator[list[Any]]:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ingest", "0005_call_keys")]
+    dependencies = [("ingest", "0006_call_keys")]
     operations = [
         migrations.RunPython(convert),
         migrations.DeleteModel("Claim"),

@@ -14,7 +14,7 @@ def cluster(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ingest", "0004_job_codes")]
+    dependencies = [("ingest", "0005_bill_messages")]
     operations = [
         migrations.AddField("Request", "keys", models.TextField(default="")),
         migrations.CreateModel(
