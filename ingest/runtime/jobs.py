@@ -7,7 +7,6 @@ JSON can hold. It is run again if its process dies, so it must be safe to repeat
 import logging
 import threading
 import time
-from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -48,11 +47,6 @@ class _Running:
 
 
 _running: ContextVar[_Running | None] = ContextVar("job", default=None)
-
-
-def start(function: Callable[..., Any], title: str, user: User | AnonymousUser | None, /, **arguments: Any) -> Job:
-    (kind,) = (kind for kind, known in import_string(settings.JOB_FUNCTIONS).items() if known is function)
-    return enqueue(kind, user, **arguments)
 
 
 def enqueue(kind: Job.Kind, user: User | AnonymousUser | None, /, **arguments: Any) -> Job:

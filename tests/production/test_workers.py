@@ -61,7 +61,7 @@ def test_the_schedule_runs_in_both_modes(production, embedded):
         wait_for(lambda s=server: s.query("SELECT name FROM ingest_lastrun WHERE name = 'prune_old_requests'"))
 
 
-def test_a_bad_event_is_set_aside_and_blocks_nothing(production, sender):
+def test_a_bad_event_is_kept_as_failed_and_blocks_nothing(production, sender):
     production.query("ALTER TABLE ingest_request ADD CONSTRAINT refuses CHECK (request_id <> 'r61') NOT VALID")
     for _ in range(3):
         sender.send()

@@ -13,6 +13,8 @@ from django.test import Client
 from django.urls import get_resolver
 from django.utils import timezone
 
+from dashboard.alerts.details import Verbatim, to_json
+from dashboard.models import Alert
 from ingest.models import Job, Key, Project
 from tests.events import event
 
@@ -40,6 +42,8 @@ def owned(project):
 
 
 def filler(field, project):
+    if field is Alert._meta.get_field("details"):
+        return to_json(Verbatim(*["classified"] * len(Verbatim.__struct_fields__)))
     if field.is_relation:
         return project if field.related_model is Project else field.related_model.objects.first()
     if field.choices:

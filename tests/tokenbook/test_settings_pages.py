@@ -88,7 +88,7 @@ def test_staff_see_the_backlog_and_its_age(admin_client, project):
     assert "Figures are incomplete" in admin_client.get("/months").text
 
 
-def test_staff_see_retry_and_discard_set_aside_events(admin_client, send, monkeypatch):
+def test_staff_see_retry_and_discard_failed_events(admin_client, send, monkeypatch):
     with monkeypatch.context() as faulty:
         faulty.setattr(recording, "record", lambda *_: 1 / 0)
         send(event("a"), event("b"), event("c"))
