@@ -37,7 +37,7 @@ def add_a_rival(server):
 
 def run_the_schedule(server):
     """Without waiting for the next minute."""
-    jobs = "FROM ingest_lastrun WHERE name LIKE 'dashboard.alerts.%'"
+    jobs = "FROM ingest_lastrun WHERE name IN ('evaluate_alerts', 'send_alerts')"
     server.query(f"DELETE {jobs}")
     wait_for(lambda: len(server.query(f"SELECT name {jobs}")) == 2)
 

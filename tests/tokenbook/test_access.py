@@ -14,7 +14,7 @@ from django.urls import get_resolver
 from django.utils import timezone
 
 from dashboard.alerts.details import Verbatim, to_json
-from dashboard.models import Alert
+from dashboard.models import Alert, Budget
 from ingest.models import Job, Key, Project
 from tests.events import event
 
@@ -43,7 +43,9 @@ def owned(project):
 
 def filler(field, project):
     if field is Alert._meta.get_field("details"):
-        return to_json(Verbatim(*["classified"] * len(Verbatim.__struct_fields__)))
+        return to_json(Verbatim("classified", "classified", "classified"))
+    if field is Budget._meta.get_field("dimension"):
+        return "user"
     if field.is_relation:
         return project if field.related_model is Project else field.related_model.objects.first()
     if field.choices:
