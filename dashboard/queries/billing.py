@@ -13,9 +13,9 @@ from dashboard.periods import Period, local
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
 from ingest.bills.matching import requests_named
-from ingest.ledger.measures import Totals
-from ingest.ledger.rollups import MOST_MARKUP
+from ingest.ledger.labels import MOST_MARKUP
 from ingest.models import Bill, BillLine, MonthlyRollup
+from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
 from pricing import causes
 

@@ -9,13 +9,12 @@ from typing import Any
 from ..delivery.sender import Sender
 from ..labels import name
 from ..safety import never_raises
-from .events import new_request_id, response_id
+from .events import UNIQUE_ID_LENGTH, new_request_id, response_id
 from .fingerprint import fingerprint
 from .readers import AwsEvents, Reader, WholeBody, parse
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
 
-UNIQUE_ID_LENGTH = 20  # some servers reuse shorter ones
 _REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid", "apim-request-id", "x-goog-request-id")
 _BEDROCK_COUNTS = {
     "x-amzn-bedrock-input-token-count": "inputTokenCount",
