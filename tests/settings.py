@@ -13,6 +13,7 @@ REDIS_URL = ""  # in-process tests record in the view; `server` runs whichever m
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": DATA_DIR / "test.sqlite3"}
 # Only `serve` collects static files, so in-process tests read them where they are.
-STATIC_ROOT, WHITENOISE_USE_FINDERS = None, True
+STATIC_ROOT = None  # type: ignore[assignment]
+WHITENOISE_USE_FINDERS = True
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
