@@ -16,7 +16,7 @@ from dashboard.queries.months import Statement
 from ingest.cache.verdicts import known_loss
 from ingest.calls import flags
 from ingest.calls.entry import Entry
-from ingest.ledger.measures import Totals
+from ingest.models.measures import Totals
 from pricing.money import usd_text
 
 Row = Sequence[Any]

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from dashboard.alerts.details import Details, to_json
 from dashboard.models import Alert
 from dashboard.periods import local
-from ingest.ledger.rollups import HOUR as MICROSECONDS_PER_HOUR
+from ingest.ledger.rollups import MICROSECONDS_PER_HOUR
 from ingest.models import DailyRollup, HourlyRollup
 
 HOURS_PER_DAY = 24

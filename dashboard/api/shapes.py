@@ -7,7 +7,7 @@ from msgspec import Struct
 from dashboard.receipt import Receipt
 from ingest.cache.verdicts import known_loss
 from ingest.calls.entry import Entry
-from ingest.ledger import measures
+from ingest.models import measures
 from pricing.card import Card
 from pricing.money import plain, usd_text
 from pricing.times import moment

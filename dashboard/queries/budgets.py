@@ -13,8 +13,8 @@ from dashboard.periods import Period
 from dashboard.queries.months import projection
 from dashboard.queries.selection import tag_query
 from dashboard.queries.totals import combined, days_in, grouped
-from ingest.ledger.measures import Totals
 from ingest.models import MonthlyRollup
+from ingest.models.measures import Totals
 
 _IN_DAILY_ROLLUPS = ("project", "model")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dashboard.periods import Period, midnight
 from dashboard.queries.totals import combined, days_in, grouped, regrouped
-from ingest.ledger.measures import Totals
+from ingest.models.measures import Totals
 from pricing import book
 from pricing.usage import Terms
 

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from dashboard.periods import Period, midnight
 from dashboard.queries.totals import by_value, combined, days_in, difference, grouped, total
-from ingest.ledger.measures import Totals
 from ingest.models import DailyRollup, MonthlyRollup, Project
+from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
 from ingest.times import now
 

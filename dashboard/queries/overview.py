@@ -12,7 +12,7 @@ from dashboard.queries import cache, months
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, grouped, regrouped, total
 from ingest.calls import flags
-from ingest.ledger.measures import Totals
+from ingest.models.measures import Totals
 
 MAX_CONCERNS = 8
 

@@ -20,7 +20,7 @@ from dashboard import access, formatting, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
 from ingest.calls import flags
-from ingest.ledger.measures import Totals
+from ingest.models.measures import Totals
 from pricing.money import TICKS_PER_USD, to_usd
 
 register = template.Library()

@@ -36,8 +36,8 @@ def _nearest(comparison: str, order: str) -> str:
 _SELECT = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE {_turns('r')}"
 _BEFORE = f"{_SELECT} AND r.timestamp = {_nearest('< k3', 'DESC')}"
 _FROM = f"{_SELECT} AND r.timestamp >= k3 AND r.timestamp <= coalesce({_nearest('> k4', 'ASC')}, k4)"
-_MARKS = f"""SELECT r.id, r.session_pk, r.thread, r.timestamp, r.request_id, r.call_id FROM wanted CROSS JOIN {TABLE} r
-    WHERE r.compacted AND r.session_pk = k0 AND r.timestamp >= k1"""
+_COMPACTIONS = f"""SELECT r.id, r.session_pk, r.thread, r.timestamp, r.request_id, r.call_id
+    FROM wanted CROSS JOIN {TABLE} r WHERE r.compacted AND r.session_pk = k0 AND r.timestamp >= k1"""
 _MODELS = f"""SELECT DISTINCT k0, k1, r.model FROM wanted CROSS JOIN {TABLE} r
     WHERE r.session_pk > 0 AND r.session_pk = k0 AND r.thread = k1"""
 
@@ -62,7 +62,7 @@ def rejudge(changes: list[Change], last_seen: dict[int, int], cards: Cards) -> l
         lane = lanes[_key(turn)]
         if lane.previous is None or turn.position > lane.previous.position:
             lane.previous = turn
-    marks = _marks(lanes, changes, replaced, last_seen)
+    compactions = _compactions(lanes, changes, replaced, last_seen)
 
     stored: dict[int, tuple[Entry, Entry]] = {}
     late = [span for span in known if span[3] <= last_seen[span[0]]]
@@ -74,7 +74,7 @@ def rejudge(changes: list[Change], last_seen: dict[int, int], cards: Cards) -> l
                 lanes[_key(turn)].turns.append(turn)
         for key, lane in lanes.items():
             lane.turns.sort(key=by_position)
-            judge_lane(lane.turns, lane.previous, marks.get(key[:2], []), cards)
+            judge_lane(lane.turns, lane.previous, compactions.get(key[:2], []), cards)
         # A write's lifetime is carried from turn to turn, so a change in it travels on until the next write.
         reach = reach * 8 or 10**6
         lanes = {
@@ -103,7 +103,7 @@ def _touched(changes: list[Change], last_seen: dict[int, int]) -> dict[LaneKey, 
             lane.since = timestamp
         return lane
 
-    late_marks = defaultdict(list)
+    late_compactions = defaultdict(list)
     for old, new in changes:
         for entry in (old, new) if old else (new,):
             if entry.session_pk:
@@ -112,16 +112,16 @@ def _touched(changes: list[Change], last_seen: dict[int, int]) -> dict[LaneKey, 
                     if entry is new:
                         lane.turns.append(new)
                 if entry.compacted and entry.timestamp <= last_seen.get(entry.session_pk, 0):
-                    late_marks[entry.session_pk, entry.thread].append(entry.timestamp)
+                    late_compactions[entry.session_pk, entry.thread].append(entry.timestamp)
     # Each thread is searched once, however many of its compactions came late.
-    spans = {thread: (min(times), max(times)) for thread, times in late_marks.items()}
+    spans = {thread: (min(times), max(times)) for thread, times in late_compactions.items()}
     for session, thread, model in sql.for_each(_MODELS, list(spans)):
         for timestamp in spans[session, thread]:
             touch((session, thread, model), timestamp)
     return lanes
 
 
-def _marks(
+def _compactions(
     lanes: dict[LaneKey, _Lane], changes: list[Change], replaced: set[int], last_seen: dict[int, int]
 ) -> dict[tuple[int, str], list[Position]]:
     """The compactions of each thread, from the earliest turn in play."""
@@ -130,11 +130,11 @@ def _marks(
         if session in last_seen:
             start = lane.previous.timestamp if lane.previous else lane.since
             since[session] = min(start, since.get(session, start))
-    marks = defaultdict(list)
-    for pk, session, thread, *position in sql.for_each(_MARKS, list(since.items())):
+    compactions = defaultdict(list)
+    for pk, session, thread, *position in sql.for_each(_COMPACTIONS, list(since.items())):
         if pk not in replaced:
-            marks[session, thread].append(tuple(position))
+            compactions[session, thread].append(tuple(position))
     for _, new in changes:
         if new.compacted:
-            marks[new.session_pk, new.thread].append(new.position)
-    return {thread: sorted(positions) for thread, positions in marks.items()}
+            compactions[new.session_pk, new.thread].append(new.position)
+    return {thread: sorted(positions) for thread, positions in compactions.items()}

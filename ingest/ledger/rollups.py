@@ -18,8 +18,7 @@ from ingest.models.rollups import DAILY_KEY, HOURLY_DIMENSIONS, HOURLY_KEY, MONT
 from ingest.runtime import sql
 from pricing.times import moment
 
-MICROSECONDS_PER_HOUR = HOUR = 3_600_000_000
-MOST_MARKUP = 1000
+MICROSECONDS_PER_HOUR = 3_600_000_000
 _MICROSECONDS_PER_QUARTER_HOUR = MICROSECONDS_PER_HOUR // 4  # every time zone's day starts on one
 
 

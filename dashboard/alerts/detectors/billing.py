@@ -12,8 +12,8 @@ from dashboard.alerts.details import MAX_LISTED, BillingDrift
 from dashboard.models import Alert
 from dashboard.periods import DAY, local, midnight
 from dashboard.queries.totals import combined, grouped
-from ingest.ledger.measures import Totals
 from ingest.models import DailyRollup
+from ingest.models.measures import Totals
 from pricing import causes
 from pricing.money import TICKS_PER_USD
 

@@ -17,8 +17,8 @@ from dashboard.alerts.detectors.drops import Drop, Sample, TotalsByHour, Window
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
 from dashboard.queries.totals import combined
-from ingest.ledger.measures import MEASURES, Totals
 from ingest.models import HourlyRollup
+from ingest.models.measures import MEASURES, Totals
 
 BASELINE_HOURS = 15 * HOURS_PER_DAY
 

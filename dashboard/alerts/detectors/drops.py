@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from dashboard.alerts.check import HOURS_PER_DAY, RECENT_HOURS
 from dashboard.queries.totals import combined
-from ingest.ledger.measures import Totals
+from ingest.models.measures import Totals
 
 MIN_TURNS = 30
 MIN_PROMPT_TOKENS = 1024  # on average; shorter prompts are not cached

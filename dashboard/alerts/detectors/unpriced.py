@@ -12,8 +12,8 @@ from dashboard.models import Alert
 from dashboard.periods import DAY, local, midnight
 from dashboard.queries.totals import combined, grouped
 from ingest.calls import flags
-from ingest.ledger.measures import Totals
 from ingest.models import DailyRollup
+from ingest.models.measures import Totals
 
 MIN_REQUESTS = 5  # this or MIN_TOKENS is enough
 MIN_TOKENS = 100_000

@@ -1,3 +1,0 @@
-from ingest.models.measures import MEASURES, Totals
-
-__all__ = ["MEASURES", "Totals"]
