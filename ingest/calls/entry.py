@@ -29,6 +29,7 @@ class Entry(Struct, gc=False):
     miss_reason: str
     reports: str
     keys: str = ""
+    signals: str = ""
 
     format: str = ""
     uncached_input: int | None = None

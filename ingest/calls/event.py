@@ -47,6 +47,7 @@ class LoggedEvent(Event, kw_only=True):
 
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False
+    signals: tuple[str, ...] = ()  # codes for what happened since the thread's last call that can break a prompt cache
 
 
 class EventError(ValueError):

@@ -9,6 +9,7 @@ NAMES = (
     "billed_differs",
     "billed_as_uncached",
     "unpriced_fee",
+    "unread_usage",
 )
 BITS = {name: 1 << position for position, name in enumerate(NAMES)}
 UNPRICED = BITS["unpriced"]
@@ -19,6 +20,7 @@ INCOMPLETE = BITS["incomplete"]
 BILLED_DIFFERS = BITS["billed_differs"]
 BILLED_AS_UNCACHED = BITS["billed_as_uncached"]
 UNPRICED_FEE = BITS["unpriced_fee"]
+UNREAD_USAGE = BITS["unread_usage"]
 COST_UNKNOWN = UNPRICED | NO_USAGE  # the requests that `unpriced_requests` counts
 
 

@@ -39,6 +39,7 @@ class Report(Struct, omit_defaults=True, gc=False):
     miss_reason: str = ""
     user: str = ""
     tags: dict[str, str] = {}
+    signals: tuple[str, ...] = ()
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False  # its source is known to, so any other report's count is better
 

@@ -17,6 +17,7 @@ class Migration(migrations.Migration):
     dependencies = [("ingest", "0005_bill_messages")]
     operations = [
         migrations.AddField("Request", "keys", models.TextField(default="")),
+        migrations.AddField("Request", "signals", models.TextField(default="")),
         migrations.CreateModel(
             "CallKey",
             [

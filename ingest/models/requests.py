@@ -34,6 +34,7 @@ class Request(models.Model):
     miss_reason = models.TextField()
     reports = models.TextField()  # JSON; see `ingest.ledger.reports`
     keys = models.TextField(default="")  # JSON, or empty: its rows in `CallKey`
+    signals = models.TextField(default="")  # codes, with spaces between them
 
     format = models.TextField()
     uncached_input = models.BigIntegerField(null=True)
