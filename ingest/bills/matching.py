@@ -49,7 +49,7 @@ def match(project: ProjectSettings, ids: set[str], costing: Costing, billed: Ite
         bill, amount = charges.get(entry.id, (0, None))
         if bill != entry.bill or (bill and amount != entry.billed_cost):
             changes.append((entry, costing.billed(entry, bill, amount)))
-    post(project, changes, {})
+    post(project, changes, costing.cards)
     _save_states(project.id, {line: state for line, state in states.items() if state != line.state})
 
 
