@@ -1,0 +1,60 @@
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.words.word import Word
+
+FLAGS = {
+    "unpriced": Word(
+        _("Unpriced"),
+        "bad",
+        _("No price list has a usable rate for this model, so its cost is unknown and is left out of every total."),
+        _("Add a price or an alias, then reprice."),
+    ),
+    "assumed_rate": Word(
+        _("Assumed rate"),
+        "warn",
+        _("No price list states one of the rates that this request needs, so it was derived from another."),
+        _("Add the real rate, then reprice."),
+    ),
+    "no_usage": Word(
+        _("No usage"),
+        "bad",
+        _("The event held no token counts that Tokenbook recognises, so its cost is unknown."),
+        _("For a chat stream, set stream_options.include_usage and read it to the end. Otherwise check the raw usage."),
+    ),
+    "inconsistent_usage": Word(
+        _("Inconsistent usage"),
+        "warn",
+        _("The reported counts contradict one another, or one is missing or impossible. The nearest reading was used."),
+        _("Compare the buckets with the raw usage. If the convention is known, name it in the format field."),
+    ),
+    "incomplete": Word(
+        _("Incomplete"),
+        "warn",
+        _("The call was cut short, so the provider may have billed more tokens than it reported."),
+        _("Import the provider's bill to learn what was charged."),
+    ),
+    "billed_differs": Word(
+        _("Billed differs"),
+        "bad",
+        _("The biller's charge differs from the computed cost by more than 1%."),
+        _("Send the support snippet to the biller, or record their markup or discount under Prices."),
+    ),
+    "billed_as_uncached": Word(
+        _("Billed as uncached"),
+        "bad",
+        _("The charge matches what this request would cost with no prompt cache discount."),
+        _("Ask the biller why cached tokens were charged as plain input."),
+    ),
+    "unpriced_fee": Word(
+        _("Fee left out"),
+        "warn",
+        _("The call used a tool whose fee the response does not reveal, so the cost covers the rest only."),
+        _("Import the provider's bill to learn what was charged."),
+    ),
+    "unread_usage": Word(
+        _("Unread usage"),
+        "warn",
+        _("The usage has a count that Tokenbook does not know, so the cost may leave something out."),
+        _("Check the named fields against the provider's price list, or import its bill."),
+    ),
+}
