@@ -1,4 +1,4 @@
-"""Who may see what. Every page and read route gets its projects from here."""
+"""Who may see and change what. Every page and read route gets its projects from here."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
 from ingest.api.keys import Grant
-from ingest.models import DailyRollup, Project
+from ingest.models import DailyRollup, Membership, Project
 
 View = Callable[..., HttpResponseBase]
 
@@ -72,6 +72,23 @@ def stay_in_demo(request: HttpRequest, project: Project) -> None:
     """For a page about one of the demo's rows: it is marked as the demo, and its links stay in the demo."""
     if project.generated:
         vars(request)["_demo_name"] = project.name
+
+
+def editable_projects(request: HttpRequest) -> list[Project]:
+    """Those whose bills the user may import and remove: an editor's own, or for staff all of them."""
+    if request.user.is_staff:
+        return visible_projects(request)
+    roles = Membership.objects.filter(user_id=request.user.pk, role=Membership.Role.EDITOR)
+    edited = set(roles.values_list("project_id", flat=True))
+    return [project for project in visible_projects(request) if project.pk in edited]
+
+
+def require_editor(request: HttpRequest, project: Project | None = None) -> None:
+    """Refuses whoever cannot edit this project, or with none given, any project."""
+    editable = editable_projects(request)
+    allowed = project in editable if project else request.user.is_staff or editable
+    if not allowed:
+        raise PermissionDenied(_("Only staff and the project's editors can do this."))
 
 
 def staff_only(view: View) -> View:

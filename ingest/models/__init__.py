@@ -1,15 +1,18 @@
 from ingest.models.bills import Bill, BillDay, BillLine
-from ingest.models.projects import Key, Project
+from ingest.models.changes import Author, Change
+from ingest.models.projects import Key, Membership, Project
 from ingest.models.requests import CallKey, Label, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
 __all__ = [
+    "Author",
     "Batch",
     "Bill",
     "BillDay",
     "BillLine",
     "CallKey",
+    "Change",
     "DailyRollup",
     "FailedEvent",
     "HourlyRollup",
@@ -17,6 +20,7 @@ __all__ = [
     "Key",
     "Label",
     "LastRun",
+    "Membership",
     "MonthlyRollup",
     "Project",
     "Request",

@@ -2,10 +2,14 @@ import secrets
 from hashlib import sha256
 
 from django.conf import settings
+from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from ingest.calls.event import MAX_NAME
+from ingest.models.changes import Author, Change
 
 
 def ledger_time_zone() -> str:
@@ -15,10 +19,12 @@ def ledger_time_zone() -> str:
 
 class Project(models.Model):
     name = models.CharField(max_length=MAX_NAME, unique=True)
-    members = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="projects", blank=True)
+    members = models.ManyToManyField(User, through="Membership", related_name="projects", blank=True)
     subscription = models.BooleanField(default=False)  # a flat fee covers it, so list prices are not money spent
     generated = models.BooleanField(default=False, editable=False)  # the demo, whose spend is not real
     pruned = models.BooleanField(default=False, editable=False)  # so its new calls are checked against tombstones
+    # Of all its reports, or `mixed`; see `ingest.ledger.identity.moments`.
+    source = models.TextField(default="", editable=False)
     time_zone = models.TextField(editable=False)  # the one that its days and months are summed in
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -34,7 +40,21 @@ class Project(models.Model):
 
     def clean(self) -> None:
         if not self.name.isprintable():
-            raise ValidationError({"name": "Use only printable characters."})
+            raise ValidationError({"name": _("Use only printable characters.")})
+
+
+class Membership(models.Model):
+    class Role(models.TextChoices):
+        READER = "reader", _("Reader")
+        EDITOR = "editor", _("Editor")  # also imports and removes bills
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    role = models.TextField(choices=Role, default=Role.READER)
+
+    class Meta:
+        db_table = "ingest_project_members"
+        unique_together = [("project", "user")]
 
 
 class Key(models.Model):
@@ -47,6 +67,8 @@ class Key(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="keys")
     scope = models.TextField(choices=Scope)
     name = models.CharField(max_length=MAX_NAME, blank=True)
+    # The member who made it for their own use, with whose access it ends. Staff's keys belong to the project.
+    owner = models.ForeignKey(User, models.SET_NULL, null=True, editable=False, related_name="keys")
     hint = models.TextField()  # its first characters, to tell keys apart
     digest = models.TextField(unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -57,8 +79,18 @@ class Key(models.Model):
         return sha256(secret.encode()).hexdigest()
 
     @classmethod
-    def issue(cls, project: Project, scope: str, name: str = "") -> str:
+    @transaction.atomic
+    def issue(cls, project: Project, scope: str, name: str = "", *, by: Author = "") -> str:
         """Returns the key, which cannot be shown again."""
         secret = f"tb_{scope}_{secrets.token_hex(32)}"
-        cls.objects.create(project=project, scope=scope, name=name, hint=secret[:-60], digest=cls.digest_of(secret))
+        key = cls(project=project, scope=scope, name=name, hint=secret[:-60], digest=cls.digest_of(secret))
+        if isinstance(by, User) and not by.is_staff:
+            key.owner = by
+        key.save()
+        Change.log(Change.Kind.MADE_KEY, by, project, hint=key.hint, scope=scope)
         return secret
+
+    @transaction.atomic
+    def revoke(self, by: Author) -> None:
+        if Key.objects.filter(pk=self.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            Change.log(Change.Kind.REVOKED_KEY, by, self.project, hint=self.hint, scope=self.scope)

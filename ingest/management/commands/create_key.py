@@ -14,4 +14,4 @@ class Command(BaseCommand):
         parser.add_argument("--scope", choices=Key.Scope.values, default=Key.Scope.INGEST.value)
 
     def handle(self, *args: Any, project: str, scope: str, **options: Any) -> None:
-        self.stdout.write(Key.issue(project_named(project, create=True), scope))
+        self.stdout.write(Key.issue(project_named(project, create=True), scope, by="create_key"))
