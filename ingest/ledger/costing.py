@@ -9,6 +9,7 @@ from ingest.calls.entry import Entry
 from ingest.calls.report import Report
 from ingest.formats.normalize import Reading, normalize
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
+from ingest.models import Bill
 from pricing import causes
 from pricing.book import PriceBook
 from pricing.card import Card
@@ -34,16 +35,18 @@ class Costing:
     def __init__(self, book: PriceBook) -> None:
         self.book = book
         self.cards: dict[int, Card] = {}
+        self._billers = {0: ""}  # by bill
 
     def entry(
         self, project_id: int, reports: list[Report], stored: Entry | None = None, *, reprice: bool = False
     ) -> Entry:
         """A bill's charge for `stored` is kept. So is its price, unless `reprice` is set or the usage changed."""
         report = merged(reports)
-        reading, call = self.read(report)
+        bill = stored.bill if stored else 0
+        reading, call = self.read(report, bill)
         entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
         entry.keys = pack_keys(reports, entry)
-        if stored and not reprice and self.read(merged(unpack(stored)))[1] == call:
+        if stored and not reprice and self.read(merged(unpack(stored)), bill)[1] == call:
             entry.card, entry.lines, entry.cost, entry.saved = stored.card, stored.lines, stored.cost, stored.saved
             entry.flags |= stored.flags & _PRICING_FLAGS
         else:
@@ -56,14 +59,22 @@ class Costing:
         return entry
 
     def billed(self, stored: Entry, bill: int, amount: int | None) -> Entry:
-        """The entry as an imported bill charges it, or with a `bill` of 0 as its reports do. Its cost stands."""
+        """The entry as an imported bill charges it, or with a `bill` of 0 as its reports do.
+
+        Its cost stands, unless the bill gives it another provider, and that one has other prices.
+        """
         report = merged(unpack(stored))
-        reading, call = self.read(report)
-        entry = structs.replace(stored, bill=bill)
+        reading, call = self.read(report, bill)
+        entry = structs.replace(stored, bill=bill, provider=call.terms.provider)
+        if entry.provider != stored.provider and not self._same_price(call, stored.provider):
+            entry.card, entry.lines, entry.cost, entry.saved = 0, "", None, 0
+            entry.flags &= ~_PRICING_FLAGS
+            self._price(entry, call)
         self.audit(entry, call, amount if bill else charge_of(report, reading))
         return entry
 
-    def read(self, report: Report) -> tuple[Reading, Billable]:
+    def read(self, report: Report, bill: int = 0) -> tuple[Reading, Billable]:
+        """A call that names no provider belongs to the sender of its `bill`, or else to its model's maker."""
         provider = report.provider or self._infer_provider(report)
         reading = normalize(report.usage, report.model, provider, report.format)
         charged = reading.charged
@@ -73,7 +84,8 @@ class Costing:
             counted = {name for usage in charged for name in usage.parts}
             fees = {name: count for name, count in report.tools.items() if name not in counted}
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
-        terms = Terms(provider, report.model, _tier(report, reading, provider), report.region or reading.region)
+        biller = report.provider or self._biller(bill) or provider
+        terms = Terms(biller, report.model, _tier(report, reading, provider), report.region or reading.region)
         return reading, Billable(terms, report.timestamp, charged)
 
     def audit(self, entry: Entry, call: Billable, billed: int | None) -> None:
@@ -86,6 +98,18 @@ class Costing:
             entry.flags |= flags.BILLED_DIFFERS
         if entry.cause == causes.AS_UNCACHED:
             entry.flags |= flags.BILLED_AS_UNCACHED
+
+    def _biller(self, bill: int) -> str:
+        if bill not in self._billers:
+            self._billers[bill] = Bill.objects.filter(pk=bill).values_list("provider", flat=True).first() or ""
+        return self._billers[bill]
+
+    def _same_price(self, call: Billable, other_provider: str) -> bool:
+        elsewhere = call._replace(terms=structs.replace(call.terms, provider=other_provider))
+        one, other = price(self.book, *call), price(self.book, *elsewhere)
+        if one is None or other is None:
+            return one is other
+        return (one.lines, one.saved, one.assumed) == (other.lines, other.saved, other.assumed)
 
     def _infer_provider(self, report: Report) -> str:
         if "is_byok" in report.usage or "isByok" in report.usage:
