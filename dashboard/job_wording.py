@@ -26,6 +26,8 @@ def title(job: Job) -> str:
             return _("Retry the failed events")
         case Job.Kind.FILL_DEMO:
             return _("Fill the demo project")
+        case Job.Kind.DELETE_PROJECTS:
+            return _("Remove the data of a deleted project")
     return job.kind
 
 

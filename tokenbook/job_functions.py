@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from ingest.bills.importing import apply_bill, remove_bill
 from ingest.intake import failed_events
+from ingest.ledger.deletion import finish_deletions
 from ingest.ledger.reprice import reprice
 from ingest.ledger.subscription import settle_spend
 from ingest.models import Job
@@ -17,4 +18,5 @@ BY_KIND: dict[str, Callable[..., object]] = {
     Job.Kind.SETTLE_SPEND: settle_spend,
     Job.Kind.RETRY_FAILED_EVENTS: failed_events.retry,
     Job.Kind.FILL_DEMO: demo.fill,
+    Job.Kind.DELETE_PROJECTS: finish_deletions,
 }

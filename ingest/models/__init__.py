@@ -1,6 +1,6 @@
 from ingest.models.bills import Bill, BillDay, BillLine
 from ingest.models.changes import Author, Change
-from ingest.models.projects import Key, Membership, Project
+from ingest.models.projects import Erasure, Key, Membership, Project, ProjectDeleted
 from ingest.models.requests import CallKey, Label, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
@@ -14,6 +14,7 @@ __all__ = [
     "CallKey",
     "Change",
     "DailyRollup",
+    "Erasure",
     "FailedEvent",
     "HourlyRollup",
     "Job",
@@ -23,6 +24,7 @@ __all__ = [
     "Membership",
     "MonthlyRollup",
     "Project",
+    "ProjectDeleted",
     "Request",
     "Session",
     "Tombstone",

@@ -17,6 +17,18 @@ def ledger_time_zone() -> str:
     return Project.objects.values_list("time_zone", flat=True).first() or settings.TIME_ZONE
 
 
+class ProjectDeleted(Exception):
+    """Ends work that was under way when its project was deleted."""
+
+    def __init__(self) -> None:
+        super().__init__("The project was deleted.")
+
+
+class LiveProjects(models.Manager["Project"]):
+    def get_queryset(self) -> models.QuerySet["Project"]:
+        return super().get_queryset().filter(deleted=False)
+
+
 class Project(models.Model):
     name = models.CharField(max_length=MAX_NAME, unique=True)
     members = models.ManyToManyField(User, through="Membership", related_name="projects", blank=True)
@@ -26,7 +38,12 @@ class Project(models.Model):
     # Of all its reports, or `mixed`; see `ingest.ledger.identity.moments`.
     source = models.TextField(default="", editable=False)
     time_zone = models.TextField(editable=False)  # the one that its days and months are summed in
+    erased = models.BooleanField(default=False, editable=False)  # so its new reports are checked against erasures
+    deleted = models.BooleanField(default=False, editable=False)  # it is hidden, and its rows are being removed
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = LiveProjects()
+    with_deleted = models.Manager["Project"]()
 
     class Meta:
         ordering = ["name"]
@@ -94,3 +111,12 @@ class Key(models.Model):
     def revoke(self, by: Author) -> None:
         if Key.objects.filter(pk=self.pk, revoked_at=None).update(revoked_at=timezone.now()):
             Change.log(Change.Kind.REVOKED_KEY, by, self.project, hint=self.hint, scope=self.scope)
+
+
+class Erasure(models.Model):
+    """The hash of an erased label, so that a late or repeated report of an earlier call cannot bring it back."""
+
+    pk = models.CompositePrimaryKey("project_id", "label")
+    project_id = models.BigIntegerField()
+    label = models.BigIntegerField()  # see `ingest.ledger.labels`
+    erased_at = models.BigIntegerField()  # microseconds since 1970

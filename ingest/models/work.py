@@ -49,6 +49,7 @@ class Job(models.Model):
         SETTLE_SPEND = "settle_spend"
         RETRY_FAILED_EVENTS = "retry_failed_events"
         FILL_DEMO = "fill_demo"
+        DELETE_PROJECTS = "delete_projects"
 
     kind = models.TextField(choices=Kind)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
