@@ -6,7 +6,7 @@ import sys
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands
-from django.db import OperationalError
+from django.db import DatabaseError, OperationalError
 
 _OUR_APPS = ("tokenbook", "dashboard", "ingest", "pricing")
 
@@ -15,19 +15,31 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tokenbook.settings")
     try:
         django.setup()
-        if _needs_database(sys.argv[1:]):
-            from tokenbook.startup import migrate
-
-            migrate()
-        execute_from_command_line()
+        run(sys.argv[1:])
     except ImproperlyConfigured as error:
         sys.exit(f"Tokenbook is not set up correctly: {error}")
-    except OperationalError as error:
-        sys.exit(f"The database is unavailable: {error}")
+
+
+def run(arguments: list[str]) -> None:
+    # These need Django to be set up.
+    from ingest.runtime.engines import engine
+    from tokenbook.startup import migrate
+
+    try:
+        if _needs_database(arguments):
+            engine().mark_in_use()
+            migrate()
+        execute_from_command_line()
+    except DatabaseError as error:
+        if engine().is_damaged(error):
+            sys.exit(f"The store is damaged: {error}. Replace it from a backup, with `restore FILE --replace`.")
+        if isinstance(error, OperationalError):
+            sys.exit(f"The database is unavailable: {error}")
+        raise
 
 
 def _needs_database(arguments: list[str]) -> bool:
-    """Tokenbook's own commands do, unless they are only asked for help."""
-    if not arguments or "-h" in arguments or "--help" in arguments:
+    """Tokenbook's own commands do, unless they are only asked for help. `restore` must work on a damaged one."""
+    if not arguments or arguments[0] == "restore" or "-h" in arguments or "--help" in arguments:
         return False
     return get_commands().get(arguments[0]) in _OUR_APPS

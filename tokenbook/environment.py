@@ -60,6 +60,7 @@ def database(data_dir: Path) -> dict[str, Any]:
     if url.startswith(("postgres://", "postgresql://")):
         config = env.db_url_config(url)
         options = {"connect_timeout": 5, "keepalives_idle": 30, "tcp_user_timeout": 30_000} | config.get("OPTIONS", {})
+        options["application_name"] = "tokenbook"  # by which `restore` tells that the store is in use
         options["options"] = f"{_POSTGRESQL} {options.get('options', '')}"
     elif not url or url.startswith("sqlite://"):
         name = env.db_url_config(url)["NAME"] if url else data_dir / "tokenbook.sqlite3"

@@ -13,21 +13,23 @@ from django.urls import get_resolver
 from django.utils.module_loading import import_string
 from gunicorn.app.base import BaseApplication
 
-from tokenbook import background, startup
+from tokenbook import background, pools, startup
 
 READ_TIMEOUT_SECONDS = 20
+WRITE_TIMEOUT_SECONDS = 300
 MAX_DISCARDED_BYTES = 256 * 1024 * 1024
 
 
 class Server(BaseApplication):
     def __init__(self, listener: socket.socket, workers: int) -> None:
-        # Connections inherit this, so a sender that stalls in mid-request gives its thread back.
+        # Connections inherit these, so a client that stalls gives its thread back.
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", READ_TIMEOUT_SECONDS, 0))
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", WRITE_TIMEOUT_SECONDS, 0))
         self.options: dict[str, Any] = {
             "bind": f"fd://{listener.detach()}",
             "workers": workers,
             "worker_class": "gthread",
-            "threads": 4,
+            "threads": pools.SOCKET_THREADS,
             "keepalive": 75,
             "timeout": 120,
             "graceful_timeout": 10,
@@ -53,7 +55,7 @@ class Server(BaseApplication):
         startup.prepare_to_fork()
         # The database driver gives up the interpreter for every row, and would wait 5 ms to get it back.
         sys.setswitchinterval(0.0005)
-        return application
+        return pools.in_pools(application)
 
 
 def _discard_unread(worker: Any, request: Any) -> None:

@@ -1,9 +1,14 @@
 """The recipes in docs/production.md."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
+
+import pytest
 
 from tests.deployment import Deployment, Sender
 from tests.services import program
+from tokenbook.drafts import SUFFIX, draft_of
 
 
 def signs_in(server, password):
@@ -71,3 +76,60 @@ def test_a_file_that_is_no_whole_backup_is_refused_and_nothing_is_lost(tmp_path)
         (tmp_path / "bad").write_bytes(content)
         assert "not a Tokenbook backup" in server.manage("restore", "bad", "--replace", check=False).stderr
     assert server.query("SELECT name FROM ingest_project") == [("kept",)]
+
+
+def store_with_backup(embedded):
+    """A stopped server's store, and the sender of what its backup holds."""
+    sender = Sender(embedded)
+    for _ in range(20):
+        sender.send()
+    embedded.manage("backup", "good")
+    embedded.kill()
+    embedded.manage("verify")  # folds the write-ahead log into the file
+    return embedded.data / "tokenbook.sqlite3", sender
+
+
+def zero_the_header(store):
+    store.write_bytes(bytes(4096) + store.read_bytes()[4096:])
+
+
+def zero_an_index(store):
+    with closing(sqlite3.connect(store)) as link:
+        (page,) = link.execute("SELECT rootpage FROM sqlite_master WHERE name = 'request_time'").fetchone()
+    with store.open("r+b") as file:
+        file.seek((page - 1) * 4096)
+        file.write(bytes(4096))
+
+
+def cut_short(store):
+    store.write_bytes(store.read_bytes()[:50_000])
+
+
+@pytest.mark.parametrize("damage", [zero_the_header, zero_an_index, cut_short])
+def test_a_damaged_store_is_not_backed_up_and_can_be_replaced(embedded, damage):
+    store, sender = store_with_backup(embedded)
+    damage(store)
+    refused = embedded.manage("backup", "bad", check=False)
+    assert refused.returncode and "damaged" in refused.stderr and "Traceback" not in refused.stderr
+    assert not list(embedded.folder.glob("bad*"))
+    assert "--replace" in embedded.manage("restore", "good", check=False).stderr
+    embedded.manage("restore", "good", "--replace")
+    embedded.start()
+    sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_restore_is_refused_under_a_live_server(embedded, production):
+    embedded.manage("backup", backup := embedded.folder / "old")
+    for server in (embedded, production):
+        sender = Sender(server)
+        sender.send()
+        assert "in use" in server.manage("restore", backup, "--replace", check=False).stderr
+        sender.assert_nothing_is_lost_or_doubled()
+
+
+def test_a_killed_backups_draft_is_deleted_by_the_next_and_a_running_ones_is_not(tmp_path):
+    server = Deployment(tmp_path)
+    (tmp_path / f"monday{SUFFIX}").write_bytes(b"left by a kill")
+    with draft_of(tmp_path / "running") as running:
+        server.manage("backup", "tuesday")
+        assert {path.name for path in tmp_path.iterdir()} == {"data", "tuesday", running.name}

@@ -61,3 +61,15 @@ class Engine(ABC):
     @abstractmethod
     def is_past_a_limit(self, error: BaseException) -> bool:
         """Whether the database refused a value as too large, which no retry will change."""
+
+    @abstractmethod
+    def is_damaged(self, error: BaseException) -> bool:
+        """Whether the error says that the store's files are corrupt."""
+
+    @abstractmethod
+    def mark_in_use(self) -> None:
+        """Shows `sole_use` that this process, and any that it forks, uses the store until it ends."""
+
+    @abstractmethod
+    def sole_use(self) -> AbstractContextManager[bool]:
+        """Gives `False` if another Tokenbook process uses the store."""

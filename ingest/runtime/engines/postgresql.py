@@ -11,6 +11,7 @@ from msgspec import json
 from ingest.runtime.engines.base import Engine, Row, query, quoted
 
 _PROGRAM_LIMIT_EXCEEDED = "54"  # the class of error codes for a value that is too large to index
+_CORRUPTED = ("XX001", "XX002")  # a table, an index
 
 
 class PostgreSQL(Engine):
@@ -76,8 +77,25 @@ class PostgreSQL(Engine):
                     query("SELECT pg_advisory_unlock(hashtextextended(%s, 0))", [name])
 
     def is_past_a_limit(self, error: BaseException) -> bool:
-        code = getattr(error.__cause__, "sqlstate", None) or ""
-        return code.startswith(_PROGRAM_LIMIT_EXCEEDED)
+        return _code_of(error).startswith(_PROGRAM_LIMIT_EXCEEDED)
+
+    def is_damaged(self, error: BaseException) -> bool:
+        return _code_of(error) in _CORRUPTED
+
+    def mark_in_use(self) -> None:
+        """Its connections show it. A process with none has accepted nothing, and will wait on a restore's locks."""
+
+    def sole_use(self) -> AbstractContextManager[bool]:
+        query("SELECT pg_stat_clear_snapshot()")
+        others = query(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            " AND application_name = current_setting('application_name')"
+        )
+        return nullcontext(not others)
+
+
+def _code_of(error: BaseException) -> str:
+    return getattr(error.__cause__, "sqlstate", None) or ""
 
 
 def _as_json(rows: Sequence[Row]) -> str:

@@ -1,10 +1,11 @@
 import fcntl
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.db import DataError, connection
@@ -67,15 +68,39 @@ class SQLite(Engine):
     @contextmanager
     def named_lock(self, name: str, *, wait: bool) -> Iterator[bool]:
         with Path(settings.DATA_DIR, f"{name}.lock").open("wb", buffering=0) as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
-                held = True
-            except BlockingIOError:
-                held = False
-            yield held
+            if wait:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            yield wait or _try_to_lock(lock)
 
     def is_past_a_limit(self, error: BaseException) -> bool:
         return isinstance(error, DataError)
+
+    def is_damaged(self, error: BaseException) -> bool:
+        code = getattr(error.__cause__ or error, "sqlite_errorcode", 0)
+        return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+    def mark_in_use(self) -> None:
+        """Waits for a restore that is under way."""
+        self._in_use = _use_lock()
+        fcntl.flock(self._in_use, fcntl.LOCK_SH)
+
+    @contextmanager
+    def sole_use(self) -> Iterator[bool]:
+        with _use_lock() as lock:
+            yield _try_to_lock(lock)
+
+
+def _use_lock() -> BinaryIO:
+    """Beside the store, which processes with different data folders may share."""
+    return Path(f"{connection.settings_dict['NAME']}.lock").open("wb", buffering=0)
+
+
+def _try_to_lock(file: BinaryIO) -> bool:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _values(count: int, width: int) -> str:

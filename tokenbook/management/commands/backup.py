@@ -1,4 +1,6 @@
+import signal
 import sqlite3
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ class Command(BaseCommand):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit("The backup was stopped."))  # so that its draft is deleted
         try:
             back_up(file)
         except BackupError as error:

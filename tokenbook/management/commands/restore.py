@@ -16,10 +16,8 @@ class Command(BaseCommand):
         parser.add_argument("--replace", action="store_true", help="discard everything that the store holds now")
 
     def handle(self, *args: Any, file: Path, replace: bool, **options: Any) -> None:
-        if Project.objects.exists() and not replace:
-            raise CommandError("The store is not empty. Add --replace to discard everything that it holds.")
         try:
-            restore(file)
-        except (BackupError, sqlite3.Error) as error:
+            restore(file, replace=replace)
+        except (BackupError, sqlite3.Error, OSError) as error:
             raise CommandError(error) from None
         self.stdout.write(f"Restored {Request.objects.count():,} requests in {Project.objects.count():,} projects.")
