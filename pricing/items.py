@@ -35,6 +35,9 @@ ITEMS = {
     "cache_read_image": _part(
         "Cache read, image", _READ, "cache_image_read_mtok", "cache_read_input_image_token_cost", same_as_parent=True
     ),
+    "cache_read_explicit": _part(
+        "Cache read, explicit", _READ, "", "explicit_cache_read_input_token_cost", same_as_parent=True
+    ),
     _WRITE: Item("Cache write", _WRITE, _INPUT, "cache_write_mtok", _CREATION),
     "cache_write_1h": _part("Cache write, 1 h", _WRITE, "cache_write_1h_mtok", f"{_CREATION}_above_1hr"),
     "cache_write_12h": _part("Cache write, 12 h", _WRITE, "cache_write_12h_mtok", f"{_CREATION}_above_12hr"),
@@ -46,10 +49,14 @@ ITEMS = {
     "output_image": _part("Image output", _OUTPUT, "output_image_mtok", "output_cost_per_image_token"),
     "output_video": _part("Video output", _OUTPUT, "output_video_mtok", "output_cost_per_video_token"),
     "request": Item("Request fee", catalog="requests_kcount", litellm="input_cost_per_request", per=THOUSAND),
+    "request_low": Item("Request fee, low search context", per=THOUSAND),
+    "request_medium": Item("Request fee, medium search context", per=THOUSAND),
+    "request_high": Item("Request fee, high search context", per=THOUSAND),
     "web_search": Item(
         "Web search", catalog="web_searches_kcount", litellm="search_context_cost_per_query", per=THOUSAND
     ),
     "web_search_preview": Item("Web search, preview tool", per=THOUSAND),
+    "maps_search": Item("Maps grounding", litellm="google_maps_grounding_cost_per_query", per=THOUSAND),
     "file_search": Item("File search", catalog="storage_searches_kcount", per=THOUSAND),
     "x_search": Item("X search", per=THOUSAND),
     "attachment_search": Item("Attachment search", per=THOUSAND),
@@ -64,6 +71,9 @@ ITEMS = {
     ),
     "page": Item("Document pages", catalog="input_document_kpages", litellm="ocr_cost_per_page", per=THOUSAND),
 }
+
+# Perplexity's request fee follows `search_context_size`. One of these then takes the place of `request`.
+SIZED_REQUESTS = ("request_low", "request_medium", "request_high")
 
 # For each cached item, the item that it would be billed as with no cache.
 UNCACHED = {name: _INPUT for name, item in ITEMS.items() if item.bucket in (_READ, _WRITE)} | {

@@ -22,6 +22,27 @@ PROVIDER_SPELLINGS = {
     "zhipuai": "zhipu",
 }
 _PROVIDERS = {other: name for name, others in PROVIDER_SPELLINGS.items() for other in others.split()}
+# The API hosts of billers that only LiteLLM's list knows.
+HOSTS = {
+    "ai-gateway.vercel.sh": "vercel_ai_gateway",
+    "aihubmix.com": "aihubmix",
+    "api.ai21.com": "ai21",
+    "api.deepinfra.com": "deepinfra",
+    "api.gmi-serving.com": "gmi",
+    "api.hyperbolic.xyz": "hyperbolic",
+    "api.inference.wandb.ai": "wandb",
+    "api.jina.ai": "jina_ai",
+    "api.lambda.ai": "lambda_ai",
+    "api.replicate.com": "replicate",
+    "api.sambanova.ai": "sambanova",
+    "api.scaleway.ai": "scaleway",
+    "api.studio.nebius.ai": "nebius",
+    "api.studio.nebius.com": "nebius",
+    "api.tokenfactory.nebius.com": "nebius",
+    "api.xiaomimimo.com": "xiaomi_mimo",
+    "ark.cn-beijing.volces.com": "volcengine",
+    "inference.api.nscale.com": "nscale",
+}
 
 _DATE = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)"
 _REGION = r"(?:us|eu|apac|au|jp|ca|in|us-gov|global|regional)\."
