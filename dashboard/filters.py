@@ -15,7 +15,7 @@ from dashboard.access import chosen_ids
 from dashboard.params import Checked, MonthField, any_or_one_of, text_field
 from dashboard.periods import DAY, midnight
 from dashboard.queries.requests import Cursor
-from dashboard.queries.selection import Selection
+from dashboard.queries.selection import Selection, spellings_among
 from ingest.calls import flags
 from ingest.calls.event import MAX_NAME, STATUSES
 from ingest.times import parse_time
@@ -43,6 +43,7 @@ class Filters(Checked):
     until = text_field("A day, which is included, or an RFC 3339 time, which is not.")
     provider = text_field("Who bills the call.")
     model = text_field("The model's exact name.")
+    same_model = text_field("A model in any letter case, and with any date, region or provider prefix.")
     user = text_field("The user's exact name.")
     tag = text_field("NAME:VALUE, or NAME=VALUE. May be repeated.", 2 * MAX_NAME + 1)
     tag_name = text_field("For a tag whose name holds `:` or `=`. `tag` is then the value alone.")
@@ -101,6 +102,9 @@ class Filters(Checked):
         series = {name: given[name] for name in ("model", "status", "verdict", "cause") if given[name]}
         if given["provider"]:
             series["provider"] = provider_id(given["provider"])
+        if given["same_model"]:
+            in_use = Selection(projects, since, until).days().values_list("model", flat=True).distinct()
+            series["model__in"] = spellings_among(in_use, given["same_model"])
         if given["without"] == "model":
             series["model"] = ""
         if given["streamed"]:

@@ -38,3 +38,8 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("click", ({ target }) => {
   if (target.closest("[data-print]")) print();
 });
+
+// A double click sends a form once.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});

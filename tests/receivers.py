@@ -37,13 +37,20 @@ def webhook():
 
 @contextlib.contextmanager
 def mail_server():
-    """Keeps each (recipients, message) in `mails`, and answers with `status`."""
+    """Keeps each (recipients, message) in `mails`, and answers with `status`. It refuses `unknown` addresses."""
 
     async def take(_server, _session, envelope):
         state.mails.append((envelope.rcpt_tos, email.message_from_bytes(envelope.content, policy=email.policy.default)))
         return state.status
 
-    state = SimpleNamespace(port=free_port(), mails=[], status="250 OK", handle_DATA=take)
+    async def check(_server, _session, envelope, address, _options):
+        if address in state.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    state = SimpleNamespace(port=free_port(), mails=[], status="250 OK", unknown=set())
+    state.handle_DATA, state.handle_RCPT = take, check
     controller = Controller(state, "127.0.0.1", state.port, server_hostname="localhost")
     controller.start()
     try:

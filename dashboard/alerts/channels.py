@@ -3,6 +3,7 @@
 import base64
 import hmac
 import time
+from smtplib import SMTPAuthenticationError, SMTPRecipientsRefused, SMTPResponseException, SMTPSenderRefused
 from uuid import UUID
 
 from django.conf import settings
@@ -15,6 +16,11 @@ from dashboard.alerts.messages import Message
 from dashboard.models import Destination
 from ingest.runtime import outbound
 
+_MAIL_REFUSALS: dict[type[Exception], str] = {
+    SMTPAuthenticationError: "mail_sign_in_refused",
+    SMTPSenderRefused: "mail_sender_refused",
+}
+
 
 def send(destination: Destination, message: Message, message_id: UUID) -> None:
     """Raises `SendError` if it fails."""
@@ -25,9 +31,8 @@ def send(destination: Destination, message: Message, message_id: UUID) -> None:
             _post(destination, message, message_id)
     except outbound.OutboundError as error:
         raise SendError(error.failure.code, **error.failure.params) from None
-    except (OSError, ValueError) as error:  # such as a mail server's refusal
-        reason = str(error) or type(error).__name__
-        raise SendError("other", detail=reason) from None
+    except ValueError as error:
+        raise SendError("other", detail=str(error)) from None
 
 
 def _email(destination: Destination, message: Message, message_id: UUID) -> None:
@@ -37,7 +42,27 @@ def _email(destination: Destination, message: Message, message_id: UUID) -> None
     headers = {"Message-ID": f"<{message_id}@{domain}>", "Auto-Submitted": "auto-generated"}
     # Mail clients decode "=?" as the start of an encoded word, so break it up where a name holds it.
     subject = f"[Tokenbook] {messages.headline(message)}".replace("=?", "= ?")
-    EmailMessage(subject, messages.email_body(message), to=[destination.address], headers=headers).send()
+    try:
+        EmailMessage(subject, messages.email_body(message), to=[destination.address], headers=headers).send()
+    except OSError as error:
+        raise _mail_failure(error) from None
+
+
+def _mail_failure(error: OSError) -> SendError:
+    """The mail library's own messages are Python tuples and dicts."""
+    if isinstance(error, SMTPRecipientsRefused):
+        (answer,) = error.recipients.values()
+        return SendError("mail_recipient_refused", detail=_answer_text(*answer))
+    if isinstance(error, SMTPResponseException):
+        code = _MAIL_REFUSALS.get(type(error), "mail_refused")
+        return SendError(code, detail=_answer_text(error.smtp_code, error.smtp_error))
+    reason = getattr(error, "verify_message", None) or error.strerror or str(error)
+    return SendError("mail_server_failed", host=settings.EMAIL_HOST, detail=reason.rstrip("."))
+
+
+def _answer_text(status: int, text: bytes | str) -> str:
+    words = text.decode(errors="backslashreplace") if isinstance(text, bytes) else text
+    return " ".join([str(status), *words.split()])
 
 
 def _post(destination: Destination, message: Message, message_id: UUID) -> None:

@@ -53,7 +53,13 @@ class Resolved(NamedTuple):
     resolution: Alert.Resolution
 
 
-Results = Iterator[Problem | Resolved]
+class Lapsed(NamedTuple):
+    """An alert that was accepted as normal, and whose problem has since gone. If it comes back, that is news."""
+
+    alert: Alert
+
+
+Results = Iterator[Problem | Resolved | Lapsed]
 
 
 @dataclass

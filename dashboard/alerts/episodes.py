@@ -7,7 +7,7 @@ from contextlib import suppress
 from django.db import IntegrityError, transaction
 
 from dashboard.alerts import delivery
-from dashboard.alerts.check import Check, Problem, Resolved, Results
+from dashboard.alerts.check import Check, Lapsed, Problem, Resolved, Results
 from dashboard.alerts.detectors import billing, budgets, caching, spend, unpriced
 from dashboard.alerts.messages import FIRED, RESOLVED
 from dashboard.api.shapes import instant
@@ -33,15 +33,19 @@ DETECTORS: dict[Alert.Kind, Callable[[Check], Results]] = {
 def evaluate() -> None:
     """Runs every detector on every project. If one fails, that is logged and the others still run."""
     for project_id in list(Project.objects.values_list("pk", flat=True)):
-        open_alerts = list(Alert.objects.filter(project_id=project_id, resolved_at=None))
-        for kind in DETECTORS:
-            by_subject = {alert.subject: alert for alert in open_alerts if alert.kind == kind}
-            try:
-                _run(Check(project_id, kind, now(), by_subject))
-            except Exception as error:
-                if storage.is_unavailable(error):
-                    raise
-                log.exception("The %s detector failed on project %s", kind, project_id)
+        evaluate_project(project_id, *DETECTORS)
+
+
+def evaluate_project(project_id: int, *kinds: Alert.Kind) -> None:
+    open_alerts = list(Alert.objects.filter(project_id=project_id, resolved_at=None))
+    for kind in kinds:
+        by_subject = {alert.subject: alert for alert in open_alerts if alert.kind == kind}
+        try:
+            _run(Check(project_id, kind, now(), by_subject))
+        except Exception as error:
+            if storage.is_unavailable(error):
+                raise
+            log.exception("The %s detector failed on project %s", kind, project_id)
 
 
 def _run(check: Check) -> None:
@@ -50,6 +54,9 @@ def _run(check: Check) -> None:
     for result in results:
         if isinstance(result, Resolved):
             resolve(result.alert, result.resolution)
+        elif isinstance(result, Lapsed):
+            state = result.alert.detector_state | {"lapsed": True}
+            Alert.objects.filter(pk=result.alert.pk).update(detector_state=state)
         elif result.subject in check.open_alerts:
             _update(check.open_alerts[result.subject], result)
         else:

@@ -13,6 +13,11 @@ class SendFailure(Failure):
     WORDING = {
         **Failure.WORDING,
         "no_mail_server": _("No mail server is set. Set TOKENBOOK_EMAIL_URL and restart."),
+        "mail_recipient_refused": _("The mail server refused this address: {detail}"),
+        "mail_sender_refused": _("The mail server refused the sender in TOKENBOOK_EMAIL_URL: {detail}"),
+        "mail_sign_in_refused": _("The mail server refused the user or password in TOKENBOOK_EMAIL_URL: {detail}"),
+        "mail_refused": _("The mail server refused the message: {detail}"),
+        "mail_server_failed": _("The mail server {host} could not be used: {detail}."),
         "webhook_status": _("{host} answered {status}."),
         "webhook_redirect": _("{host} answered {status}. Redirects are not followed."),
     }

@@ -11,6 +11,7 @@ PAGE_SIZE = 50
 # Filters that have no control on the page. Each is shown as a chip that can be removed.
 _CHIPS = {
     "month": _("Month"),
+    "same_model": _("Model, in any spelling"),
     "session_id": _("Session"),
     "tag_name": _("Tag name"),
     "without": _("Without"),

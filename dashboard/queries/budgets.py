@@ -11,7 +11,7 @@ from django.utils import timezone
 from dashboard.models import Budget
 from dashboard.periods import Period
 from dashboard.queries.months import projection
-from dashboard.queries.selection import tag_query
+from dashboard.queries.selection import spellings_among, tag_query
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.models import MonthlyRollup
 from ingest.models.measures import Totals
@@ -48,6 +48,8 @@ class BudgetStatus(NamedTuple):
         dimension, value = self.budget.dimension, self.budget.value
         if dimension.startswith("tag:"):
             return self.month.query | tag_query(dimension.removeprefix("tag:"), value)
+        if dimension == "model":
+            return self.month.query | {"same_model": value}
         return self.month.query | ({dimension: value} if value else {})
 
 
@@ -73,11 +75,18 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     if whole_projects:
         for (project, day), totals in grouped(days_in(whole_projects, period), "project_id", "day").items():
             days[project, ""][day] = totals
-    models = [budget for budget in budgets if budget.dimension == "model"]
+    models = {(budget.project_id, budget.value) for budget in budgets if budget.dimension == "model"}
     if models:
-        rows = days_in({b.project_id for b in models}, period).filter(model__in={b.value for b in models})
+        rows = days_in({project for project, _ in models}, period)
+        in_use = set(rows.values_list("model", flat=True).distinct())
+        wanted = defaultdict(list)
+        for project, name in models:
+            for model in spellings_among(in_use, name):
+                wanted[project, model].append(name)
+        rows = rows.filter(model__in={model for _, model in wanted})
         for (project, model, day), totals in grouped(rows, "project_id", "model", "day").items():
-            days[project, model][day] = totals
+            for name in wanted.get((project, model), ()):
+                days[project, name][day] = combined([days[project, name].get(day, Totals()), totals])
     for budget in budgets:
         own = days[budget.project_id, budget.value]
         spent = combined(totals for day, totals in own.items() if day >= month.first)

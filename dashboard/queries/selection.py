@@ -1,14 +1,17 @@
 """A set of requests, as the Logs filters describe it, and the rollup rows that cover it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from django.db.models import F, QuerySet
 
 from dashboard.periods import local, midnight
 from ingest.models import DailyRollup, MonthlyRollup
+from pricing import names
 
 
 @dataclass(frozen=True)
@@ -59,3 +62,13 @@ class Selection:
 def tag_query(name: str, value: str) -> dict[str, str]:
     """The Logs filter for one value of a tag."""
     return {"tag_name": name, "tag": value} if re.search("[:=]", name) or not name else {"tag": f"{name}:{value}"}
+
+
+def spellings_among(models: Iterable[str], name: str) -> list[str]:
+    """The models that `name` stands for: in any letter case, and with any date, region or provider prefix."""
+    return [model for model in models if name.strip().lower() in _spellings(model)]
+
+
+@lru_cache(8192)
+def _spellings(model: str) -> frozenset[str]:
+    return frozenset(names.spellings(model))

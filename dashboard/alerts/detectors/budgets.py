@@ -1,6 +1,6 @@
 """A budget's spend has reached a threshold, or is heading over. Of several passed at once, only the highest fires."""
 
-from dashboard.alerts.check import Check, Problem, Resolved, Results
+from dashboard.alerts.check import Check, Lapsed, Problem, Resolved, Results
 from dashboard.alerts.details import BudgetWarning
 from dashboard.models import Alert
 from dashboard.periods import DAY, Period
@@ -9,6 +9,7 @@ from dashboard.queries.budgets import BudgetStatus, budget_statuses
 HEADING_OVER = 0  # the threshold of an alert about the projection, so that any real threshold replaces it
 PROJECTION_MARGIN = 0.1  # of the budget, since a projection is rough
 MIN_PROJECTION_DAYS = 7  # of the month's traffic, before its pace is trusted
+_LAPSING = (Alert.Resolution.RECOVERED, Alert.Resolution.BUDGET_CHANGED)
 
 
 def detect(check: Check) -> Results:
@@ -19,15 +20,21 @@ def detect(check: Check) -> Results:
         if resolution:
             yield Resolved(alert, resolution)
 
-    due = [status for status in statuses.values() if status.threshold_reached or _is_heading_over(check, status)]
-    if not due:
-        return
-    fired = list(check.alerts().filter(since=month.start).values_list("detector_state", flat=True))
-    for status in due:
-        problem = _problem(status)
-        highest_fired = max((state["threshold"] for state in fired if state["budget"] == _key(status)), default=-1)
-        if problem.subject in check.open_alerts or problem.detector_state["threshold"] > highest_fired:
-            yield problem
+    accepted: dict[str, int] = {}  # each budget's highest threshold that staff have accepted as normal
+    for alert in check.alerts().filter(since=month.start, resolution=Alert.Resolution.ACCEPTED):
+        state = alert.detector_state
+        if state.get("lapsed"):
+            continue
+        if _resolution(alert, month, statuses.get(state["budget"])) in _LAPSING:
+            yield Lapsed(alert)
+        else:
+            accepted[state["budget"]] = max(state["threshold"], accepted.get(state["budget"], HEADING_OVER))
+
+    for key, status in statuses.items():
+        if status.threshold_reached or _is_heading_over(check, status):
+            problem = _problem(status)
+            if key not in accepted or problem.detector_state["threshold"] > accepted[key]:
+                yield problem
 
 
 def _is_heading_over(check: Check, status: BudgetStatus) -> bool:
@@ -37,7 +44,7 @@ def _is_heading_over(check: Check, status: BudgetStatus) -> bool:
 
 
 def _key(status: BudgetStatus) -> str:
-    """Includes the amount, so that a budget's thresholds can fire again after it is changed."""
+    """Includes the amount, so that changing it ends the budget's alerts."""
     return f"{status.budget.pk}:{status.budget.amount}"
 
 

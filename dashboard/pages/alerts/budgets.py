@@ -1,9 +1,11 @@
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -11,12 +13,14 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import chosen_ids, staff_only
-from dashboard.models import Budget
+from dashboard.alerts.episodes import evaluate_project
+from dashboard.models import Alert, Budget
+from dashboard.pages.edits import EditForm
 from dashboard.pages.paging import page_of
 from dashboard.periods import Period
 from dashboard.queries.budgets import budget_statuses
 from ingest.calls.event import MAX_NAME
-from ingest.models import Project
+from ingest.models import Change, MonthlyRollup, Project
 from pricing.money import to_ticks, usd_text
 
 MAX_BUDGETS = 500  # in a project
@@ -38,6 +42,10 @@ class LimitForm(forms.Form):
         return sorted(set(map(int, parts)))
 
 
+class LimitEdit(EditForm, LimitForm):
+    pass
+
+
 class BudgetForm(LimitForm):
     field_order = ["project", "dimension", "tag", "value"]
     project = forms.ModelChoiceField(Project.objects.all(), empty_label=None)
@@ -55,7 +63,7 @@ class BudgetForm(LimitForm):
         label=_("User, model or tag value"),
         required=False,
         max_length=MAX_NAME,
-        help_text=_("Exactly as Logs shows it."),
+        help_text=_("As Logs shows it. A model also covers its dated and regional names."),
     )
 
     def clean(self) -> dict[str, Any]:
@@ -70,13 +78,32 @@ class BudgetForm(LimitForm):
         if given["dimension"] == "tag":
             if not tag:
                 raise forms.ValidationError({"tag": _("Name the tag.")})
-            given["dimension"] = f"tag:{tag}"
+            given["dimension"] = _tag_as_recorded(given["project"], f"tag:{tag}")
+        given["value"] = _as_recorded(given["project"], given["dimension"], given["value"])
         others = Budget.objects.filter(project=given["project"])
         if others.filter(dimension=given["dimension"], value=given["value"]).exists():
             raise forms.ValidationError(_("That has a budget already. Change it in the list."))
         if others.count() >= MAX_BUDGETS:
             raise forms.ValidationError(_("A project can have up to {count} budgets.").format(count=MAX_BUDGETS))
         return given
+
+
+def _as_recorded(project: Project, dimension: str, value: str) -> str:
+    """A user or tag value that was typed in another letter case than its requests have."""
+    if dimension in ("project", "model"):
+        return value.lower()
+    recorded = MonthlyRollup.objects.filter(project=project, dimension=dimension).values_list("value", flat=True)
+    return _same_but_for_case(recorded.distinct(), value)
+
+
+def _tag_as_recorded(project: Project, dimension: str) -> str:
+    recorded = MonthlyRollup.objects.filter(project=project).values_list("dimension", flat=True)
+    return _same_but_for_case(recorded.distinct(), dimension)
+
+
+def _same_but_for_case(recorded: Iterable[str], typed: str) -> str:
+    alike = [name for name in recorded if name.casefold() == typed.casefold()]
+    return alike[0] if len(alike) == 1 else typed
 
 
 def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Budget | None = None) -> HttpResponse:
@@ -95,16 +122,20 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     budget = None if pk is None else get_object_or_404(Budget, pk=pk)
     if budget:
         initial = {"amount": usd_text(budget.amount), "thresholds": ", ".join(map(str, budget.thresholds))}
-        form = LimitForm(request.POST or None, initial=initial)
+        form: LimitForm = LimitEdit(request.POST or None, initial=initial)
     else:
         form = BudgetForm(request.POST or None)
     if not form.is_valid():
         return budgets_page(request, form, budget)
-    if budget:
-        Budget.objects.filter(pk=budget.pk).update(**form.cleaned_data)
-    else:
-        key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
-        budget, _created = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+    with transaction.atomic():
+        if budget and isinstance(form, LimitEdit):
+            Budget.objects.filter(pk=budget.pk).update(**form.edits)
+            budget.refresh_from_db()
+        else:
+            key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
+            budget, _created = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+        _log(Change.Kind.SET_BUDGET, request, budget, thresholds=budget.thresholds)
+    evaluate_project(budget.project_id, Alert.Kind.BUDGET)
     messages.success(request, _("The budget is saved."))
     return redirect(reverse("budgets", query={"project": budget.project.name} if budget.project.generated else None))
 
@@ -112,6 +143,15 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @staff_only
 @require_POST
 def remove_budget(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Budget, pk=pk).delete()
+    budget = get_object_or_404(Budget, pk=pk)
+    with transaction.atomic():
+        _log(Change.Kind.REMOVED_BUDGET, request, budget)
+        budget.delete()
+    evaluate_project(budget.project_id, Alert.Kind.BUDGET)
     messages.success(request, _("The budget is removed."))
     return redirect("budgets")
+
+
+def _log(kind: Change.Kind, request: HttpRequest, budget: Budget, **more: Any) -> None:
+    limit = {"dimension": budget.dimension, "value": budget.value, "amount": budget.amount}
+    Change.log(kind, request.user, budget.project, **limit, **more)

@@ -4,17 +4,19 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.core.validators import validate_email
+from django.db import transaction
 from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
-from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from dashboard.access import staff_only
 from dashboard.alerts import delivery, failures
 from dashboard.models import Destination
-from ingest.models import Project
+from dashboard.pages.shown_once import new_secret, redirect_with_secret, shows_secrets
+from ingest.models import Change, Project
 from ingest.runtime import outbound
 
 
@@ -52,15 +54,18 @@ class DestinationForm(forms.ModelForm):
 
 
 @staff_only
-@never_cache
+@shows_secrets
 def destinations_page(request: HttpRequest) -> HttpResponse:
-    form, secret = DestinationForm(request.POST or None), ""
+    form = DestinationForm(request.POST or None)
     if form.is_valid():
         form.instance.origin = request.build_absolute_uri("/").rstrip("/")
-        if form.save().kind != Destination.Kind.WEBHOOK:
-            messages.success(request, _("The destination is added. Send it a test."))
-            return redirect("destinations")
-        form, secret = DestinationForm(), form.instance.secret
+        with transaction.atomic():
+            destination = form.save()
+            Change.log(Change.Kind.ADDED_DESTINATION, request.user, destination.project, destination=str(destination))
+        if destination.kind == Destination.Kind.WEBHOOK:
+            return redirect_with_secret(request, reverse("destinations"), destination.secret)
+        messages.success(request, _("The destination is added. Send it a test."))
+        return redirect("destinations")
     destinations = Destination.objects.select_related("project").annotate(
         waiting=Count("deliveries", Q(deliveries__due_at__isnull=False)),
         given_up=Count("deliveries", Q(deliveries__due_at=None, deliveries__sent_at=None)),
@@ -68,7 +73,7 @@ def destinations_page(request: HttpRequest) -> HttpResponse:
     context = {
         "destinations": destinations.order_by("id"),
         "form": form,
-        "secret": secret,
+        **new_secret(request),
         "no_mail": "" if settings.EMAIL_HOST else failures.SendFailure.of("no_mail_server"),
     }
     return render(request, "alerts/destinations.html", context)
@@ -90,6 +95,9 @@ def send_test(request: HttpRequest, pk: int) -> HttpResponse:
 @staff_only
 @require_POST
 def remove_destination(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(Destination, pk=pk).delete()
+    destination = get_object_or_404(Destination, pk=pk)
+    with transaction.atomic():
+        Change.log(Change.Kind.REMOVED_DESTINATION, request.user, destination.project, destination=str(destination))
+        destination.delete()
     messages.success(request, _("The destination is removed."))
     return redirect("destinations")

@@ -1,4 +1,5 @@
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -9,6 +10,7 @@ from dashboard.alerts.episodes import resolve
 from dashboard.models import Alert, Destination
 from dashboard.pages.paging import page_of
 from dashboard.queries.alerts import alerts
+from ingest.models import Change
 
 
 def alerts_page(request: HttpRequest) -> HttpResponse:
@@ -24,6 +26,9 @@ def alerts_page(request: HttpRequest) -> HttpResponse:
 @staff_only
 @require_POST
 def accept(request: HttpRequest, pk: int) -> HttpResponse:
-    resolve(get_object_or_404(Alert, pk=pk), Alert.Resolution.ACCEPTED)
+    alert = get_object_or_404(Alert, pk=pk)
+    with transaction.atomic():
+        resolve(alert, Alert.Resolution.ACCEPTED)
+        Change.log(Change.Kind.ACCEPTED_ALERT, request.user, alert.project, alert=alert.pk, alert_kind=alert.kind)
     messages.success(request, _("Accepted. It will not fire again for the same thing."))
     return redirect("alerts")

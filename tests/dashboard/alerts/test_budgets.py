@@ -1,9 +1,13 @@
 import pytest
 from django.contrib.auth.models import User
+from django.core.management import call_command
 
 from dashboard.alerts.episodes import evaluate
-from dashboard.models import Budget
-from ingest.models import Project
+from dashboard.models import Alert, Budget
+from dashboard.periods import Period
+from dashboard.queries.budgets import budget_statuses
+from ingest.bills.importing import remove_bill
+from ingest.models import Bill, Project
 from tests.events import MODEL, RATES
 from tests.faults import hour_of
 
@@ -145,10 +149,70 @@ def test_a_projected_overrun_fires_once_a_weeks_pace_is_known_and_gives_way_to_a
     assert clock.alerts == [("budget", "replaced"), ("budget", "")]
 
 
-def test_a_projected_overrun_ends_when_the_pace_falls_and_does_not_fire_again(clock, add):
+def test_a_projected_overrun_ends_when_the_pace_falls_and_fires_when_it_rises_again(clock, add):
     add(amount="500")
     clock.history(8 * DAY, dollar)
     clock.history(5 * DAY, sessions=0)
     assert clock.alerts == [("budget", "recovered")]
     clock.history(7 * DAY, dollar)
-    assert clock.alerts == [("budget", "recovered")]
+    assert clock.alerts == [("budget", "recovered"), ("budget", "")]
+
+
+def open_thresholds():
+    evaluate()
+    return [alert.detector_state["threshold"] for alert in Alert.objects.filter(kind="budget", resolved_at=None)]
+
+
+@pytest.mark.parametrize("accepted", [False, True])
+def test_a_budget_fires_again_after_a_wrong_bill_is_removed(clock, add, admin_client, send, tmp_path, accepted):
+    add()
+    send(dollar(clock.hour)[0] | {"request_id": "billed"})
+    (tmp_path / "bill.csv").write_text("request_id,cost\nbilled,45\n")
+    call_command("import_bill", tmp_path / "bill.csv", project="shop", provider="anthropic")
+    assert open_thresholds() == [100]
+    if accepted:
+        admin_client.post(f"/alerts/{Alert.objects.get(kind='budget').pk}/accept")
+    clock.skip(seconds=1)
+    remove_bill(Bill.objects.get().pk)
+    assert open_thresholds() == []
+    clock.run(1, dollar, dollars=18)
+    assert open_thresholds() == [100]
+
+
+def test_a_budget_fires_again_when_its_amount_or_thresholds_come_back_down(clock, add):
+    add()
+    clock.run(1, dollar, dollars=12)
+    changes = [({"amount": "50"}, []), ({"amount": "10"}, [100]), ({"thresholds": "50"}, [50])]
+    for second, (change, expected) in enumerate(changes, 1):
+        clock.skip(seconds=second)
+        add(path=Budget.objects.get().pk, **change)
+        assert open_thresholds() == expected
+
+
+def test_a_budget_that_is_saved_over_its_limit_alerts_at_once(clock, add):
+    clock.run(1, dollar, dollars=12)
+    add()
+    assert clock.alerts == [("budget", "")]
+
+
+@pytest.mark.parametrize(
+    "scope",
+    [
+        {"dimension": "model", "value": "Claude-Sonnet-4-5"},
+        {"dimension": "user", "value": "ADA"},
+        {"dimension": "tag", "tag": "Team", "value": "Search"},
+    ],
+)
+def test_a_budget_finds_its_requests_in_another_spelling(clock, add, api, send, scope):
+    labels = {"user": "Ada", "tags": {"team": "search"}}
+    for model in ("claude-sonnet-4-5", "claude-sonnet-4-5-20250929"):
+        send(*hour_of(clock.hour, 1, 1, model=model, **labels))
+    send(*hour_of(clock.hour, 1, 1, model="claude-sonnet-4-6"))
+    add(**scope)
+    (status,) = budget_statuses((Project.objects.get().pk,), Period.this_month())
+    assert status.totals.requests == len(api("requests", **status.filters)["results"]) == 2
+
+
+def test_a_budget_that_matches_nothing_says_so(clock, add, admin_client):
+    add(dimension="model", value="claude-sonet")
+    assert "No request in this month has this name" in admin_client.get("/alerts/budgets").text

@@ -1,5 +1,6 @@
 import json
 import logging
+import socket
 
 import pytest
 from django.contrib.auth.models import User
@@ -122,7 +123,7 @@ def test_a_refused_email_is_retried_under_one_id(clock, add, smtp, fire):
     add("email", "ada@example.com")
     smtp.status = "451 Try later"
     fire()
-    assert "Try later" in Destination.objects.get().failure
+    assert Destination.objects.get().failure == "The mail server refused the message: 451 Try later"
     smtp.status = "250 OK"
     clock.skip(1)
     delivery.send_due()
@@ -233,3 +234,20 @@ def test_a_wrong_email_url_is_named_and_not_repeated(monkeypatch, url):
     with pytest.raises(ImproperlyConfigured, match="TOKENBOOK_EMAIL_URL") as error:
         email_settings()
     assert "hush" not in str(error.value)
+
+
+def test_a_refused_address_is_explained_in_words(add, smtp, fire):
+    add("email", "nobody@example.com")
+    smtp.unknown = {"nobody@example.com"}
+    fire()
+    assert Destination.objects.get().failure == "The mail server refused this address: 550 No such user"
+
+
+def test_a_mail_server_that_is_down_is_named(add, settings, fire):
+    add("email", "ada@example.com")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        settings.EMAIL_HOST, settings.EMAIL_PORT = closed.getsockname()
+        fire()
+    assert Destination.objects.get().failure == "The mail server 127.0.0.1 could not be used: Connection refused."
