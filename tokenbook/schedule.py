@@ -31,6 +31,7 @@ SCHEDULE = [
     Task("send_alerts", delivery.send_due, timedelta(seconds=10)),
     Task("clear_expired_sign_ins", housekeeping.clear_expired_sign_ins, timedelta(days=1)),
     Task("prune_old_requests", housekeeping.prune_old_requests, timedelta(hours=1)),
+    Task("resume_deletions", housekeeping.resume_deletions, timedelta(hours=1)),
 ]
 
 

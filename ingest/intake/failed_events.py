@@ -8,18 +8,19 @@ from msgspec import json
 
 from ingest.calls.report import Report
 from ingest.intake import recording
-from ingest.models import FailedEvent
+from ingest.ledger.locks import writing
+from ingest.models import FailedEvent, ProjectDeleted
 from ingest.runtime import storage
 
 log = logging.getLogger(__name__)
 
 
 def record_or_set_aside(project_id: int, reports: list[Report]) -> None:
-    """Halves a failing batch until the bad report is alone. Raises only when storage is unavailable."""
+    """Halves a failing batch until the bad report is alone. Raises only for an outage or a deleted project."""
     try:
         return recording.record(project_id, reports)
     except Exception as error:
-        if storage.is_unavailable(error):
+        if storage.is_unavailable(error) or isinstance(error, ProjectDeleted):
             raise
         if len(reports) == 1:
             return set_aside(project_id, reports[0].call_id, json.encode(reports[0]), error)
@@ -33,7 +34,9 @@ def retry(ids: list[int] | None = None) -> dict[str, int]:
     waiting = FailedEvent.objects.all() if ids is None else FailedEvent.objects.filter(pk__in=ids)
     recorded = failed = 0
     for pk in list(waiting.order_by("id").values_list("pk", flat=True)):
-        kept = FailedEvent.objects.get(pk=pk)
+        kept = FailedEvent.objects.filter(pk=pk).first()
+        if not kept:  # discarded meanwhile, or deleted with its project
+            continue
         try:
             recording.record(kept.project_id, [json.decode(kept.report, type=Report)])
         except Exception as error:
@@ -53,7 +56,8 @@ def set_aside(project_id: int, call_id: str, text: bytes, error: Exception) -> N
         report=text.decode(),
         error=_cause(error),
     )
-    FailedEvent.objects.bulk_create([kept], ignore_conflicts=True)
+    with writing(project_id):
+        FailedEvent.objects.bulk_create([kept], ignore_conflicts=True)
     traceback = None if isinstance(error, DatabaseError) else error
     log.error("Set aside call %r of project %s: %s", call_id, project_id, kept.error, exc_info=traceback)
 

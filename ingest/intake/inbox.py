@@ -4,6 +4,7 @@ import logging
 import time
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from msgspec import DecodeError, Raw, json
 
 from ingest.calls.report import Report
 from ingest.intake.failed_events import record_or_set_aside, set_aside
-from ingest.models import Batch
+from ingest.models import Batch, ProjectDeleted
 from ingest.runtime import sql
 from ingest.runtime.locks import exclusive
 from ingest.runtime.wakeups import wake
@@ -88,8 +89,10 @@ def drain(project_id: int) -> None:
         while time.monotonic() < deadline and (ids := _next_batches(project_id)):
             batches = Batch.objects.filter(pk__in=ids)
             bodies = batches.order_by("id").values_list("reports", flat=True)
-            reports = [report for body in bodies for report in _reports(project_id, body)]
-            record_or_set_aside(project_id, reports)
+            reports = []
+            with suppress(ProjectDeleted):  # its last batches go with it
+                reports = [report for body in bodies for report in _reports(project_id, body)]
+                record_or_set_aside(project_id, reports)
             batches.delete()
             if len(reports) < MERGED_EVENTS // 10:
                 break

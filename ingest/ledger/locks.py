@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db import transaction
 
-from ingest.models import Project
+from ingest.models import Project, ProjectDeleted
 from ingest.runtime import sql
 from ingest.runtime.engines import engine
 
@@ -18,11 +18,18 @@ class ProjectSettings(NamedTuple):
     time_zone: str
     subscription: bool
     pruned: bool = False
+    source: str = ""
+    erased: bool = False
 
 
 def settings_of(project_id: int, lock: str = "") -> ProjectSettings:
-    statement = f"SELECT {sql.quoted(ProjectSettings._fields)} FROM {Project._meta.db_table} WHERE id = %s {lock}"
-    return ProjectSettings(*sql.query(statement, [project_id])[0])
+    columns = sql.quoted(ProjectSettings._fields)
+    rows = sql.query(
+        f"SELECT {columns} FROM {Project._meta.db_table} WHERE id = %s AND NOT deleted {lock}", [project_id]
+    )
+    if not rows:
+        raise ProjectDeleted
+    return ProjectSettings(*rows[0])
 
 
 @contextmanager

@@ -10,6 +10,7 @@ class Failure(Message):
     WORDING = {
         "interrupted": _("It was interrupted {times} times. The server's log may say why."),
         "crashed": _("It failed with {exception}. The server's log has the details."),
+        "project_deleted": _("Its project was deleted."),
         "demo_name_taken": _("The project {project} holds real requests. Rename it in Settings, and try again."),
         "catalog_not_fetched": _("The catalog could not be fetched."),
         **CatalogProblem.WORDING,

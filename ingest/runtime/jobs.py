@@ -18,7 +18,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 from msgspec import to_builtins
 
-from ingest.models import Job
+from ingest.models import Job, ProjectDeleted
 from ingest.runtime import storage
 from ingest.runtime.failures import Failure
 from ingest.runtime.locks import exclusive
@@ -87,6 +87,8 @@ def _run(job: Job) -> None:
         job.result = to_builtins(function(**job.arguments), str_keys=True)
     except JobError as error:
         job.failures = to_builtins(error.failures)
+    except ProjectDeleted:
+        job.failures = to_builtins([Failure("project_deleted")])
     except Exception as error:
         if storage.is_unavailable(error):
             raise
