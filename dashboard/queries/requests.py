@@ -86,13 +86,18 @@ class Requests:
                 ((dimension, value),) = chosen.labels
                 return total(chosen.months(dimension).filter(value=value))
         index = self._index
-        rows = index.all(self._in_range(index.rows))
         if index.size > QUICK_TO_ADD and not however_long:
             # Rollups count whole days, so they overstate a shorter range.
             unfiltered = index.all(self._in_range(index.rows.model.objects.all()))
             if unfiltered.values(index.pk)[QUICK_TO_ADD : QUICK_TO_ADD + 1].exists():
                 return None
-        return total(Request.objects.filter(pk__in=rows.values(index.pk)) if rows.model is Label else rows)
+        return total(self.rows())
+
+    def rows(self) -> QuerySet[Request]:
+        """All of them, in no order, for the database to add up."""
+        index = self._index
+        rows = index.all(self._in_range(index.rows))
+        return Request.objects.filter(pk__in=rows.values(index.pk)) if rows.model is Label else rows
 
     def _newest(self, count: int, before: Cursor | None) -> list[tuple[int, int]]:
         index = self._index
