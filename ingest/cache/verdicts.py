@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from msgspec import json
 
+from ingest.cache.prompts import compare
 from ingest.calls.entry import Entry
 from pricing.card import Card
 
@@ -24,6 +25,8 @@ VERDICTS = (
     "missed",
 )
 _LOSING = ("prefix_changed", "expired", "rerouted", "partial", "missed")
+BREAKS = frozenset(_LOSING) - {"partial"}  # the turn should have read more than it did
+UP_TO = frozenset({"missed"})  # only the counts suggest that the prompt repeated, so the loss is an upper bound
 HOUR = 3600
 
 Position = tuple[int, str, str]
@@ -63,6 +66,15 @@ def known_loss(turn: Entry) -> int | None:
     return None if turn.cost is None and turn.verdict in _LOSING else turn.lost
 
 
+def is_break(turn: Entry) -> bool:
+    return turn.verdict in BREAKS
+
+
+def is_upper_bound(turn: Entry) -> bool:
+    """Whether its loss is shown as "up to"."""
+    return turn.verdict in UP_TO
+
+
 def _left_cached(turn: Entry, card: Card) -> int:
     if card.automatic and turn.input >= card.min_prefix:
         return turn.input
@@ -81,7 +93,7 @@ def _verdict(turn: Entry, previous: Entry, read: int, expected: int, card: Card)
         return "prefix_changed"
     if gap > _lifetime_tested(previous, read, card) * 10**6:
         return "expired"
-    if changed_parts(previous, turn):
+    if compare(previous.fingerprint, turn.fingerprint).changes:
         return "prefix_changed"
     if turn.provider != previous.provider or (
         turn.upstream != previous.upstream and turn.upstream and previous.upstream

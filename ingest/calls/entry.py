@@ -39,23 +39,28 @@ class Entry(Struct, gc=False):
     cache_write_12h: int = 0
     output: int | None = None
     reasoning: int | None = None
+    steps: str = ""
 
     card: int = 0
     lines: str = ""
     cost: int | None = None
-    saved: int = 0
+    list_saving: int = 0
     billed_cost: int | None = None
     bill: int = 0
     flags: int = 0
     cause: str = ""
 
     spend: int = 0
+    saved: int = 0
     session_pk: int = 0
     verdict: str = ""
     exempt_input: int = 0
     lost: int = 0
+    possible_saving: int = 0
     hour_saving: int = 0
     lifetime: int = 0
+    shrinks: int = 0
+    fixed_start: int = 0
     series: int = 0
 
     @property

@@ -72,5 +72,7 @@ def reset_derived_fields(entry: Entry, project: ProjectSettings) -> None:
     """Sets its spend, and clears what only its session's other turns can tell."""
     estimate = 0 if project.subscription else entry.cost or 0
     entry.spend = estimate if entry.billed_cost is None else entry.billed_cost
+    entry.list_saving = entry.list_saving or entry.saved
+    entry.saved = entry.list_saving
     entry.verdict = "no_input" if entry.session_id else ""
     entry.exempt_input = entry.lost = entry.hour_saving = entry.lifetime = 0

@@ -76,7 +76,7 @@ def verify_all() -> tuple[dict[Project, Findings], dict[Index, list[sql.Row]]]:
             for index in INDEXES
             if index.size() > sum(found.rows_found[index] for found in findings.values())
         }
-    return findings, surplus
+    return findings, {index: rows for index, rows in surplus.items() if rows}
 
 
 def repair(project_id: int, findings: Findings) -> None:

@@ -61,6 +61,8 @@ class Totals(NamedTuple):
     exempt_input: Annotated[int, _count("exempt_input")] = 0
     warm_turns: Annotated[int, _WARM_TURNS] = 0  # turns that report cache reads and are not cold starts
     hour_saving: Annotated[int, _money("hour_saving")] = 0
+    possible_saving: Annotated[int, _money("possible_saving")] = 0
+    list_saving: Annotated[int, _money("list_saving")] = 0
 
     @property
     def input(self) -> int:

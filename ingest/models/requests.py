@@ -44,23 +44,28 @@ class Request(models.Model):
     cache_write_12h = models.BigIntegerField()
     output = models.BigIntegerField(null=True)
     reasoning = models.BigIntegerField(null=True)
+    steps = models.TextField(default="")  # JSON, for a turn whose counts are a sum; see `ingest.cache.steps`
 
     card = models.BigIntegerField()  # a RateCard's id, or 0
     lines = models.TextField()  # JSON: [item, quantity, amount, its card's id or 0 for `card`]
     cost = models.BigIntegerField(null=True)
-    saved = models.BigIntegerField()
+    list_saving = models.BigIntegerField(default=0)  # what `cost` is below the same input with no cache
     billed_cost = models.BigIntegerField(null=True)
     bill = models.BigIntegerField(default=0)  # the id of the imported bill that gave `billed_cost`, or 0
     flags = models.IntegerField()  # see `ingest.calls.flags`
     cause = models.TextField()  # see `pricing.causes`; empty with no bill
 
     spend = models.BigIntegerField()
+    saved = models.BigIntegerField()  # `list_saving`, unless it was billed as uncached
     session_pk = models.BigIntegerField()  # 0 with no session
     verdict = models.TextField()
     exempt_input = models.BigIntegerField()
     lost = models.BigIntegerField()
+    possible_saving = models.BigIntegerField(default=0)  # the most that a fix would save, where no loss is proven
     hour_saving = models.BigIntegerField()  # what one-hour writes would have saved on this turn; may be negative
     lifetime = models.IntegerField()  # seconds, of the lane's latest write up to here; 0 before any
+    shrinks = models.IntegerField(default=0)  # a bit for each recent turn whose prompt did not grow, this one lowest
+    fixed_start = models.BigIntegerField(default=0)  # all that the lane reuses, in tokens, if each prompt's tail is new
     series = models.BigIntegerField()  # the hash of what `Day` groups by, so one index serves all those filters
 
     class Meta:
@@ -113,3 +118,10 @@ class Tombstone(models.Model):
     timestamp = models.BigIntegerField()  # the call's, or if its counts are unknown the latest that it can have been
     input = models.BigIntegerField(null=True)
     output = models.BigIntegerField(null=True)
+
+
+class Rejudging(models.Model):
+    """A project whose requests were judged by older rules. A migration adds it; see `ingest.ledger.rejudging`."""
+
+    project_id = models.BigIntegerField(primary_key=True)
+    last_session = models.BigIntegerField(default=0)  # the sessions up to this id are done
