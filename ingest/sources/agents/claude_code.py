@@ -1,32 +1,21 @@
 """Claude Code's transcripts."""
 
+from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ingest.calls.event import LoggedEvent
+from ingest.calls.event import EventError, LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.formats.scrub import scrub
+from ingest.sources.agents.claude_message import COUNTS, Message
+from ingest.sources.agents.claude_signals import Watcher
 from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 
-_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _RESELLERS = {"msg_bdrk": "aws", "msg_vrtx": "vertex"}
-
-
-class Message(Struct, gc=False):
-    id: str | None = None
-    model: str | None = None
-    stop_reason: str | None = None
-    usage: dict[str, Any] | None = None
-    diagnostics: Any = None
-
-    @property
-    def billed(self) -> bool:
-        """Not a notice that Claude Code wrote itself, nor a message that it carried over with its counts zeroed."""
-        return self.model != "<synthetic>" and any(map((self.usage or {}).get, _COUNTS))
 
 
 class LatestCall(Struct, gc=False):
@@ -34,36 +23,53 @@ class LatestCall(Struct, gc=False):
     timestamp: str | int | float | None = None
     compacted: bool = False
     usage: dict[str, Any] = {}
+    signals: set[str] = set()
+
+
+class Thread(Struct):
+    latest: LatestCall = field(default_factory=LatestCall)
+    compacted: bool = False  # since its latest call
+    watcher: Watcher = field(default_factory=Watcher)
+
+    def read_answer(self, line: LogLine, message: Message) -> LatestCall | None:
+        """A message has a line for each content block. A later one matters only if its usage has moved on."""
+        usage = scrub(message.usage or {})
+        identity = f"{line.request_id}/{message.id}" if line.request_id or message.id else ""
+        if not identity or identity != self.latest.id:
+            timestamp = line.timestamp if isinstance(line.timestamp, str | int | float) else None
+            self.latest = LatestCall(identity, timestamp, self.compacted, {}, self.watcher.begin_call())
+            self.compacted = False
+        call = self.latest
+        call.signals |= self.watcher.read_answer(line, message)
+        if usage == call.usage:
+            return None
+        call.usage = usage
+        return call
 
 
 class Transcript(Struct):
-    latest: dict[str, LatestCall] = {}  # in each thread
-    compacted: set[str] = set()  # the threads whose next call follows a compaction
+    threads: dict[str, Thread] = {}
 
     def read(self, line: LogLine, name: str) -> LoggedEvent | None:
-        thread = line.agent_id or (name.removeprefix("agent-") if name.startswith("agent-") else "")
-        thread = thread or ("sidechain" if line.is_sidechain else "")
+        agent = line.agent_id or (name.removeprefix("agent-") if name.startswith("agent-") else "")
+        agent = agent or ("sidechain" if line.is_sidechain else "")
+        if agent not in self.threads:
+            self.threads[agent] = Thread()
+        thread = self.threads[agent]
         if line.subtype == "compact_boundary":
-            self.compacted.add(thread)
-        elif line.message and line.type in ("assistant", None):
+            thread.compacted = True
+        elif not line.message:
+            thread.watcher.read_notice(line)
+        elif line.type == "user":
+            with suppress(EventError):
+                thread.watcher.read_user(line, parse(line.message, Message))
+        elif line.type in ("assistant", None):
             message = parse(line.message, Message)
-            if message.billed and (call := self._call(line, message, thread)):
-                return _event(line, message, call, line.request_session_id or line.session_id or name, thread)
+            if not message.billed:
+                thread.watcher.read_unbilled(line, message)
+            elif call := thread.read_answer(line, message):
+                return _event(line, message, call, line.request_session_id or line.session_id or name, agent)
         return None
-
-    def _call(self, line: LogLine, message: Message, thread: str) -> LatestCall | None:
-        """A message has a line for each content block. A later one matters only if its usage has moved on."""
-        usage, last = scrub(message.usage or {}), self.latest.get(thread)
-        identity = f"{line.request_id}/{message.id}" if line.request_id or message.id else ""
-        if last and identity and identity == last.id:
-            if usage == last.usage:
-                return None
-            last.usage = usage
-            return last
-        timestamp = line.timestamp if isinstance(line.timestamp, str | int | float) else None
-        call = self.latest[thread] = LatestCall(identity, timestamp, thread in self.compacted, usage)
-        self.compacted.discard(thread)
-        return call
 
 
 def _event(line: LogLine, message: Message, call: LatestCall, session: str, thread: str) -> LoggedEvent:
@@ -84,6 +90,7 @@ def _event(line: LogLine, message: Message, call: LatestCall, session: str, thre
         session_id=session,
         thread=thread,
         compacted=call.compacted,
+        signals=tuple(call.signals),
         tags={"service": "claude-code"},
     )
     if message_id:
@@ -97,4 +104,4 @@ def _event(line: LogLine, message: Message, call: LatestCall, session: str, thre
 
 def size_key(session: str, usage: dict[str, Any]) -> str:
     """Behind a gateway that drops request ids, all that a transcript and the telemetry both know of a call."""
-    return "/".join(("claude", session, *(str(usage.get(name) or 0) for name in _COUNTS)))
+    return "/".join(("claude", session, *(str(usage.get(name) or 0) for name in COUNTS)))

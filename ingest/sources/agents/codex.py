@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
+from ingest.calls import signals
 from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
+from ingest.sources.agents.codex_signals import Watcher
 from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
@@ -42,6 +44,9 @@ class Payload(Settings):
     model_provider: str | None = None
     source: Any = None
     history_base: Any = None
+    effort: Any = None
+    personality: Any = None
+    collaboration_mode: Any = None
     thread_settings: Settings | None = None
     info: Info | None = None
     usage: dict[str, Any] | None = None
@@ -54,6 +59,8 @@ class Rollout(Struct):
     provider: str = "openai"
     model: str = ""
     tier: str = ""
+    options: str = ""  # a hash of the other settings that shape the prompt
+    watcher: Watcher = field(default_factory=Watcher)
     compacted: bool = False
     total: Counts = {}
     unpaired: list[tuple[str, tuple[int, ...]]] = []  # the calls that only one kind of line has given so far
@@ -64,6 +71,7 @@ class Rollout(Struct):
 
     def read(self, line: LogLine, name: str) -> LoggedEvent | None:
         kind = parse(line.payload, Kind).type if line.type == "event_msg" else line.type
+        self.watcher.read_notice(kind)
         if kind == "compacted":
             self.compacted = True
         if kind not in _READ:
@@ -79,11 +87,15 @@ class Rollout(Struct):
             return self._count(payload.info or Info(), line, name)
         else:
             self._turn(payload)
+        if kind == "turn_context":
+            self.options = _options(payload)
         return None
 
     def _begin(self, meta: Payload, time: int) -> None:
-        if self.id:  # a copy of an ancestor's, which comes before its history
-            if meta.id != self.id:
+        if self.id:
+            if meta.id == self.id:
+                self.watcher.seen.add(signals.RESUMED)
+            else:  # a copy of an ancestor's, which comes before its history
                 self.parent, self.copying_at = self.parent or meta.id or "", time
             return
         spawner = meta.parent_thread_id
@@ -161,6 +173,7 @@ class Rollout(Struct):
 
     def _event(self, call_id: str, usage: Counts, line: LogLine, name: str, model: str | None = None) -> LoggedEvent:
         compacted, self.compacted = self.compacted, False
+        settings = f"{model or self.model}/{self.tier or 'default'}/{self.options}"
         return LoggedEvent(
             response={"id": call_id, "usage": usage},
             format="codex",
@@ -172,11 +185,17 @@ class Rollout(Struct):
             session_id=self.session or name,
             thread="" if self.session == self.id else self.id,
             compacted=compacted,
+            signals=self.watcher.read_call(usage, settings),
             tags={"service": "codex"},
         )
 
 
 _READ = ("session_meta", "turn_context", "task_started", "thread_settings_applied", "token_count", "token_usage_record")
+
+
+def _options(turn: Payload) -> str:
+    mode = turn.collaboration_mode.get("mode") if isinstance(turn.collaboration_mode, dict) else None
+    return stable_id("options", turn.effort, turn.personality, mode)
 
 
 def _time_in(uuid: str) -> str:

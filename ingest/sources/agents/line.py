@@ -19,3 +19,10 @@ class LogLine(Struct, rename="camel", gc=False):
     request_id: str | None = None
     agent_id: str | None = None
     is_sidechain: bool | None = None
+    is_api_error_message: Any = None
+    version: Any = None
+    effort: Any = None
+    thinking_metadata: Any = None
+    content: Raw = Raw()  # of a `system` line
+    attachment: Raw = Raw()
+    data: Raw = Raw()  # of a `progress` line

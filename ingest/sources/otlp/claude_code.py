@@ -19,6 +19,7 @@ _COUNTS = {
     "cache_read_tokens": "cache_read_input_tokens",
     "cache_creation_tokens": "cache_creation_input_tokens",
 }
+_KNOWN = {*_COUNTS, "cache_creation_5m_tokens", "cache_creation_1h_tokens"}
 _PROVIDERS = {"firstParty": "anthropic", "bedrock": "aws", "vertex": "vertex", "foundry": "azure"}
 _MAIN_THREAD = ("repl_main_thread", "sdk", "main")
 
@@ -35,6 +36,7 @@ def read(record: Record) -> LoggedEvent | None:
     end = parse_time(text("event.timestamp")) or parse_time(record.end)
     event = LoggedEvent(
         usage=usage,
+        format="claude_code",
         request_id=request_id or stable_id("claude", text("session.id"), end, text("event.sequence"), usage),
         upstream_request_id=text("request_id"),
         provider=_PROVIDERS.get(text("anthropic.provider")),
@@ -56,6 +58,7 @@ def _usage(record: Record) -> dict[str, Any]:
     """In Anthropic's shape: the cache counts are beside `input_tokens`. `cost_usd` is an estimate, and is left."""
     given = record.attributes
     usage: dict[str, Any] = {name: given[theirs] for theirs, name in _COUNTS.items() if theirs in given}
+    usage |= {name: count for name, count in given.items() if name.endswith("_tokens") and name not in _KNOWN}
     lifetimes = {f"ephemeral_{ttl}_input_tokens": given.get(f"cache_creation_{ttl}_tokens") for ttl in ("5m", "1h")}
     if any(count is not None for count in lifetimes.values()):
         usage["cache_creation"] = lifetimes

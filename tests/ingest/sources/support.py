@@ -4,10 +4,14 @@ import json
 from io import StringIO
 from pathlib import Path
 
+import msgspec
 from django.core.management import call_command
 
+from ingest.intake.scrub import to_report
 from ingest.ledger import verify
 from ingest.models import Request
+from ingest.sources.agents.log import Reader
+from tokenbook_client.push.lines import trimmed
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SECRET = "swordfish"
@@ -42,3 +46,18 @@ def write(path, *lines):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(json.dumps(line) + "\n" for line in lines))
     return path
+
+
+def reports_in(lines, name="chat"):
+    """What the readers make of a log, once it is checked that a push of one line at a time gives the same."""
+    reader = Reader()
+    whole = [reader.read(json.dumps(line).encode(), name, "") for line in lines]
+    state, pushed = b"{}", []
+    for line in filter(None, map(trimmed, lines)):
+        reader, sent = msgspec.json.decode(state, type=Reader), json.dumps(line)
+        pushed.append(reader.read(sent.encode(), name, ""))
+        state = msgspec.json.encode(reader)
+        assert SECRET not in sent
+    reports = [to_report(event, 1) for event in whole if event]
+    assert [to_report(event, 1) for event in pushed if event] == reports
+    return reports

@@ -1,12 +1,15 @@
-"""What may leave the machine: a few kinds of line, and of those only counts, ids, times and model names."""
+"""What may leave the machine: a few kinds of line, and of those only counts, ids, times, settings and kinds."""
 
+import re
 from typing import Any
 
 from ..capture.scrub import Json, scrub_usage
 from ..labels import MAX_NAME
 
 _CODEX_LINES = ("session_meta", "turn_context", "token_usage_record", "compacted")
-_CODEX_EVENTS = ("token_count", "task_started", "thread_settings_applied")
+_CODEX_EVENTS = ("token_count", "task_started", "thread_settings_applied", "user_message", "thread_rolled_back")
+_CLAUDE_NOTICES = ("compact_boundary", "microcompact_boundary", "local_command")
+_TOOLS_COMMAND = re.compile(r"\s*(<command-name>/(mcp|reload-plugins)</command-name>)")
 
 
 def _scalar(value: Any) -> Any:
@@ -17,19 +20,42 @@ def _scalars(names: str) -> Json:
     return dict.fromkeys(names.split(), _scalar)
 
 
+def _outline(content: Any) -> Any:
+    """Of a message's content, only the kind of each block, or the name of a built-in command that changes the tools."""
+    if isinstance(content, list):
+        return [_only(block, _BLOCK) for block in content if isinstance(block, dict)]
+    command = _TOOLS_COMMAND.match(content) if isinstance(content, str) else None
+    return command[1] if command else ""
+
+
+def _inner_blocks(content: Any) -> list[Json]:
+    """A tool's result is the tool's own data, so only the one kind that matters is named."""
+    blocks = _outline(content) if isinstance(content, list) else []
+    return [{"type": "tool_reference"} for block in blocks if block.get("type") == "tool_reference"]
+
+
+_BLOCK = {"type": _scalar, "content": _inner_blocks}
 _CLAUDE = {
     **_scalars("type subtype timestamp sessionId requestSessionId requestId agentId isSidechain"),
+    **_scalars("isApiErrorMessage version effort"),
+    "thinkingMetadata": _scalars("level disabled maxThinkingTokens"),
+    "attachment": _scalars("hookEvent"),
+    "data": _scalars("hookEvent"),
+    "content": _outline,
     "message": {
         **_scalars("id model stop_reason"),
         "usage": scrub_usage,
         "diagnostics": {"cache_miss_reason": _scalars("type")},
+        "context_management": {"applied_edits": bool},
+        "content": _outline,
     },
 }
 _CODEX = {
     **_scalars("type timestamp"),
     "payload": {
         **_scalars("type id session_id thread_id turn_id response_id forked_from_id parent_thread_id"),
-        **_scalars("model model_provider service_tier"),
+        **_scalars("model model_provider service_tier effort personality"),
+        "collaboration_mode": _scalars("mode"),
         "source": {"subagent": {"thread_spawn": _scalars("parent_thread_id")}},
         "history_base": bool,
         "thread_settings": _scalars("model service_tier"),
@@ -40,13 +66,17 @@ _CODEX = {
 
 
 def trimmed(line: Any) -> Json | None:
-    """A log's line with only the fields that may be sent. None for one that says nothing about usage."""
+    """A log's line with only the fields that may be sent. None for one that says nothing of usage or the cache."""
     match line:
         case {"type": "event_msg", "payload": {"type": kind}} if kind in _CODEX_EVENTS:
             return _only(line, _CODEX)
         case {"type": kind, "payload": dict()} if kind in _CODEX_LINES:
             return _only(line, _CODEX)
-        case {"subtype": "compact_boundary"} | {"message": {"usage": dict()}}:
+        case {"subtype": kind} if kind in _CLAUDE_NOTICES:
+            return _only(line, _CLAUDE)
+        case {"attachment": {"hookEvent": "SessionStart"}} | {"data": {"hookEvent": "SessionStart"}}:
+            return _only(line, _CLAUDE)
+        case {"type": "user" | "assistant", "message": dict()} | {"message": {"usage": dict()}}:
             return _only(line, _CLAUDE)
     return None
 

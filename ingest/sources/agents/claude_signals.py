@@ -1,0 +1,108 @@
+"""Finds what can break the prompt cache in a Claude Code transcript. See `ingest.calls.signals`."""
+
+import re
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from ingest.calls import signals
+from ingest.calls.event import EventError
+from ingest.sources.agents.claude_message import SYNTHETIC, Message
+from ingest.sources.agents.line import LogLine
+from ingest.sources.json_fields import parse
+
+LOOKBACK_BLOCKS = 20
+_changes_tools = re.compile(rb'"\s*<command-name>/(mcp|reload-plugins)</command-name>').match  # a string of JSON
+
+
+class Typed(Struct, gc=False):
+    type: Any = None
+
+
+class Block(Typed):
+    content: Raw = Raw()  # of a tool's result
+
+
+class Hook(Struct, rename="camel", gc=False):
+    hook_event: Any = None
+
+
+class Watcher(Struct, omit_defaults=True):
+    """What has been logged in one thread since its last call."""
+
+    seen: set[str] = set()
+    blocks: int = 0
+    settings: dict[str, str] = {}
+
+    def read_notice(self, line: LogLine) -> None:
+        """For a line that holds no message."""
+        if line.subtype == "microcompact_boundary":
+            self.seen.add(signals.HISTORY_TRIMMED)
+        elif line.subtype == "local_command" and _changes_tools(line.content):
+            self.seen.add(signals.TOOLS_LOADED)
+        elif starts_session(line):
+            self.seen.add(signals.RESUMED)
+
+    def read_user(self, line: LogLine, message: Message) -> None:
+        blocks = _list_in(message.content, list[Block])
+        self.blocks += len(blocks) or 1
+        results = (part for block in blocks for part in _list_in(block.content, list[Typed]))
+        if _changes_tools(message.content) or any(part.type == "tool_reference" for part in results):
+            self.seen.add(signals.TOOLS_LOADED)
+        if isinstance(line.thinking_metadata, dict):
+            thinking = {name: line.thinking_metadata.get(name) for name in ("level", "disabled", "maxThinkingTokens")}
+            if self._changed(**thinking):
+                self.seen.add(signals.SETTING_CHANGED)
+
+    def read_unbilled(self, line: LogLine, message: Message) -> None:
+        """On a resume, Claude Code itself answers a prompt that was left without an answer."""
+        if message.model == SYNTHETIC and not line.is_api_error_message:
+            self.seen.add(signals.RESUMED)
+
+    def begin_call(self) -> set[str]:
+        """Returns the signals of the lines before the call, and starts afresh."""
+        found = self.seen
+        if self.blocks > LOOKBACK_BLOCKS:
+            found.add(signals.PAST_LOOKBACK)
+        self.seen, self.blocks = set(), 0
+        return found
+
+    def read_answer(self, line: LogLine, message: Message) -> set[str]:
+        """Returns the signals that a line gives of its own call."""
+        self.blocks += len(_list_in(message.content, list[Typed]))
+        found = set()
+        if self._changed(version=line.version):
+            found.add(signals.RESUMED)
+        if self._changed(model=message.model, effort=line.effort, speed=(message.usage or {}).get("speed")):
+            found.add(signals.SETTING_CHANGED)
+        if isinstance(message.context_management, dict) and message.context_management.get("applied_edits"):
+            found.add(signals.HISTORY_TRIMMED)
+        return found
+
+    def _changed(self, **settings: Any) -> bool:
+        """Notes the settings that are given. A line that leaves one out says nothing of it."""
+        changed = False
+        for name, value in settings.items():
+            if isinstance(value, str | int | float):
+                value = str(value)
+                changed |= self.settings.get(name, value) != value
+                self.settings[name] = value
+        return changed
+
+
+def starts_session(line: LogLine) -> bool:
+    about = line.attachment or line.data
+    try:
+        return bool(about) and parse(about, Hook).hook_event == "SessionStart"
+    except EventError:
+        return False
+
+
+def _list_in(content: Raw, kind: Any) -> list[Any]:
+    """Empty for plain text. Content of another shape gives no signal, and is no reason to lose a call."""
+    if memoryview(content)[:1] != b"[":
+        return []
+    try:
+        return parse(content, kind)
+    except EventError:
+        return []
