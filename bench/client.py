@@ -93,6 +93,8 @@ def main() -> None:
             "stream_of_100_chunks": measure(book, 1000, streamed=True),
             "100k_token_prompt_streamed": measure(book, 100_000, streamed=True),
         }
+    figures["ordinary_call_with_no_session"] = measure(book, 1000)
+    figures["stream_with_no_session"] = measure(book, 1000, streamed=True)
     if book.stats.sent != len(figures) * ROUNDS * CALLS:
         sys.exit(f"Not every call was reported: {book.stats}")
     print(json.dumps(figures))

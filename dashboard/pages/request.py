@@ -6,7 +6,7 @@ from dashboard.access import stay_in_demo, visible_ids, visible_projects
 from dashboard.queries.requests import entry_at
 from dashboard.queries.sessions import turn_before
 from dashboard.receipt import Receipt
-from ingest.cache.verdicts import changed_parts
+from ingest.cache.prompts import compare
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -31,6 +31,6 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
         "verdict": words.VERDICTS.get(entry.verdict),
         "previous": previous,
         "gap": previous and entry.timestamp - previous.timestamp,
-        "changed": previous and changed_parts(previous, entry),
+        "changed": previous and [change.part for change in compare(previous.fingerprint, entry.fingerprint).changes],
     }
     return render(request, "request.html", context)

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 
 from msgspec import json
 
-HEAD, HISTORY = "tb2", "tb2_history"
+HEAD, HISTORY, LINK = "tb2", "tb2_history", "tb2_link"
 MAX_SPACED_MARKS = 48
 LAST_MARKS = 8
 SHORT_MARK, LONG_MARK = 2, 8  # characters
 
 _HEAD = re.compile(r"([\w-]{4})\.([\w-]{6})\.([\w-]{6})\.([\w-]{6})\.(\d{1,9})\.([\w-]{6})", re.ASCII)
-_HISTORY = re.compile(r"([\w-]{6})\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.([\w-]*)", re.ASCII)
+_HISTORY = re.compile(r"([\w-]{6})\.(\d\d?|100)\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.([\w-]*)", re.ASCII)
 
 
 class Change(NamedTuple):
@@ -39,6 +39,13 @@ class Comparison(NamedTuple):
     def only_last_message(self) -> bool:
         """All that differs is the earlier prompt's last message, as when each call asks a new question."""
         return [change.kind for change in self.changes] == ["last_message"]
+
+
+class Start(NamedTuple):
+    """All that comes before a prompt's first message."""
+
+    key: str  # equal for two calls with the same tools, system prompt and settings
+    share: float | None  # of the prompt's bytes, if it is known
 
 
 class _Head(NamedTuple):
@@ -74,16 +81,32 @@ def compare(before: str, after: str) -> Comparison:
         changes.append(Change("system"))
     if old_head.settings != new_head.settings:
         changes.append(Change("settings"))
-    whole = False
+    whole = _goes_on_from(old, new)
     if old_history and new_history:
         changes += _history_changes(old_history, new_history)
         whole = not old_history.length or old_history.length in new_history.marks
-    changes += [change for change in _named_changes(old, new) if change.part not in (HEAD, HISTORY)]
+    changes += [change for change in _named_changes(old, new) if change.part not in (HEAD, HISTORY, LINK)]
     return Comparison(tuple(changes), compared=True, whole=whole)
+
+
+def start_of(fingerprint: str) -> Start | None:
+    parts = json.decode(fingerprint) if fingerprint else {}
+    if not _head(parts):
+        named = parts.get("system"), parts.get("tools")
+        return Start(repr(named), None) if any(named) else None
+    if history := _HISTORY.fullmatch(parts.get(HISTORY, "")):
+        return Start(f"{parts[HEAD]}.{history[1]}", int(history[2]) / 100)
+    return Start(parts[HEAD], None)
 
 
 def _named_changes(old: dict[str, str], new: dict[str, str]) -> list[Change]:
     return [Change(part) for part in sorted(old.keys() | new.keys()) if old.get(part) != new.get(part)]
+
+
+def _goes_on_from(old: dict[str, str], new: dict[str, str]) -> bool:
+    """The provider holds the history, and the later call named the earlier one's response or conversation."""
+    answered = old.get(LINK, "").partition(".")[2]
+    return bool(answered) and new.get(LINK, "").partition(".")[0] == answered
 
 
 def _tool_changes(old: _Head, new: _Head) -> list[Change]:
@@ -117,8 +140,8 @@ def _history(parts: dict[str, str]) -> _History | None:
     match = _HISTORY.fullmatch(parts.get(HISTORY, ""))
     if not match:
         return None
-    system_count, length, before_reply = map(int, match.group(2, 3, 4))
-    text, start = match[5], 0
+    system_count, length, before_reply = map(int, match.group(3, 4, 5))
+    text, start = match[6], 0
     marks = {}
     for position in _marked_positions(length, before_reply):
         end = start + (LONG_MARK if position in (length, before_reply) else SHORT_MARK)

@@ -2,13 +2,10 @@ import json
 
 import pytest
 
-from tests.client import wire
 from tests.client.wire import SECRET
-from tokenbook_client.capture.fingerprint import fingerprint
 from tokenbook_client.capture.scrub import scrub
 
 CONTENT = {"id": SECRET, "type": SECRET, "model": SECRET, "input_tokens": 31337, "usage": {"pin": 31337}}
-KEY = b"key"
 
 
 @pytest.mark.parametrize(
@@ -55,58 +52,3 @@ def test_what_decides_the_price_is_kept(body):
 def test_search_queries_are_counted_but_blank():
     body = {"candidates": [{"groundingMetadata": {"webSearchQueries": [SECRET, SECRET]}}]}
     assert scrub(body) == {"candidates": [{"groundingMetadata": {"webSearchQueries": ["", ""]}}]}
-
-
-SHAPES = {
-    "chat": lambda system, tool, first, more: {
-        "messages": [{"role": "system", "content": system}, {"role": "user", "content": first}, *more],
-        "tools": [{"function": {"name": tool}}],
-    },
-    "responses": lambda system, tool, first, more: {
-        "instructions": system,
-        "input": [{"role": "user", "content": first}, *more] if more else first,
-        "tools": [{"name": tool}],
-    },
-    "gemini": lambda system, tool, first, more: {
-        "systemInstruction": {"parts": [{"text": system}]},
-        "contents": [{"role": "user", "parts": [{"text": first}]}, *more],
-        "tools": [{"functionDeclarations": [{"name": tool}]}],
-    },
-    "converse": lambda system, tool, first, more: {
-        "system": [{"text": system}],
-        "messages": [{"role": "user", "content": [{"text": first}] + ([] if more else [{"cachePoint": {}}])}, *more],
-        "toolConfig": {"tools": [{"toolSpec": {"name": tool}}]},
-    },
-    "anthropic": lambda system, tool, first, more: {
-        "system": system,
-        "messages": [
-            {"role": "user", "content": first if more else [{"type": "text", "text": first, "cache_control": {}}]},
-            *more,
-        ],
-        "tools": [{"name": tool}],
-    },
-}
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(
-    ("second_turn", "changed"),
-    [("stf", set()), ("Stf", {"system"}), ("sTf", {"tools"}), ("stF", {"first_message"})],
-)
-def test_the_fingerprint_changes_only_in_the_part_that_changed(shape, second_turn, changed):
-    before = fingerprint(SHAPES[shape](*"stf", []), KEY)
-    after = fingerprint(SHAPES[shape](*second_turn, wire.MESSAGES), KEY)
-    assert {part for part in before if before[part] != after[part]} == changed
-
-
-def test_adding_tools_changes_the_fingerprint():
-    assert fingerprint({"tools": [{"name": "t"}]}, KEY)["tools"] != fingerprint({}, KEY)["tools"]
-
-
-def test_history_kept_by_the_provider_has_no_first_message():
-    assert set(fingerprint({"input": "next", "previous_response_id": "resp_1"}, KEY)) == {"system", "tools"}
-
-
-def test_a_fingerprint_cannot_be_guessed_without_the_key():
-    request = {"messages": wire.MESSAGES}
-    assert not set(fingerprint(request, KEY).values()) & set(fingerprint(request, b"other").values())

@@ -151,6 +151,6 @@ def converse_stream():
     )
 
 
-def invoke_stream():
-    encoded = (base64.b64encode(json.dumps(chunk).encode()).decode() for chunk in message_chunks())
+def invoke_stream(chunks=None):
+    encoded = (base64.b64encode(json.dumps(chunk).encode()).decode() for chunk in chunks or message_chunks())
     return aws_stream([aws_frame("chunk", {"bytes": chunk}) for chunk in encoded])

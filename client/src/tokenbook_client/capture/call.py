@@ -9,9 +9,12 @@ from typing import Any
 from ..delivery.sender import Sender
 from ..labels import name
 from ..safety import never_raises
+from .conversations import Conversations
 from .events import UNIQUE_ID_LENGTH, new_request_id, response_id
-from .fingerprint import fingerprint
-from .readers import AwsEvents, Reader, WholeBody, parse
+from .fingerprint import HashedPrompt
+from .prompt import read_prompt
+from .readers import AwsEvents, Decode, Reader, WholeBody, parse
+from .replies import ReplyStart
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
 
@@ -34,6 +37,7 @@ class TrackedCall:
     """
 
     sender: Sender
+    conversations: Conversations
     hash_key: bytes
     url: str
     request: bytes = field(repr=False)
@@ -47,7 +51,12 @@ class TrackedCall:
     def __post_init__(self) -> None:
         self._began = self._last_byte_at = time.perf_counter()
         self._open = True
+        self._reply = ReplyStart()
         self.sender.expect(self)
+
+    def decoder(self, decode: Decode = bytes) -> Decode:
+        """For this call's reader. A call with no session needs its reply, to know the call that continues it."""
+        return decode if "session_id" in self.labels else self._reply.keeping(decode)
 
     def answered(self, status_code: int, headers: Mapping[str, str], reader: Reader) -> None:
         self.headers, self.reader = headers, reader
@@ -92,20 +101,31 @@ class TrackedCall:
     def end(self) -> None:
         was_open, self._open = self._open, False
         if was_open and self.sender.forget(self):
-            self.sender.submit(self.event, len(self.request) + self.reader.held_bytes)
+            self.sender.submit(self.event, len(self.request) + self.reader.held_bytes + len(self._reply.data))
 
     def event(self) -> Json | None:
         request = parse(self.request)
-        event = self._from_response() | self._from_request(request if isinstance(request, dict) else {}) | self.labels
+        request = request if isinstance(request, dict) else {}
+        event = self._from_response() | self._from_request(request) | self.labels
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
         upstream_id = next(filter(None, map(self.headers.get, _REQUEST_ID_HEADERS)), None)
-        return event | {
+        event |= {
             "url": self.url,
             "timestamp": self.started_at,
             "latency_ms": round((self._last_byte_at - self._began) * 1000),
             "upstream_request_id": upstream_id and name(upstream_id),
         }
+        if request and not _NO_PREFIX_URL.search(self.url):
+            self._add_prompt(event, request)
+        return event
+
+    @never_raises
+    def _add_prompt(self, event: Json, request: Json) -> None:
+        hashed = HashedPrompt(read_prompt(request), self.hash_key)
+        event["fingerprint"] = hashed.fingerprint(response_id(event))
+        if "session_id" not in event:
+            event["session_id"] = self.conversations.session_of(event, hashed, self._reply.signs())
 
     def _from_response(self) -> Json:
         if self.failed:
@@ -126,8 +146,6 @@ class TrackedCall:
             found["model"] = name(asked["model"])
         if request.get("stream") is True or _STREAMING_URL.search(self.url):
             found["streamed"] = True
-        if request and not _NO_PREFIX_URL.search(self.url):
-            found["fingerprint"] = never_raises(fingerprint)(request, self.hash_key)
         return found
 
 

@@ -1,62 +1,102 @@
-"""Keyed hashes of the prompt parts that must stay the same for a prompt cache to hit."""
+"""Keyed hashes of a prompt, from which the server can tell where it changed. `docs/fingerprint.md` has the scheme."""
 
 import hmac
 import json
-from itertools import takewhile
+from base64 import urlsafe_b64encode
 from typing import Any
 
-from .scrub import Json
+from .prompt import Prompt
 
-_SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction", "cachedContent")
-_TOOLS = ("tools", "functions", "toolConfig")
-_HISTORY_AT_PROVIDER = ("previous_response_id", "conversation", "previous_interaction_id")
+MAX_SPACED_MARKS = 48
+LAST_MARKS = 8
+SHORT_MARK, LONG_MARK = 2, 8  # characters
+PART_HASH = 6
 
-
-def fingerprint(request: Json, key: bytes) -> dict[str, str]:
-    """Hashes of a request's system prompt, tools and first message. A hash that changes explains a cache miss.
-
-    An absent part is hashed too, so that adding or removing it shows as a change.
-    """
-    messages = request.get("messages") or request.get("contents") or request.get("input") or []
-    messages = messages if isinstance(messages, list) else [messages]
-    preamble = list(takewhile(_is_system, messages))
-    parts = {
-        "system": [_content(request.get(name)) for name in _SYSTEM] + [_message(message) for message in preamble],
-        "tools": [_without_markers(request.get(name) or None) for name in _TOOLS],
-    }
-    if not any(request.get(name) for name in _HISTORY_AT_PROVIDER):
-        parts["first_message"] = [_message(message) for message in messages[len(preamble) :][:1]]
-    # Keys are not sorted: a schema whose keys move breaks the cache.
-    return {name: hmac.digest(key, json.dumps(part).encode(), "sha256").hex()[:16] for name, part in parts.items()}
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+_sorted_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
 
 
-def _is_system(message: Any) -> bool:
-    return isinstance(message, dict) and message.get("role") in ("system", "developer")
+class HashedPrompt:
+    def __init__(self, prompt: Prompt, key: bytes) -> None:
+        self.prompt, self._key = prompt, key
+        system, tools, system_messages = map(_lines, (prompt.system, prompt.tools, prompt.system_messages))
+        self.head = self._head(system, tools)
+        self.system_messages = self._hash("system_messages", system_messages)
+        self._start_bytes = self._all_bytes = len(system) + len(tools) + len(system_messages)
+        self._running = [self._hmac("messages")]
+        for line in map(_line, prompt.messages):
+            running = self._running[-1].copy()
+            running.update(line)
+            self._running.append(running)
+            self._all_bytes += len(line)
+
+    def of_first(self, count: int) -> str:
+        """The hash of the first `count` messages."""
+        return _text(self._running[count])
+
+    def fingerprint(self, response_id: str = "") -> dict[str, str]:
+        parts = {"tb2": self.head}
+        if self.prompt.has_history:
+            parts["tb2_history"] = self._history()
+        if self.prompt.can_be_stored:
+            ids = (self.prompt.conversation_id or one for one in (self.prompt.previous_id, response_id))
+            parts["tb2_link"] = _joined(*(one and self._hash("id", _line(one)) for one in ids))
+        return parts
+
+    def _head(self, system: bytes, tools: bytes) -> str:
+        sorted_tools = sorted(_utf8_line(_sorted_json(tool)) for tool in self.prompt.tools)
+        return _joined(
+            self._hash("key")[:4],
+            self._hash("system", system),
+            self._hash("tools", tools),
+            self._hash("sorted_tools", b"".join(sorted_tools)),
+            len(sorted_tools),
+            self._hash("settings", _line(self.prompt.settings)),
+        )
+
+    def _history(self) -> str:
+        length = len(self.prompt.messages)
+        before_reply = max((reply.start for reply in self.prompt.replies), default=0)
+        marks = "".join(
+            self.of_first(position)[: LONG_MARK if position in (length, before_reply) else SHORT_MARK]
+            for position in _marked_positions(length, before_reply)
+        )
+        start_percent = self._start_bytes * 100 // self._all_bytes
+        return _joined(
+            self.system_messages, start_percent, len(self.prompt.system_messages), length, before_reply, marks
+        )
+
+    def _hmac(self, name: str, lines: bytes = b"") -> hmac.HMAC:
+        return hmac.new(self._key, _utf8_line(name) + lines, "sha256")
+
+    def _hash(self, name: str, lines: bytes = b"") -> str:
+        return _text(self._hmac(name, lines))[:PART_HASH]
 
 
-def _message(message: Any) -> Any:
-    if isinstance(message, str):
-        message = {"role": "user", "content": message}
-    if isinstance(message, dict) and "content" in message:
-        return [message.get("role"), _content(message["content"])]
-    return _without_markers(message)
+def _marked_positions(length: int, before_reply: int) -> list[int]:
+    """Steps are powers of two, so that histories of different lengths share marks."""
+    step = 1
+    while length > step * MAX_SPACED_MARKS:
+        step *= 2
+    positions = {1, before_reply, *range(step, length, step), *range(length - LAST_MARKS + 1, length + 1)}
+    return sorted(position for position in positions if 1 <= position <= length)
 
 
-def _content(content: Any) -> Any:
-    """Makes plain text equal to one text block, since an app rewrites it as one to add a cache marker."""
-    blocks = _without_markers(content or [])
-    return [_text_or_block(block) for block in blocks] if isinstance(blocks, list) else [blocks]
+def _joined(*fields: object) -> str:
+    return ".".join(map(str, fields))
 
 
-def _text_or_block(block: Any) -> Any:
-    return block["text"] if isinstance(block, dict) and block.keys() == {"type", "text"} else block
+def _lines(values: list[Any]) -> bytes:
+    return b"".join(map(_line, values))
 
 
-def _without_markers(value: Any) -> Any:
-    """Without cache markers, which move from turn to turn and are no part of the prefix."""
-    if isinstance(value, list):
-        return [_without_markers(item) for item in value if not (isinstance(item, dict) and "cachePoint" in item)]
-    if isinstance(value, dict):
-        markers = ("cache_control", "prompt_cache_breakpoint")
-        return {key: _without_markers(item) for key, item in value.items() if key not in markers}
-    return value
+def _line(value: Any) -> bytes:
+    return _utf8_line(_compact_json(value))
+
+
+def _utf8_line(text: str) -> bytes:
+    return f"{text}\n".encode(errors="backslashreplace")
+
+
+def _text(running: hmac.HMAC) -> str:
+    return urlsafe_b64encode(running.digest()).decode()

@@ -1,12 +1,14 @@
 """Starts the tracking of each call, with the labels that are in force."""
 
 import hashlib
+import os
 from collections import OrderedDict
 from urllib.parse import urlsplit
 
 from .. import labels
 from ..delivery.sender import Sender
 from .call import Poll, TrackedCall
+from .conversations import Conversations
 from .scrub import Json
 
 MAX_MARKS = 10_000
@@ -17,6 +19,15 @@ class Tracker:
         self.sender = sender
         self._hash_key = hashlib.sha256(b"fingerprint:" + sender.api.key.encode()).digest()
         self._compacted: OrderedDict[tuple[str | None, str | None], bool] = OrderedDict()
+        self._conversations_by_process: dict[int, Conversations] = {}
+
+    @property
+    def _conversations(self) -> Conversations:
+        """A forked child starts afresh, or it and its siblings would all continue their parent's calls."""
+        pid = os.getpid()
+        if pid not in self._conversations_by_process:
+            self._conversations_by_process.setdefault(pid, Conversations(self.sender.submit_ready))
+        return self._conversations_by_process[pid]
 
     def mark_compacted(self) -> None:
         found = labels.current()
@@ -33,12 +44,11 @@ class Tracker:
         return found
 
     def begin(self, url: str, request: bytes, provider: str | None) -> TrackedCall:
-        return TrackedCall(
-            self.sender, self._hash_key, public_url(url), request, self.next_labels() | {"provider": provider}
-        )
+        named = self.next_labels() | {"provider": provider}
+        return TrackedCall(self.sender, self._conversations, self._hash_key, public_url(url), request, named)
 
     def begin_poll(self, url: str, provider: str | None) -> TrackedCall:
-        return Poll(self.sender, self._hash_key, public_url(url), b"", {"provider": provider})
+        return Poll(self.sender, self._conversations, self._hash_key, public_url(url), b"", {"provider": provider})
 
 
 def public_url(url: str) -> str:

@@ -37,15 +37,25 @@ class Outbox:
     def put(self, draft: Draft, size: int) -> None:
         """`size` is the bytes of prompt and response that the draft holds until it is made into an event."""
         with self._lock:
-            if self.pending >= self._capacity:
-                self.count_drop("queue_full")
+            if not self._take_place():
                 return
-            self.pending += 1
             if self._held + size <= MAX_HELD_BYTES:
                 self._held += size
                 self._drafts.append((draft, size))
                 return
         self._prepare(draft, 0)  # better a moment of the caller's time than unbounded memory or a lost event
+
+    def put_ready(self, event: dict[str, Any]) -> None:
+        if self._take_place():
+            self._prepare(lambda: event, 0)
+
+    def _take_place(self) -> bool:
+        with self._lock:
+            if self.pending >= self._capacity:
+                self.count_drop("queue_full")
+                return False
+            self.pending += 1
+            return True
 
     def prepare(self) -> None:
         """Makes the waiting drafts into events, which lets go of their text."""

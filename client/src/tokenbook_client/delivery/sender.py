@@ -6,7 +6,7 @@ import time
 import weakref
 from multiprocessing.util import Finalize
 from queue import Empty, SimpleQueue
-from typing import Protocol
+from typing import Any, Protocol
 
 from ..safety import log, never_raises
 from .api import EventsApi, NotDelivered, backoff
@@ -46,6 +46,10 @@ class Sender:
     @never_raises
     def submit(self, draft: Draft, size: int = 0) -> None:
         self._worker.outbox.put(draft, size)
+
+    def submit_ready(self, event: dict[str, Any]) -> None:
+        """Queues an event while another is being made, in time for the same flush."""
+        self._worker.outbox.put_ready(event)
 
     @never_raises
     def discard(self, cause: Exception) -> None:

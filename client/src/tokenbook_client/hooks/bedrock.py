@@ -46,7 +46,7 @@ def attach(client: Any, tracker: Tracker, provider: str | None) -> None:
 
 def _watch(call: TrackedCall, response: Any, parsed: Any) -> None:
     body = parsed.get("stream") or parsed.get("body")
-    reader = AwsEvents() if hasattr(body, "get_initial_response") else WholeBody()
+    reader = AwsEvents(call.decoder()) if hasattr(body, "get_initial_response") else WholeBody(call.decoder())
     call.answered(response["status_code"], response["headers"], reader)
     if isinstance(response["body"], bytes):
         call.feed(response["body"])

@@ -13,7 +13,7 @@ from ..safety import never_raises
 def tap(response: Any, call: TrackedCall, library: Any, hide_usage: bool) -> None:
     headers = dict(response.headers.items())
     in_memory = hasattr(response, "_content")  # from a mock or a cache, and decoded already
-    decode = bytes if in_memory else _decoder(library, headers.get("content-encoding"))
+    decode = call.decoder(bytes if in_memory else _decoder(library, headers.get("content-encoding")))
     hide_usage = hide_usage and response.is_success
     reader = UsageHidden(decode) if hide_usage else reader_for(headers.get("content-type", ""), decode)
     call.answered(response.status_code, headers, reader)
