@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
@@ -78,7 +78,7 @@ def editable_projects(request: HttpRequest) -> list[Project]:
     """Those whose bills the user may import and remove: an editor's own, or for staff all of them."""
     if request.user.is_staff:
         return visible_projects(request)
-    roles = Membership.objects.filter(user_id=request.user.pk, role=Membership.Role.EDITOR)
+    roles = Membership.objects.filter(user=cast(User, request.user), role=Membership.Role.EDITOR)
     edited = set(roles.values_list("project_id", flat=True))
     return [project for project in visible_projects(request) if project.pk in edited]
 

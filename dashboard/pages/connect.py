@@ -5,10 +5,12 @@ from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import F, Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from dashboard.access import chosen_ids, shows_demo
+from dashboard.pages.shown_once import new_secret, redirect_with_secret, shows_secrets
 from ingest.models import Key, Project, Request
 
 ROUTES = {
@@ -27,19 +29,19 @@ class KeyForm(forms.Form):
     project = forms.ModelChoiceField(Project.objects.filter(generated=False), empty_label=None, to_field_name="name")
 
 
-@never_cache  # it may show a key
+@shows_secrets
 def connect_page(request: HttpRequest) -> HttpResponse:
     chosen_ids(request)  # refuses a project that the user cannot see
     project = "" if shows_demo(request) else request.GET.get("project", "")
-    form, key = KeyForm(initial={"project": project}), ""
+    form, key = KeyForm(initial={"project": project}), new_secret(request).get("secret", "")
     if request.method == "POST":
         if not request.user.is_staff:
-            raise PermissionDenied(_("Only staff can make keys."))
+            raise PermissionDenied(_("Only staff can make ingest keys."))
         form = KeyForm(request.POST)
         if form.is_valid():
-            owner = form.cleaned_data["project"]
-            key = Key.issue(owner, Key.Scope.INGEST, "From the Connect page")
-            project = owner.name
+            chosen = form.cleaned_data["project"]
+            key = Key.issue(chosen, Key.Scope.INGEST, "From the Connect page", by=request.user)
+            return redirect_with_secret(request, reverse("connect", query={"project": chosen.name}), key)
     context = {
         "form": form,
         "routes": ROUTES,

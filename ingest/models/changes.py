@@ -3,14 +3,13 @@
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING
 
-from django.contrib.auth.base_user import AbstractBaseUser
-from django.contrib.auth.models import AnonymousUser
+from django.contrib.auth.models import AnonymousUser, User
 from django.db import models
 
 if TYPE_CHECKING:
     from ingest.models.projects import Project
 
-Author = AbstractBaseUser | AnonymousUser | str  # `request.user`, a command's name, or "" for Tokenbook itself
+Author = User | AnonymousUser | str  # `request.user`, a command's name, or "" for Tokenbook itself
 
 
 class Change(models.Model):
@@ -44,8 +43,8 @@ class Change(models.Model):
 
         RENAMED_PROJECT = auto()  # name, before
         DELETED_PROJECT = auto()
-        PRUNED = auto()  # requests; before: the time that they were older than
-        ERASED_LABEL = auto()  # requests
+        PRUNED = auto()  # requests; cutoff: the time that they were older than
+        ERASED_LABEL = auto()
         DISCARDED_EVENT = auto()  # call_id
 
     kind = models.TextField()

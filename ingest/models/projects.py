@@ -3,7 +3,6 @@ from hashlib import sha256
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -54,10 +53,6 @@ class Project(models.Model):
     def save(self, *args: object, **options: object) -> None:
         self.time_zone = self.time_zone or ledger_time_zone()
         super().save(*args, **options)  # type: ignore[arg-type]
-
-    def clean(self) -> None:
-        if not self.name.isprintable():
-            raise ValidationError({"name": _("Use only printable characters.")})
 
 
 class Membership(models.Model):

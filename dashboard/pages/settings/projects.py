@@ -1,110 +1,162 @@
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db import transaction
-from django.db.models import Count, Q
-from django.http import HttpRequest, HttpResponse
+from django.core.exceptions import PermissionDenied
+from django.db.models import Count, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
-from django.views.decorators.cache import never_cache
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from dashboard.access import staff_only, visible_ids
-from ingest.models import Job, Key, Project
-from ingest.runtime import jobs
+from dashboard.access import editable_projects, staff_only, visible_ids
+from dashboard.accounts import folded
+from dashboard.pages.edits import EditForm
+from dashboard.pages.shown_once import new_secret, redirect_with_secret, shows_secrets
+from ingest.calls.event import MAX_NAME
+from ingest.ledger.locks import writing
+from ingest.ledger.subscription import switch_subscription
+from ingest.models import Change, Key, Membership, Project
+
+_SCOPES = {Key.Scope.INGEST: _("Ingest: sends events, reads nothing"), Key.Scope.READ: _("Read: writes nothing")}
 
 
-class ProjectForm(forms.ModelForm):
-    members = forms.ModelMultipleChoiceField(
-        User.objects.order_by("username"),
+class NameForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=MAX_NAME)
+
+    def __init__(self, *args: Any, project: Project | None = None, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.others = Project.objects.exclude(pk=project.pk) if project else Project.objects.all()
+
+    def clean_name(self) -> str:
+        name = self.cleaned_data["name"]
+        if not name.isprintable():
+            raise forms.ValidationError(_("Use only printable characters."))
+        if "name" in self.changed_data:
+            for other in self.others:
+                if folded(other.name) == folded(name):
+                    raise forms.ValidationError(_("There is a project {name} already.").format(name=other))
+        return name
+
+
+class ProjectForm(EditForm, NameForm):
+    subscription = forms.BooleanField(
+        label=_("Covered by a flat subscription"),
         required=False,
-        widget=forms.CheckboxSelectMultiple(attrs={"class": "choices"}),
-        help_text="Members can read this project. Staff see every project anyway.",
-    )
-
-    class Meta:
-        model = Project
-        fields = ["name", "members", "subscription"]
-        labels = {"subscription": "Covered by a flat subscription"}
-        help_texts = {
-            "subscription": "Requests keep their list price as cost, but only what a biller charged counts as spend. "
+        help_text=_(
+            "Requests keep their list price as cost, but only what a biller charged counts as spend. "
             "It applies to past requests too."
-        }
+        ),
+    )
+
+    def __init__(self, project: Project, *args: Any) -> None:
+        super().__init__(*args, project=project, initial={"name": project.name, "subscription": project.subscription})
 
 
-class NewProjectForm(forms.ModelForm):
-    class Meta:
-        model = Project
-        fields = ["name"]
-
-
-class KeyForm(forms.ModelForm):
+class KeyForm(forms.Form):
     prefix = "key"
-    scope = forms.ChoiceField(
-        choices=[(Key.Scope.INGEST, "Ingest: sends events, reads nothing"), (Key.Scope.READ, "Read: writes nothing")]
-    )
+    name = forms.CharField(label=_("What it is for"), required=False, max_length=MAX_NAME)
+    scope = forms.ChoiceField(label=_("Scope"), choices=_SCOPES)
 
-    class Meta:
-        model = Key
-        fields = ["name", "scope"]
-        labels = {"name": "What it is for"}
+    def __init__(self, request: HttpRequest, *args: Any) -> None:
+        super().__init__(*args)
+        if not request.user.is_staff:
+            self.fields["scope"] = forms.CharField(initial=Key.Scope.READ, widget=forms.HiddenInput)
 
 
-def projects_page(request: HttpRequest, form: NewProjectForm | None = None) -> HttpResponse:
-    projects = Project.objects.filter(pk__in=visible_ids(request)).annotate(
+def projects_page(request: HttpRequest, form: NameForm | None = None) -> HttpResponse:
+    projects = _visible(request).annotate(
         member_count=Count("members", distinct=True),
-        key_count=Count("keys", Q(keys__revoked_at=None), distinct=True),
+        key_count=Count("keys", Q(keys__in=_keys(request), keys__revoked_at=None), distinct=True),
     )
-    context = {"projects": projects.order_by("name"), "form": form or NewProjectForm()}
+    context = {
+        "projects": projects.order_by("name"),
+        "editable": editable_projects(request),
+        "demo": _visible(request).filter(generated=True).first(),
+        "form": form or NameForm(),
+    }
     return render(request, "settings/projects.html", context)
 
 
 @staff_only
 @require_POST
 def create_project(request: HttpRequest) -> HttpResponse:
-    form = NewProjectForm(request.POST)
-    return redirect("settings-project", form.save().pk) if form.is_valid() else projects_page(request, form)
-
-
-@staff_only
-def project_page(request: HttpRequest, pk: int) -> HttpResponse:
-    form = ProjectForm(request.POST or None, instance=get_object_or_404(Project, pk=pk))
+    form = NameForm(request.POST)
     if not form.is_valid():
-        return _show(request, pk, form=form)
-    with transaction.atomic():
-        # Only these columns, since pruning or a change of time zone may be writing the others.
-        form.instance.save(update_fields=["name", "subscription"])
-        form.instance.members.set(form.cleaned_data["members"])
-        if switched := "subscription" in form.changed_data:
-            jobs.enqueue(Job.Kind.SETTLE_SPEND, request.user, project_id=pk)
-    messages.success(
-        request, "Saved. Past spend is being updated; System shows when it is done." if switched else "Saved."
-    )
-    return redirect("settings-project", pk)
+        return projects_page(request, form)
+    project, _created = Project.objects.get_or_create(name=form.cleaned_data["name"])
+    return redirect("settings-project", project.pk)
+
+
+@shows_secrets
+def project_page(request: HttpRequest, pk: int) -> HttpResponseBase:
+    project = get_object_or_404(_visible(request), pk=pk)
+    if request.method == "POST":
+        return _save(request, project)
+    return _show(request, project, **new_secret(request))
 
 
 @staff_only
+def _save(request: HttpRequest, project: Project) -> HttpResponse:
+    form = ProjectForm(project, request.POST)
+    if not form.is_valid():
+        return _show(request, project, form=form)
+    edits, switched = form.edits, False
+    with writing(project.pk):
+        if (name := edits.get("name", project.name)) != project.name:
+            before, project.name = project.name, name
+            project.save(update_fields=["name"])
+            Change.log(Change.Kind.RENAMED_PROJECT, request.user, project, name=name, before=before)
+        if "subscription" in edits:
+            switched = switch_subscription(project, edits["subscription"], request.user)
+    if switched:
+        messages.success(request, _("Saved. Past spend is being updated; System shows when it is done."))
+    else:
+        messages.success(request, _("Saved."))
+    return redirect("settings-project", project.pk)
+
+
 @require_POST
-@never_cache
 def create_key(request: HttpRequest, pk: int) -> HttpResponse:
-    """Answers with the key itself, since a redirect would have to store it somewhere."""
-    project, form = get_object_or_404(Project, pk=pk), KeyForm(request.POST)
+    project, form = get_object_or_404(_visible(request), pk=pk), KeyForm(request, request.POST)
+    if not request.user.is_staff and form["scope"].data != Key.Scope.READ:
+        raise PermissionDenied(_("Only staff can make ingest keys."))
     if not form.is_valid():
-        return _show(request, pk, key_form=form)
-    return _show(request, pk, secret=Key.issue(project, **form.cleaned_data))
+        return _show(request, project, key_form=form)
+    secret = Key.issue(project, **form.cleaned_data, by=request.user)
+    return redirect_with_secret(request, reverse("settings-project", args=[pk]), secret)
 
 
-@staff_only
 @require_POST
 def revoke_key(request: HttpRequest, pk: int) -> HttpResponse:
-    key = get_object_or_404(Key, pk=pk)
-    Key.objects.filter(pk=pk, revoked_at=None).update(revoked_at=timezone.now())
-    messages.success(request, f"The key {key.hint}… is revoked.")
+    key = get_object_or_404(_keys(request), pk=pk)
+    key.revoke(request.user)
+    messages.success(request, _("The key {hint}… is revoked.").format(hint=key.hint))
     return redirect("settings-project", key.project_id)
 
 
-def _show(request: HttpRequest, pk: int, **changes: object) -> HttpResponse:
-    project = Project.objects.get(pk=pk)
-    keys = sorted(project.keys.order_by("-id"), key=lambda key: key.revoked_at is not None)
-    context = {"project": project, "keys": keys, "form": ProjectForm(instance=project), "key_form": KeyForm()}
+def _visible(request: HttpRequest) -> QuerySet[Project]:
+    return Project.objects.filter(pk__in=visible_ids(request))
+
+
+def _keys(request: HttpRequest) -> QuerySet[Key]:
+    """Staff manage every key, and a member their own."""
+    keys = Key.objects.filter(project_id__in=visible_ids(request))
+    return keys if request.user.is_staff else keys.filter(owner_id=request.user.pk)
+
+
+def _show(request: HttpRequest, project: Project, **changes: object) -> HttpResponse:
+    keys = _keys(request).filter(project=project).select_related("owner").order_by("-id")
+    context = {
+        "project": project,
+        "keys": sorted(keys, key=lambda key: key.revoked_at is not None),
+        "key_form": KeyForm(request),
+        "form": ProjectForm(project),
+        "is_editor": project in editable_projects(request),
+        "memberships": project.memberships.select_related("user").order_by("user__username"),
+        "candidates": User.objects.exclude(projects=project).order_by("username"),
+        "roles": Membership.Role.choices,
+    }
     return render(request, "settings/project.html", context | changes)

@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.contrib import messages
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -10,7 +10,7 @@ from dashboard import job_wording
 from dashboard.access import staff_only
 from dashboard.pages.paging import page_of
 from ingest.intake import failed_events, inbox
-from ingest.models import FailedEvent, Job
+from ingest.models import Change, FailedEvent, Job
 from ingest.runtime import jobs
 
 
@@ -18,6 +18,7 @@ from ingest.runtime import jobs
 def system_page(request: HttpRequest) -> HttpResponse:
     backlog = inbox.backlog()
     recent_jobs = Job.objects.select_related("user").defer("result").order_by("-id")[:20]
+    failed = FailedEvent.objects.filter(project__deleted=False).select_related("project").order_by("-id")
     context = {
         "backlog": backlog,
         "waited": round(backlog.seconds * 10**6),
@@ -26,7 +27,7 @@ def system_page(request: HttpRequest) -> HttpResponse:
         "workers": bool(settings.REDIS_URL),
         "database": connection.display_name,
         "retention": settings.RETENTION_DAYS,
-        "page": page_of(request, FailedEvent.objects.select_related("project").order_by("-id"), 20),
+        "page": page_of(request, failed, 20),
         "jobs": [(job, job_wording.title(job), job_wording.error(job)) for job in recent_jobs],
     }
     return render(request, "settings/system.html", context)
@@ -48,6 +49,9 @@ def retry(request: HttpRequest, pk: int | None = None) -> HttpResponse:
 @staff_only
 @require_POST
 def discard(request: HttpRequest, pk: int) -> HttpResponse:
-    get_object_or_404(FailedEvent, pk=pk).delete()
+    event = get_object_or_404(FailedEvent, pk=pk)
+    with transaction.atomic():
+        Change.log(Change.Kind.DISCARDED_EVENT, request.user, event.project, call_id=event.call_id)
+        event.delete()
     messages.success(request, _("The event is discarded."))
     return redirect("settings-system")

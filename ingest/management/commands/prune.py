@@ -19,4 +19,5 @@ class Command(BaseCommand):
         if older_than < 1:
             raise CommandError("--older-than must be at least 1 day.")
         for each in Project.objects.all() if project is None else [project_named(project)]:
-            self.stdout.write(f"{each}: pruned {prune(each.pk, days_ago(older_than)):,} requests")
+            requests = prune(each.pk, days_ago(older_than), by="prune")
+            self.stdout.write(f"{each}: pruned {requests:,} requests")

@@ -1,9 +1,9 @@
 from typing import Any
 
-from django.contrib.auth.models import User
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.core.management.base import BaseCommand, CommandParser
 
 from dashboard import accounts
+from tokenbook.management.arguments import user_named
 
 
 class Command(BaseCommand):
@@ -13,9 +13,7 @@ class Command(BaseCommand):
         parser.add_argument("username")
 
     def handle(self, *args: Any, username: str, **options: Any) -> None:
-        if not (user := User.objects.filter(username=username).first()):
-            staff = ", ".join(User.objects.filter(is_staff=True).values_list("username", flat=True))
-            raise CommandError(f"There is no user {username!r}. Staff: {staff or 'none until `serve` has run'}.")
-        self.stdout.write(accounts.reset_password(user))
+        user = user_named(username)
+        self.stdout.write(accounts.reset_password(user, by="reset_password"))
         if not user.is_active:
             self.stderr.write(f"{user} is deactivated, and cannot sign in until staff change that in Settings.")
