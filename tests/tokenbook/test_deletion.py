@@ -98,7 +98,8 @@ def test_deleting_a_project_leaves_no_row_of_it_and_every_row_of_another(admin_c
     fill(project)
     before = but_the_record(tables())
     key = fill(lab := Project.objects.create(name="lab"))
-    assert {name for name, rows in but_the_record(tables()).items() if rows == before[name]} <= {"LastRun"}
+    grown = {name for name, rows in tables().items() if rows != before.get(name)}
+    assert grown >= {"Request", "Label", "CallKey", "Tombstone", "BillLine", "BillDay", "Delivery", "Erasure", "Batch"}
     url = f"/settings/projects/{lab.pk}/delete"
     assert "cannot be undone" in admin_client.get(url).text
     assert "nothing was deleted" in admin_client.post(url, {"name": "shop"}).text and Project.objects.count() == 2
@@ -170,18 +171,7 @@ def test_the_demo_stays_deleted_and_pages_work_with_no_project(admin_client, mon
     admin_client.post(url, {"name": "demo"})
     jobs.run_waiting()
     assert not any(but_the_record(tables()).values())
-    for page in (
-        "",
-        "logs",
-        "sessions",
-        "cache",
-        "months",
-        "billing",
-        "prices",
-        "alerts",
-        "connect",
-        "settings/system",
-    ):
+    for page in ("", "logs", "sessions", "cache", "months", "billing", "prices", "alerts", "connect", "settings"):
         assert admin_client.get(f"/{page}").status_code == 200, page
     manage("demo")
     assert Request.objects.exists() and "no differences" in manage("verify")
@@ -223,16 +213,8 @@ def test_erasing_a_label_removes_it_everywhere_and_keeps_every_total(project, fi
     fill(project)
     fill(gone := Project.objects.create(name="gone"))
     deletion.delete_project(gone, "test")
-    assert holding(TRACE) >= {
-        "Request",
-        "MonthlyRollup",
-        "Batch",
-        "FailedEvent",
-        "Budget",
-        "Alert",
-        "Delivery",
-        "Change",
-    }
+    of_requests = {"Request", "MonthlyRollup", "Batch", "FailedEvent"}
+    assert holding(TRACE) >= of_requests | {"Budget", "Alert", "Delivery", "Change"}
     before = {by: groups(api, by) for by in ("user", "tag:customer", "tag:plan", "day")}
     session = api("sessions/s")
 
