@@ -48,6 +48,7 @@ class LoggedEvent(Event, kw_only=True):
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False
     signals: tuple[str, ...] = ()  # codes for what happened since the thread's last call that can break a prompt cache
+    source: str = ""  # the tool that saw the call
 
 
 class EventError(ValueError):

@@ -42,6 +42,7 @@ class Report(Struct, omit_defaults=True, gc=False):
     signals: tuple[str, ...] = ()
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False  # its source is known to, so any other report's count is better
+    source: str = ""  # the tool that saw the call; empty for the events API
 
     def holds(self, role: Role) -> bool:
         return bool(self.keys) and any(key.role is role for key in self.keys)

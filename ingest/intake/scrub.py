@@ -74,6 +74,7 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
         report.keys = tuple(sorted(Key(role, _key_hash(project_id, name)) for role, name in event.keys))
         report.signals = tuple(sorted(set(event.signals)))
         report.overstates_output = event.overstates_output
+        report.source = event.source
         if report.only_labels:
             report.call_id, report.timestamp = "", 0
     return report

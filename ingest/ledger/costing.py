@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec import json, structs
 
+from ingest.cache.steps import pack_steps
 from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
@@ -46,8 +47,15 @@ class Costing:
         reading, call = self.read(report, bill)
         entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
         entry.keys = pack_keys(reports, entry)
+        if report.session_id:
+            entry.steps = pack_steps(call.charged, report.usage, report.model)
         if stored and not reprice and self.read(merged(unpack(stored)), bill)[1] == call:
-            entry.card, entry.lines, entry.cost, entry.saved = stored.card, stored.lines, stored.cost, stored.saved
+            entry.card, entry.lines, entry.cost, entry.list_saving = (
+                stored.card,
+                stored.lines,
+                stored.cost,
+                stored.list_saving,
+            )
             entry.flags |= stored.flags & _PRICING_FLAGS
         else:
             self._price(entry, call)
@@ -67,7 +75,7 @@ class Costing:
         reading, call = self.read(report, bill)
         entry = structs.replace(stored, bill=bill, provider=call.terms.provider)
         if entry.provider != stored.provider and not self._same_price(call, stored.provider):
-            entry.card, entry.lines, entry.cost, entry.saved = 0, "", None, 0
+            entry.card, entry.lines, entry.cost, entry.list_saving = 0, "", None, 0
             entry.flags &= ~_PRICING_FLAGS
             self._price(entry, call)
         self.audit(entry, call, amount if bill else charge_of(report, reading))
@@ -90,7 +98,7 @@ class Costing:
 
     def audit(self, entry: Entry, call: Billable, billed: int | None) -> None:
         """Sets what was billed, and how it compares with the entry's cost."""
-        cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.saved)
+        cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.list_saving)
         entry.billed_cost = billed
         entry.cause = "" if billed is None else causes.cause(self.book, *call, cost, billed)
         entry.flags &= ~_BILLING_FLAGS
@@ -130,7 +138,7 @@ class Costing:
             if len(cards) > 1:  # a stored line names its card by id, and the call's own card by 0
                 lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
             entry.card, entry.lines = cards[0].id, _encode(lines).decode()
-            entry.cost, entry.saved = cost.total, cost.saved
+            entry.cost, entry.list_saving = cost.total, cost.saved
             if cost.assumed:
                 entry.flags |= flags.ASSUMED_RATE
             if cost.partial:

@@ -82,6 +82,7 @@ def read(text: Raw | bytes) -> LoggedEvent | None:
         session_id=call.session_id or (None if _GENERATED(str(call.trace_id)) else call.trace_id),
         user=call.end_user or meta.user_api_key_user_email or _owner(meta),
         tags=_tags(call, meta),
+        source="litellm",
     )
     return fit(event)
 

@@ -1,6 +1,7 @@
 """Finds model calls among spans, by the OTel GenAI, OpenInference, OpenLLMetry and Vercel AI SDK conventions."""
 
 from typing import Any
+from zlib import crc32
 
 from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
@@ -76,6 +77,7 @@ def _read(span: Record) -> LoggedEvent | None:
         compacted=text("tokenbook.compacted").lower() == "true",
         user=text(*USER),
         tags=tags(span),
+        source=f"otlp:{crc32(span.scope.encode()):x}",  # one for each instrumentation
     )
     if span.parent_key:
         event.keys += (Key(Role.ORIGINAL, span.parent_key),)
