@@ -1,9 +1,10 @@
 import pytest
 from django.core.management import CommandError, call_command
+from django.db import connection
 from django.db.models import F
 
 from ingest.ledger.verify import adopt_time_zone, repair, verify
-from ingest.models import CallKey, DailyRollup, HourlyRollup, Label, MonthlyRollup, Request, Session
+from ingest.models import CallKey, DailyRollup, HourlyRollup, Label, MonthlyRollup, Project, Request, Session
 from tests.events import MONTH, event
 
 
@@ -65,3 +66,20 @@ def test_another_time_zone_moves_days_and_months(send, project, api):
     assert api("months/2026-07")["totals"]["requests"] == 0
     assert [group["key"] for group in api("months/2026-08", group_by="user")["groups"]] == ["ada"]
     assert not verify(project.pk).differences
+
+
+def test_a_project_is_verified_without_reading_the_others(send, project):
+    if connection.vendor != "sqlite":
+        pytest.skip("counts SQLite's steps")
+
+    def steps():
+        taken = []
+        connection.connection.set_progress_handler(lambda: taken.append(1), 100)
+        verify(project.pk)
+        connection.connection.set_progress_handler(None, 100)
+        return len(taken)
+
+    send(*(event(f"r{n}", session_id=f"s{n % 5}") for n in range(50)))
+    alone = steps()
+    send(*(event(f"r{n}", session_id=f"s{n % 50}") for n in range(3000)), to=Project.objects.create(name="other"))
+    assert steps() < alone * 1.5

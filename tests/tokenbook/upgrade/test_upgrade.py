@@ -7,6 +7,7 @@ import pytest
 from tests.deployment import Deployment
 from tests.server import wait_for
 from tests.tokenbook.upgrade.make import HERE, shown
+from tokenbook.schedule import SCHEDULE
 
 OLD = json.loads((HERE / "0.1.0.json").read_text())
 
@@ -42,7 +43,7 @@ def test_unfinished_jobs_run_and_end_as_those_of_the_same_kind_did(upgraded):
 
 def test_the_schedule_keeps_its_last_runs(upgraded):
     names = {name for (name,) in upgraded.query("SELECT name FROM ingest_lastrun")}
-    assert names == {"evaluate_alerts", "send_alerts", "clear_expired_sign_ins", "prune_old_requests"}
+    assert names == {task.name for task in SCHEDULE} >= {"evaluate_alerts", "prune_old_requests"}
 
 
 def test_receipts_jobs_and_the_price_log_read_as_they_did(upgraded, same_catalog):
