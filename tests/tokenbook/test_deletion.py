@@ -72,7 +72,6 @@ def fill(send, to_inbox, admin_client, admin_user, monkeypatch, tmp_path):
         for budget in ({"dimension": "user"}, {"dimension": "tag", "tag": "customer"}):
             form = {"project": project.pk, "value": LABEL, "amount": 1, "thresholds": 100}
             admin_client.post("/alerts/budgets/new", form | budget)
-        evaluate()
         with monkeypatch.context() as faulty:
             faulty.setattr(recording, "record", lambda *_: {}[LABEL])
             send(event("failed", **labels), to=project)
