@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from dashboard import words
 from dashboard.periods import DAY, Period
 from dashboard.queries.overview import Overview
-from dashboard.queries.sessions import Turn
+from dashboard.queries.turns import Turn
 from pricing.money import TICKS_PER_USD
 
 Figure = dict[str, Any]
@@ -95,7 +95,7 @@ def turns(shown: list[Turn]) -> Figure:
     for name, symbol, colour, lift, marked in (
         (_("Cold start"), "circle-open", "--text", 1, [t for t in shown if t.entry.verdict == "cold_start"]),
         (_("Compaction"), "diamond", "--accent", 2, [t for t in shown if t.entry.compacted]),
-        (_("Money lost"), "triangle-down", "--bad", 1, [t for t in shown if t.entry.lost]),
+        (_("Break"), "triangle-down", "--bad", 1, [t for t in shown if t.is_break]),
     ):
         if marked:
             traces.append(

@@ -6,10 +6,8 @@ from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
-from dashboard.params import SessionOrder
 from dashboard.queries import sessions
-from dashboard.queries.totals import totals_of
-from ingest import models
+from dashboard.session_filters import SessionFilters
 
 
 class Session(shapes.Totals):
@@ -24,24 +22,25 @@ class SessionList(Struct):
     next: str | None
 
 
-def _shape(row: models.Session, projects: dict[int, str]) -> Session:
+def _shape(row: sessions.Row, projects: dict[int, str]) -> Session:
     times = shapes.instant(row.first_seen), shapes.instant(row.last_seen)
-    return Session.of(totals_of(row), row.session_id, projects[row.project_id], *times)
+    return Session.of(row.totals, row.session.session_id, projects[row.session.project_id], *times)
 
 
 class SessionsView(ReadView):
-    @documented("list_sessions", SessionList, SessionOrder, Limit)
+    @documented("list_sessions", SessionList, SessionFilters, Limit)
     def get(self, request: Request) -> HttpResponse:
-        """Sessions. List one's turns with `/requests?session_id=`."""
-        order, names = SessionOrder(request.GET).checked(), self.project_names
-        rows, cursor = sessions.sessions(chosen_ids(request), order["sort"], Limit(request.GET).size(), order["after"])
+        """Sessions, each with the totals of its matching requests. List one's turns with `/requests?session_id=`."""
+        filters, names = SessionFilters(request.GET), self.project_names
+        selection, given = filters.selection(chosen_ids(request)), filters.checked()
+        rows, cursor = sessions.sessions(selection, given["sort"], Limit(request.GET).size(), given["after"])
         return reply(SessionList([_shape(row, names) for row in rows], self.next_url(after=cursor) if cursor else None))
 
 
 class SessionView(ReadView):
     @documented("get_session", Session)
     def get(self, request: Request, session_id: str) -> HttpResponse:
-        """A session's totals."""
-        if row := sessions.session_named(chosen_ids(request), session_id):
-            return reply(_shape(row, self.project_names))
+        """A session's totals. If projects share the id, name one, or list them all with `/sessions?session_id=`."""
+        if session := sessions.session_named(chosen_ids(request), session_id):
+            return reply(_shape(sessions.Row.whole(session), self.project_names))
         raise Http404("There is no such session.")

@@ -4,9 +4,9 @@ from django.shortcuts import render
 from dashboard import words
 from dashboard.access import stay_in_demo, visible_ids, visible_projects
 from dashboard.queries.requests import entry_at
-from dashboard.queries.sessions import turn_before
+from dashboard.queries.turns import turns_before
 from dashboard.receipt import Receipt
-from ingest.cache.prompts import compare
+from dashboard.words.prompts import prompt_summary
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -17,7 +17,7 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
     stay_in_demo(request, project)
     receipt = Receipt(entry)
     counts = {bucket: getattr(entry, bucket) or 0 for bucket in words.BUCKETS}
-    previous = turn_before(entry) if entry.session_pk and entry.input else None
+    previous = turns_before([entry]).get(entry.id)
     context = {
         "entry": entry,
         "receipt": receipt,
@@ -30,7 +30,7 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
         "cause": words.CAUSES.get(entry.cause),
         "verdict": words.VERDICTS.get(entry.verdict),
         "previous": previous,
-        "gap": previous and entry.timestamp - previous.timestamp,
-        "changed": previous and [change.part for change in compare(previous.fingerprint, entry.fingerprint).changes],
+        "gap": previous and previous.gap,
+        "prompt": previous and prompt_summary(previous.prompt, entry.verdict),
     }
     return render(request, "request.html", context)

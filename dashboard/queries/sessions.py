@@ -1,85 +1,104 @@
-"""Sessions and their turns."""
+"""Lists sessions. Under filters, a session's figures are those of its requests that match."""
 
+from dataclasses import replace
 from heapq import nlargest, nsmallest
 from typing import NamedTuple
 
-from ingest.calls.entry import Entry
-from ingest.ledger import store
-from ingest.models import Request, Session
+from django.db.models import Max, Min, Q, QuerySet, Sum
 
-ORDERS = {"recent": "-last_seen", "spend": "-spend", "lost": "-lost", "hit_rate": "hit_rate"}
+from dashboard.queries.requests import Requests
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import grouped, totals_of
+from ingest.models import Request, Session
+from ingest.models.measures import Totals
+
+ORDERS = {"recent": "last_seen", "spend": "spend", "lost": "lost", "hit_rate": "hit_rate"}
+_SUMS = {"recent": Max("timestamp"), "spend": Sum("spend"), "lost": Sum("lost")}
+_NO_HIT_RATE = 2.0  # sorts after every real one
+
+Place = tuple[float, int]  # a session's value in the order, and its primary key
+
+
+class Row(NamedTuple):
+    session: Session
+    totals: Totals
+    first_seen: int
+    last_seen: int
+
+    @classmethod
+    def whole(cls, session: Session) -> "Row":
+        return cls(session, totals_of(session), session.first_seen, session.last_seen)
 
 
 class SessionPage(NamedTuple):
-    sessions: list[Session]
+    rows: list[Row]
     next: str | None
 
 
-class Turn(NamedTuple):
-    number: int
-    entry: Entry
-    gap: int | None  # microseconds since the lane's turn before
-
-
-def sessions(projects: tuple[int, ...], sort: str, limit: int, after: tuple[float, int] | None = None) -> SessionPage:
+def sessions(selection: Selection, sort: str, limit: int, after: Place | None = None) -> SessionPage:
     """Keyset-paged. The worst hit rate comes first, and sessions with none are left out of that order."""
-    order = ORDERS[sort]
-    column, falling = order.lstrip("-"), order.startswith("-")
-    rows = Session.objects.filter(**{f"{column}__isnull": False}).order_by(order, "-id" if falling else "id")
+    whole, requests = _sources(selection)
+    falling = sort != "hit_rate"
+    places = _places_of_requests(requests, sort)
+    if not selection.by_id:
+        places = [place for place in places if falling or place[0] != _NO_HIT_RATE]
+    if after:
+        places = [place for place in places if (place < after if falling else place > after)]
+    in_part = {pk for _, pk in places}
+    for project in selection.projects:
+        places += _places_of_sessions(whole.filter(project_id=project), ORDERS[sort], falling, limit + 1, after)
+    places = (nlargest if falling else nsmallest)(limit + 1, places)
+
+    shown = [pk for _, pk in places[:limit]]
+    rows = {pk: Row.whole(session) for pk, session in Session.objects.in_bulk(shown).items()}
+    matching = requests.filter(session_pk__in=in_part.intersection(rows))
+    totals = grouped(matching, "session_pk")
+    for pk, first, last in matching.values_list("session_pk").annotate(Min("timestamp"), Max("timestamp")):
+        if pk in totals:
+            rows[pk] = Row(rows[pk].session, totals[pk], first, last)
+    cursor = "{!r}_{}".format(*places[limit - 1]) if len(places) > limit else None
+    return SessionPage([rows[pk] for pk in shown if pk in rows], cursor)
+
+
+def _sources(selection: Selection) -> tuple[QuerySet[Session], QuerySet[Request]]:
+    """The sessions that match whole, whose stored sums serve, and the matching requests of all the others."""
+    if replace(selection, since=None, until=None) != Selection(selection.projects):
+        return Session.objects.none(), Requests(selection).rows().filter(session_pk__gt=0)
+    whole, cut = Session.objects.all(), Q(pk__in=[])
+    requests = Request.objects.filter(session_pk__gt=0)
+    if since := selection.since:
+        whole, requests = whole.filter(first_seen__gte=since), requests.filter(timestamp__gte=since)
+        cut |= Q(first_seen__lt=since, last_seen__gte=since)
+    if until := selection.until:
+        whole, requests = whole.filter(last_seen__lt=until), requests.filter(timestamp__lt=until)
+        cut |= Q(first_seen__lt=until, last_seen__gte=until)
+    cut_sessions = Session.objects.filter(cut, project_id__in=selection.projects)
+    return whole, requests.filter(session_pk__in=cut_sessions.values("pk"))
+
+
+def _places_of_requests(requests: QuerySet[Request], sort: str) -> list[Place]:
+    if sort in _SUMS:
+        return [(value, pk) for pk, value in requests.values_list("session_pk").annotate(value=_SUMS[sort])]
+    rates = ((totals.hit_rate, pk) for pk, totals in grouped(requests, "session_pk").items())
+    return [(_NO_HIT_RATE if rate is None else rate, pk) for rate, pk in rates]
+
+
+def _places_of_sessions(
+    rows: QuerySet[Session], column: str, falling: bool, count: int, after: Place | None
+) -> list[Place]:
+    sign, beyond = ("-", "lt") if falling else ("", "gt")
+    rows = rows.filter(**{f"{column}__isnull": False}).order_by(f"{sign}{column}", f"{sign}id")
     runs = [rows]
     if after:
         # Many sessions may share a value, such as nothing lost, so the rest of that value is its own range.
-        value, pk, beyond = *after, "lt" if falling else "gt"
+        value, pk = after
         runs = [rows.filter(**{column: value, f"id__{beyond}": pk}), rows.filter(**{f"{column}__{beyond}": value})]
-    keys = (
-        run.filter(project_id=project).values_list(column, "id")[: limit + 1] for project in projects for run in runs
-    )
-    found = (nlargest if falling else nsmallest)(limit + 1, (key for run in keys for key in run))
-    page = list(rows.filter(pk__in=[pk for _, pk in found[:limit]]))
-    return SessionPage(page, "{!r}_{}".format(*found[limit - 1]) if len(found) > limit else None)
+    return [place for run in runs for place in run.values_list(column, "id")[:count]]
 
 
 def session_named(projects: tuple[int, ...], session_id: str) -> Session | None:
+    """If several projects have the id, the one that was used last."""
     if "\0" in session_id:
         return None
     found = Session.objects.filter(project_id__in=projects, session_id=session_id)
     return max(found, key=lambda session: session.last_seen, default=None)
-
-
-class Timeline:
-    """A session's calls in order. Only the ones shown are read in full."""
-
-    def __init__(self, session_pk: int) -> None:
-        rows = Request.objects.filter(session_pk__gt=0, session_pk=session_pk)
-        self._calls = sorted(
-            rows.values_list("timestamp", "request_id", "call_id", "id", "thread", "model", "verdict", "lost")
-        )
-
-    def __len__(self) -> int:
-        return len(self._calls)
-
-    def __getitem__(self, span: slice) -> list[Turn]:
-        return self._turns(range(*span.indices(len(self))))
-
-    def costliest(self, count: int) -> list[Turn]:
-        """The turns that lost the most."""
-        losing = (n for n, call in enumerate(self._calls) if call[-1])
-        return self._turns(nlargest(count, losing, key=lambda n: self._calls[n][-1]))
-
-    def _turns(self, positions: range | list[int]) -> list[Turn]:
-        gaps: dict[int, int | None] = dict.fromkeys(positions)
-        latest: dict[tuple[str, str], int] = {}
-        for n, (timestamp, _, _, _, thread, model, verdict, _) in enumerate(self._calls[: max(gaps, default=-1) + 1]):
-            if verdict != "no_input":
-                if n in gaps and (thread, model) in latest:
-                    gaps[n] = timestamp - latest[thread, model]
-                latest[thread, model] = timestamp
-        found = {e.id: e for e in store.entries(Request.objects.filter(pk__in=[self._calls[n][3] for n in gaps]))}
-        return [Turn(n + 1, found[self._calls[n][3]], gap) for n, gap in gaps.items() if self._calls[n][3] in found]
-
-
-def turn_before(entry: Entry) -> Entry | None:
-    lane = Request.objects.filter(session_pk__gt=0, session_pk=entry.session_pk, thread=entry.thread, model=entry.model)
-    earlier = lane.exclude(verdict="no_input").filter(timestamp__lte=entry.timestamp)
-    earlier = earlier.exclude(timestamp=entry.timestamp, request_id__gte=entry.request_id)
-    return next(iter(store.entries(earlier.order_by("-timestamp", "-request_id")[:1])), None)
