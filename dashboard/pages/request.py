@@ -7,6 +7,7 @@ from dashboard.queries.requests import entry_at
 from dashboard.queries.turns import turns_before
 from dashboard.receipt import Receipt
 from dashboard.words.prompts import prompt_summary
+from ingest.cache.verdicts import is_upper_bound
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -29,6 +30,7 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
         "flags": [(name, words.FLAGS[name]) for name in receipt.flags],
         "cause": words.CAUSES.get(entry.cause),
         "verdict": words.VERDICTS.get(entry.verdict),
+        "lost_is_upper_bound": is_upper_bound(entry),
         "previous": previous,
         "gap": previous and previous.gap,
         "prompt": previous and prompt_summary(previous.prompt, entry.verdict),
