@@ -8,10 +8,9 @@ from functools import lru_cache
 from django.db import connection
 from msgspec import json, structs
 
-from pricing import names, updates
+from pricing import names, regions, updates
 from pricing.card import Card
 from pricing.catalog import Catalog
-from pricing.listing import Listing
 from pricing.models import PriceChange, PriceRule, RateCard
 from pricing.tariff import Tariff, in_force
 from pricing.times import day_starts, moment
@@ -24,13 +23,13 @@ class PriceBook:
     def __init__(self, catalog: Catalog, rules: Iterable[PriceRule] = ()) -> None:
         self.catalog = catalog
         self._rules: dict[tuple[str, str], list[PriceRule]] = defaultdict(list)
-        rules = list(rules)
+        self.rules = rules = list(rules)
         for rule in rules:
             self._rules[rule.kind, rule.model].append(rule)
         self.rule_dates = {rule.since for rule in rules if rule.since}
         self._alias_changes = day_starts([rule.since for rule in rules if rule.kind == PriceRule.Kind.ALIAS])
         self._tariff = lru_cache(_CACHE_SIZE)(self._make_tariff)
-        self.listing = lru_cache(_CACHE_SIZE)(catalog.find)
+        self._listing = lru_cache(_CACHE_SIZE)(catalog.find)
         self.maker_of = lru_cache(_CACHE_SIZE)(catalog.maker_of)
 
     def card(self, terms: Terms, timestamp: int, size: int) -> Card | None:
@@ -40,27 +39,38 @@ class PriceBook:
         passed = bisect_right(self._alias_changes, timestamp)
         return self._tariff(terms, self._alias_changes[passed - 1] if passed else 0)
 
-    def _make_tariff(self, terms: Terms, timestamp: int) -> Tariff:
-        listing, alias = self.listing(terms.provider, terms.model), ""
-        if rule := in_force(self._matching(PriceRule.Kind.ALIAS, terms, listing), moment(timestamp).date()):
-            alias, terms = terms.model, structs.replace(terms, model=rule.target)
-            listing = self.listing(terms.provider, terms.model)
-        factors = [rule for rule in self._rules.get((PriceRule.Kind.FACTOR, ""), ()) if rule.provider == terms.provider]
-        return Tariff(terms, listing, self._matching(PriceRule.Kind.PRICE, terms, listing), factors, alias)
+    def rules_for(self, terms: Terms) -> set[PriceRule]:
+        """Every rule that bears on this model at this provider, on any date."""
+        found = set(self._matching(PriceRule.Kind.ALIAS, terms))
+        for timestamp in (0, *self._alias_changes):
+            tariff = self.tariff(terms, timestamp)
+            found.update(tariff.prices, tariff.factors)
+        return found
 
-    def _matching(self, kind: str, terms: Terms, listing: Listing | None) -> list[PriceRule]:
+    def _make_tariff(self, terms: Terms, timestamp: int) -> Tariff:
+        terms, alias = structs.replace(terms, region=regions.region_of(terms)), ""
+        if rule := in_force(self._matching(PriceRule.Kind.ALIAS, terms), moment(timestamp).date()):
+            alias, terms = terms.model, structs.replace(terms, model=rule.target)
+            terms = structs.replace(terms, region=regions.region_of(terms))
+        listing = self._listing(terms.provider, terms.model, terms.region)
+        factors = [rule for rule in self._rules.get((PriceRule.Kind.FACTOR, ""), ()) if _is_for(rule, terms.provider)]
+        return Tariff(terms, listing, self._matching(PriceRule.Kind.PRICE, terms), factors, alias)
+
+    def _matching(self, kind: str, terms: Terms) -> list[PriceRule]:
         """The rules under the closest spelling of the model's name that has any."""
         billers = [terms.provider, *names.PROVIDER_SPELLINGS.get(terms.provider, "").split()]
         for name in names.spellings(terms.model):
             for key in (*(f"{biller}/{name}" for biller in billers), name):
-                rules = [rule for rule in self._rules.get((kind, key), ()) if rule.provider in ("", terms.provider)]
-                if not rules:
-                    continue
-                # A snapshot or region that the catalog prices apart is not the plain model.
-                plainer = self.listing(terms.provider, name)
-                if not (listing and plainer and plainer.entry is not listing.entry):
+                listed = self._rules.get((kind, key), ())
+                rules = [rule for rule in listed if not rule.provider or _is_for(rule, terms.provider)]
+                if rules and not self.catalog.priced_apart(terms.provider, terms.model, name):
                     return rules
         return []
+
+
+def _is_for(rule: PriceRule, provider: str) -> bool:
+    """A rule may name its provider by the host that it is called at."""
+    return provider in (rule.provider, names.HOSTS.get(rule.provider))
 
 
 def current() -> PriceBook:

@@ -27,6 +27,7 @@ class Card(Struct, dict=True, kw_only=True):
     since: str | None = None  # the date that these rates took effect, when known
     service_tier: str
     above: int = 0  # the long-context threshold that the input passed
+    long_output_from: int = 0  # an output of so many tokens has other rates
     modifiers: list[Modifier] = []  # what else shaped the rates
     rates: dict[str, Decimal]  # USD for one token, search and so on
     assumed: dict[str, Assumption] = {}  # for each rate that no list states, how it was derived

@@ -99,6 +99,8 @@ def summary(change: PriceChange) -> str:
             return _("Set {rules}").format(rules=_rules_text(params))
         case PriceChange.Kind.REMOVED_RULES:
             return _("Removed {rules}").format(rules=_rules_text(params))
+        case PriceChange.Kind.UPDATED_CATALOG if "list" in params:
+            return _("Updated the catalog from {list}, with {models:,} models").format(**params)
         case PriceChange.Kind.UPDATED_CATALOG:
             return _("Updated the catalog, with {models:,} models").format(**params)
         case _ if params["month"]:

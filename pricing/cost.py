@@ -4,11 +4,12 @@ from msgspec import Struct, structs
 
 from pricing.book import PriceBook
 from pricing.card import Card
-from pricing.items import ITEMS, UNCACHED
+from pricing.items import ITEMS, SIZED_REQUESTS, UNCACHED
 from pricing.money import MAX_REQUEST_USD, TICKS_PER_USD
 from pricing.usage import Terms, Usage
 
 PricedItem = tuple[str, int, int, int]  # item, quantity, amount in ticks, index of its card
+_GROUNDING = ("web_search", "maps_search")
 
 
 class Cost(Struct, gc=False):
@@ -25,10 +26,14 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
     cost = Cost([])
     for usage in usages:
         call_terms = structs.replace(terms, model=usage.model) if usage.model else terms
-        card = book.card(call_terms, timestamp, usage.input // usage.calls if size is None else size)
+        mean_input = usage.input // usage.calls if usage.calls else 0
+        card = book.card(call_terms, timestamp, mean_input if size is None else size)
+        if card and card.long_output_from and (usage.output or 0) >= card.long_output_from * max(usage.calls, 1):
+            call_terms = structs.replace(call_terms, long_output=True)
+            card = book.card(call_terms, timestamp, mean_input if size is None else size)
         if card is None or not _add_lines(cost, card, usage):
             return None
-        if usage.calls > 1 and card is not book.card(call_terms, timestamp, usage.input):
+        if usage.calls != 1 and book.card(call_terms, timestamp, 0) is not book.card(call_terms, timestamp, usage.input):
             cost.assumed = True  # some of the summed calls may have passed the threshold
     if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
         return None
@@ -69,14 +74,27 @@ def _quantities(card: Card, usage: Usage) -> dict[str, int]:
         "cache_write": usage.cache_write or 0,
         "output": usage.output or 0,
     }
-    if "uncached_input" not in card.rates and "audio_seconds" in usage.parts:
-        quantities = dict.fromkeys(quantities, 0)  # a transcription that is billed by time reports tokens too
+    if "uncached_input" not in card.rates and ("audio_seconds" in usage.parts or "search_unit" in card.rates):
+        quantities = dict.fromkeys(quantities, 0)  # what is billed by time or by the query reports tokens too
     for item, count in usage.parts.items():
         if not (bucket := ITEMS[item].bucket):
-            quantities[item] = min(count, 1) if item == "web_search" and card.search_per_prompt else count
+            quantities[item] = min(count, 1) if item in _GROUNDING and card.search_per_prompt else count
         elif item in card.rates:
             quantities[item] = min(count, quantities[bucket])
             quantities[bucket] -= quantities[item]
-    if "request" in card.rates:
-        quantities["request"] = usage.calls
+    if "request" in card.rates or "search_unit" in card.rates or usage.parts:
+        _count_fees_per_call(card, quantities, max(usage.calls, 1))
     return quantities
+
+
+def _count_fees_per_call(card: Card, quantities: dict[str, int], calls: int) -> None:
+    if "search_unit" in card.rates and not quantities.get("search_unit"):
+        quantities["search_unit"] = calls
+    # An operator's flat fee outranks the list's fees by size.
+    flat = "request" in card.rates and "request" not in card.assumed
+    for item in SIZED_REQUESTS:
+        if item in quantities and (item not in card.rates or (flat and item in card.assumed)):
+            del quantities[item]
+        calls -= quantities.get(item, 0)
+    if "request" in card.rates:
+        quantities["request"] = max(calls, 0)

@@ -20,6 +20,13 @@ class Peak(Struct):
         return day >= self.since and not (day_off and day >= self.weekdays_only_since)
 
 
+class LongOutput(Struct):
+    """Rates that replace those of the first band when the output has `tokens` or more."""
+
+    tokens: int
+    rates: dict[str, Decimal]
+
+
 class Gaps(Struct, forbid_unknown_fields=True):
     """One `[[rule]]` of gaps.toml, or several merged."""
 
@@ -34,6 +41,11 @@ class Gaps(Struct, forbid_unknown_fields=True):
     ratios: dict[str, tuple[str, Decimal]] = {}
     rates: dict[str, Decimal] = {}
     typical: dict[str, Decimal] = {}
+    bands: dict[int, dict[str, Decimal]] = {}
+    long_output: LongOutput | None = None
+    inclusive_thresholds: bool = False
+    outranks_litellm: bool = False
+    same_in_every_region: bool = False
     search_per_prompt: bool = False
     min_prefix: int | None = None
     lifetime: int | None = None

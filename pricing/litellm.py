@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from pricing.items import ITEMS
+from pricing.items import ITEMS, SIZED_REQUESTS
 from pricing.money import plain
 from pricing.sheet import RateKey
 from pricing.usage import STANDARD
@@ -46,8 +46,18 @@ def read_file(data: bytes) -> dict[str, dict[RateKey, Decimal]]:
     return prices
 
 
+def entries(listed: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each model's name and entry, with `alias_of` followed."""
+    for model, entry in listed.items():
+        if isinstance(entry, dict) and isinstance(entry.get("alias_of"), str):
+            entry = listed.get(entry["alias_of"])
+        if model != "sample_spec":
+            yield model, entry
+
+
 def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
     rates = dict(_stated_rates(entry))
+    rates |= _request_fees(entry)
     bands = entry.get("tiered_pricing")
     for band in bands if isinstance(bands, list) else ():
         match band:
@@ -58,10 +68,10 @@ def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
 
 
 def write_rates(rates: dict[RateKey, Decimal]) -> dict[str, str]:
-    return {_field_name(rate_key): plain(rate) for rate_key, rate in rates.items()}
+    return {field_name(rate_key): plain(rate) for rate_key, rate in rates.items()}
 
 
-def _field_name(rate_key: RateKey) -> str:
+def field_name(rate_key: RateKey) -> str:
     """Such as `input_cost_per_token_above_200k_tokens_batches`."""
     name = _KEYS[rate_key.item]
     if rate_key.above % 1000:
@@ -84,6 +94,17 @@ def _stated_rates(entry: dict[str, Any]) -> Iterator[tuple[RateKey, Decimal]]:
             tier = {None: STANDARD, "batches": "batch"}.get(found[3], found[3])
             above = int((found[2] or "0").replace("k", "000"))
             yield RateKey(_ITEMS[found[1]], tier, above), _number(key, value, MAX_RATE)
+
+
+def _request_fees(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
+    """Where Perplexity's fee depends on the search context, it is for the request, however many searches that makes."""
+    key = ITEMS["web_search"].litellm
+    fees = entry.get(key)
+    if entry.get("litellm_provider") != "perplexity" or not isinstance(fees, dict):
+        return {}
+    sizes = {item: fees.get(item.replace("request", "search_context_size")) for item in SIZED_REQUESTS}
+    rates = {RateKey(item): _number(key, fee, MAX_RATE) for item, fee in sizes.items() if fee is not None}
+    return rates | {RateKey("web_search"): Decimal(0)} if len(set(rates.values())) > 1 else {}
 
 
 def _number(key: str, value: object, most: int) -> Decimal:

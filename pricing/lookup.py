@@ -11,13 +11,12 @@ from msgspec import structs
 from pricing import litellm
 from pricing.book import PriceBook
 from pricing.card import Card
-from pricing.catalog import Catalog, clauses
+from pricing.catalog import Catalog
+from pricing.genai_names import clauses
 from pricing.sheet import RateKey, Sheet
 from pricing.tariff import Tariff, in_force
-from pricing.times import microseconds, utc_midnight
+from pricing.times import BEGINNING, microseconds, utc_midnight
 from pricing.usage import SERVICE_TIERS, STANDARD, Terms
-
-_BEGINNING = date(2000, 1, 1)
 
 
 class RatePeriod(NamedTuple):
@@ -34,7 +33,9 @@ def today() -> date:
 
 @lru_cache(1)
 def listed(catalog: Catalog) -> list[Terms]:
-    return [Terms(owner.id, _name(entry)) for owner in catalog.providers.values() for entry in owner.models]
+    dated = [Terms(owner.id, _name(entry)) for owner in catalog.providers.values() for entry in owner.models]
+    known = {(terms.provider, terms.model.lower()) for terms in dated}
+    return dated + [Terms(*pair) for pair in dict.fromkeys(catalog.litellm.models()) if pair not in known]
 
 
 def _name(entry: ModelInfo) -> str:
@@ -64,7 +65,7 @@ def stated(book: PriceBook, terms: Terms, day: date) -> dict[RateKey, Decimal]:
     card = standard(book, terms, day)
     if card and not any(card.rates.values()):
         return {RateKey(item): rate for item, rate in card.rates.items() if item not in card.assumed}
-    sheet = tariff.listing.sheet(when) if tariff.listing else Sheet()
+    sheet = tariff.listing.sheet(when, tariff.terms.region) if tariff.listing else Sheet()
     if factor := in_force(tariff.factors, day):
         sheet.multiply(Decimal(factor.factor), fees=True)
     return sheet.rates
@@ -81,7 +82,7 @@ def every_tier(book: PriceBook, terms: Terms, day: date) -> list[Card]:
 
 def history(book: PriceBook, terms: Terms) -> list[RatePeriod]:
     """Each change of the standard rates or their source, newest first."""
-    days = {_BEGINNING, *book.rule_dates}
+    days = {BEGINNING, *book.rule_dates}
     listings = {on_day(book, terms, day)[0].listing for day in days}
     days.update(day for listing in listings if listing for day in listing.dates)
     periods: list[RatePeriod] = []

@@ -43,20 +43,46 @@ HOSTS = {
     "ark.cn-beijing.volces.com": "volcengine",
     "inference.api.nscale.com": "nscale",
 }
+ALIBABA_CHINA = "qwen_ai_platform"
+# Providers that keep their own name in requests, and are priced from another's list.
+_SAME_LIST = HOSTS | {
+    "alibaba": "dashscope",
+    "alibaba-cloud": "dashscope",
+    "aliyun": "dashscope",
+    "bailian": "dashscope",
+    "qwen": "dashscope",
+    "qwencloud": "dashscope",
+    ALIBABA_CHINA: "dashscope",
+    "ark": "volcengine",
+    "doubao": "volcengine",
+    "azure_text": "azure",
+    "bedrock_mantle": "aws",
+    "bigmodel": "zhipuai",
+    "deep-infra": "deepinfra",
+    "github_copilot": "github-copilot",
+    "text-completion-openai": "openai",
+}
 
 _DATE = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)"
 _REGION = r"(?:us|eu|apac|au|jp|ca|in|us-gov|global|regional)\."
+_EFFORT = r"(?:none|minimal|low|medium|high|xhigh|(?:no-?)?thinking(?:-\d+k?)?)"
+# Elsewhere such words name a model, as in mistral-medium, qwen-max and kimi-k2-thinking.
+_TAKES_EFFORT = r"(?:^|[/.])(?:claude|gpt-(?!image)|o\d|gemini|grok|glm-|deepseek-v|doubao)"
 _LONGEST_PATH = 4  # accounts/fireworks/models/NAME
-# Parts of a name that are removed one after another, starting with those that say least about its price.
-_AFFIXES = [
-    re.compile(pattern)
-    for pattern in (
-        rf"^(?:{'|'.join([*PROVIDER_SPELLINGS, *_PROVIDERS])}|deepseek|groq|openrouter):",  # as pydantic-ai writes it
-        r"\[\d+[km]\]$",  # a context size, as Claude Code writes it
-        r":(?:nitro|floor|online|exacto|beta)$",  # OpenRouter's routing hints
-        r"@(?:default|latest)$",
-        rf"(?<![^/])(?:{_REGION})?(?:anthropic|openai|databricks)[.-](?=claude|gpt|o\d)|(?<=\d)-v\d(?::\d)?$",
-        rf"{_DATE}$",
+# Parts of a name that are rewritten one after another, starting with those that say least about its price.
+_REWRITES = [
+    (re.compile(pattern), plainer)
+    for pattern, plainer in (
+        (rf"^(?:{'|'.join([*PROVIDER_SPELLINGS, *_PROVIDERS])}|deepseek|groq|openrouter):", ""),  # pydantic-ai's way
+        (r"\[\d+[km]\]$", ""),  # a context size, as Claude Code writes it
+        (r":(?:nitro|floor|online|exacto|beta)$", ""),  # OpenRouter's routing hints
+        (r"@(?:default|latest)$", ""),
+        (r"((?:claude|deepseek-v)[^/]*?)-max(?:-thinking)?$", r"\1"),  # the highest effort
+        (rf"({_TAKES_EFFORT}[^/]*?)(?:[-:@]{_EFFORT}| ?\({_EFFORT}\)){{1,2}}$", r"\1"),
+        (r"claude-([4-9](?:[.-]\d)?)-([a-z]+)", r"claude-\2-\1"),  # claude-4.5-sonnet, as Cursor writes it
+        (r"(claude-[a-z]+-\d)\.(\d)", r"\1-\2"),
+        (rf"(?<![^/])(?:{_REGION})?(?:anthropic|openai|databricks)[.-](?=claude|gpt|o\d)|(?<=\d)-v\d(?::\d)?$", ""),
+        (rf"{_DATE}$", ""),
     )
 ]
 _NOISE = re.compile(
@@ -71,6 +97,12 @@ def provider_id(name: str) -> str:
     return _PROVIDERS.get(name.replace(" ", "-"), name)
 
 
+def biller(provider: str) -> str:
+    """Whose price list holds for a provider."""
+    provider = provider_id(provider)
+    return _SAME_LIST.get(provider, provider)
+
+
 def spellings(model: str) -> Iterator[str]:
     """The name, then each plainer way to write it."""
     name = model.strip().lower()
@@ -78,8 +110,8 @@ def spellings(model: str) -> Iterator[str]:
         yield name  # its last part is an opaque id
         return
     seen = set()
-    for affix in (None, *_AFFIXES):
-        name = affix.sub("", name) if affix else name
+    for rewrite in (None, *_REWRITES):
+        name = rewrite[0].sub(rewrite[1], name) if rewrite else name
         path = name.split("/")
         for start in (0, *range(len(path))[-_LONGEST_PATH:]):
             if (tail := "/".join(path[start:])) not in seen:

@@ -9,6 +9,8 @@ class Origin(Message):
     WORDING = {
         "bundled_catalog": "genai-prices {version}",
         "updated_catalog": _("genai-prices as of {day}"),
+        "bundled_litellm": "LiteLLM {version}",
+        "updated_litellm": _("LiteLLM as of {day}"),
         "operator": _("set by {author} on {day}"),
         "free_variant": _("a free variant"),
     }
@@ -17,6 +19,16 @@ class Origin(Message):
 class Modifier(Message):
     WORDING = {
         "peak_hours": _("Peak hours cost {factor}× the off-peak rates."),
+        "peak_rates": _("These are the peak rates. Other hours cost less."),
+        "long_output": _("These rates hold for an output of {tokens} tokens or more."),
+        "lists_differ": _(
+            "The price lists disagree, and {used} was used. For a million tokens {other} has {uncached_input} input,"
+            " {cache_read} cache read and {output} output."
+        ),
+        "follows_history": _("LiteLLM's rates have no dates, so they are moved as genai-prices' changed for this day."),
+        "bands_from_litellm": _("The long-context rates are from LiteLLM's list."),
+        "read_from_litellm": _("The cache read rate is from LiteLLM's list."),
+        "tier_from_litellm": _("The {tier} rates are from LiteLLM's list."),
         "region_us": _("US-only processing costs {factor}× the global rates."),
         "region_residency": _("Data residency costs {factor}× the global rates."),
         "region_vertex-regional": _("A regional Vertex AI endpoint costs {factor}× the global rates."),
@@ -40,5 +52,9 @@ class Assumption(Message):
         "cache_write_rate": _("the list has none; the cache write rate stands in"),
         "output_rate": _("the list has none; the output rate stands in"),
         "typical_fee": _("the list has none; a typical fee stands in"),
+        "usual_ratio": _("the list has none; derived from the biller's usual ratio"),
+        "default_search_context": _("the response gives no search context size; the fee for the default, low, stands in"),
+        "lists_differ": _("the two price lists give different rates, and neither says why"),
+        "other_region": _("no list has this model's price in {region}; its usual rate stands in"),
         "maker_rate": _("{provider} does not list this model; its maker's rate stands in"),
     }

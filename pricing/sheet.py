@@ -19,15 +19,19 @@ class RateKey(NamedTuple):
     above: int = 0
 
 
+Rates = dict[RateKey, Decimal]  # in USD for one token, search and so on
+
+
 def scaled(rate: Decimal, by: Decimal, over: Decimal) -> Decimal:
     return _SIGNIFICANT.divide(rate * by, over)
 
 
 @dataclass
 class Sheet:
-    rates: dict[RateKey, Decimal] = field(default_factory=dict)
+    rates: Rates = field(default_factory=dict)
     modifiers: dict[str, list[Modifier]] = field(default_factory=dict)  # by service tier; under "" for all of them
     since: str | None = None
+    doubts: dict[str, Assumption] = field(default_factory=dict)  # by item: stated, but maybe not the biller's own
 
     @classmethod
     def free(cls) -> "Sheet":
@@ -53,11 +57,11 @@ class Sheet:
     def resolve(self, key: RateKey, reference: "Sheet") -> tuple[Decimal, Assumption | None] | None:
         """The rate and, unless this sheet states it, how it was assumed. `reference` is the catalog's sheet."""
         if key in self.rates:
-            return self.rates[key], None
+            return self.rates[key], self.doubts.get(key.item)
         item, base = ITEMS[key.item], RateKey(key.item)
         if not item.bucket:
             if base in self.rates:
-                return self.rates[base], None
+                return self.rates[base], self.doubts.get(key.item)
             if base in reference.rates:
                 return reference.rates[base], Assumption("catalog_fee")
             return None

@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
-from pricing import litellm
+from pricing import litellm, names
 from pricing.card import Card
 from pricing.gaps import gaps_for
 from pricing.items import ITEMS
@@ -53,7 +53,7 @@ class Tariff:
     def card(self, timestamp: int, size: int) -> Card | None:
         """The rates at that time for an input of `size` tokens."""
         listing = self.listing
-        peak = bool(listing and listing.windows and listing.is_peak(moment(timestamp)))
+        peak = bool(listing and listing.has_peak_hours and listing.is_peak(moment(timestamp)))
         period = (bisect_right(self._changes, timestamp), peak)
         if period not in self._bands:
             cards = self.cards(moment(timestamp))
@@ -64,6 +64,9 @@ class Tariff:
     def cards(self, when: datetime) -> list[Card]:
         """One for each long-context band, or none if the model has no price."""
         reference = self.listing.sheet(when, self.terms.region) if self.listing else Sheet()
+        if self.terms.long_output and self.listing and (long_output := self.listing.gaps.long_output):
+            reference.rates |= {RateKey(item): quote / ITEMS[item].per for item, quote in long_output.rates.items()}
+            reference.add_modifier(Modifier.of("long_output", tokens=long_output.tokens))
         if not (found := self._source(when.date(), reference)):
             return []
         source, sheet = found
@@ -85,19 +88,18 @@ class Tariff:
             return _Source("catalog", Origin("free_variant"), "", terms.provider, terms.model), Sheet.free()
         if not (listing and listed.rates):
             return None
-        maker = listing.provider
-        if maker.id != terms.provider:
-            listed.add_modifier(Modifier.of("maker_list_price", provider=terms.provider, maker=maker.name))
-        url = next(iter(maker.pricing_urls or ()), "")
-        return _Source("catalog", listing.origin, url, maker.id, listing.entry.id), listed
+        if listing.provider != names.biller(terms.provider):
+            listed.add_modifier(Modifier.of("maker_list_price", provider=terms.provider, maker=listing.provider_name))
+        return _Source("catalog", listing.origin, listing.url, listing.provider, listing.model), listed
 
     def _card(self, source: _Source, sheet: Sheet, reference: Sheet, above: int) -> Card:
         listing, terms = self.listing, self.terms
-        gaps = listing.gaps if listing else gaps_for(terms.provider, terms.model)
-        at_makers_rates = listing and listing.borrowed and sheet is reference
+        gaps = listing.gaps if listing else gaps_for(names.biller(terms.provider), terms.model)
         rates, assumed = {}, {}
         for item in ITEMS:
             found = sheet.resolve(RateKey(item, terms.service_tier, above), reference)
+            if not found and item in gaps.ratios and (other := gaps.ratios[item])[0] in rates:
+                found = rates[other[0]] * other[1], Assumption("usual_ratio")
             if not found and item in gaps.typical:
                 found = gaps.typical[item] / ITEMS[item].per, Assumption("typical_fee")
             if not found:
@@ -106,14 +108,13 @@ class Tariff:
             rates[item] = rate.normalize()
             if assumption:
                 assumed[item] = assumption
-            elif at_makers_rates:
-                assumed[item] = Assumption.of("maker_rate", provider=terms.provider)
         listed = {key.item for key in (*sheet.rates, *reference.rates)}
         return Card(
             **source._asdict(),
             since=sheet.since,
             service_tier=terms.service_tier,
             above=above,
+            long_output_from=gaps.long_output.tokens if gaps.long_output and sheet is reference and not above else 0,
             modifiers=sheet.modifiers.get(terms.service_tier, []) + sheet.modifiers.get("", []),
             rates=rates,
             assumed=assumed,

@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 
+BEGINNING = date(2000, 1, 1)  # before any price
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 

@@ -1,10 +1,11 @@
-"""A newer catalog, kept in the database and laid over the bundled one."""
+"""Newer editions of the two price lists, kept in the database and laid over the bundled ones."""
 
 import json
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
+from typing import Any
 
 import genai_prices
 from django.db import transaction
@@ -12,25 +13,32 @@ from django.utils.translation import gettext_lazy as _
 from genai_prices.types import Provider, _providers_from_raw
 from pydantic import ValidationError
 
-from pricing.catalog import Catalog, bundled, clauses
-from pricing.listing import Listing
-from pricing.litellm import MAX_RATE
+from pricing.catalog import Catalog, bundled
+from pricing.comparison import GENAI_PRICES, LITELLM
+from pricing.genai_listing import GenaiListing
+from pricing.genai_names import clauses
+from pricing.litellm import MAX_RATE, PriceError
+from pricing.litellm_list import index
+from pricing.litellm_list.compact import compact, is_litellm_list
 from pricing.messages import Message
 from pricing.models import CatalogUpdate, PriceChange
 from pricing.notes import Origin
-from pricing.times import utc_midnight
+from pricing.times import BEGINNING, utc_midnight
 
 _BUNDLED_RELEASE = f"genai-prices {genai_prices.__version__}"
 
 
 class CatalogProblem(Message):
     WORDING = {
-        "catalog_empty": _("The catalog cannot be used: it lists no models"),
+        "list_not_updated": _("The {name} list was not updated."),
+        "other_list_updated": _("The other list was updated."),
+        "catalog_empty": _("The catalog cannot be used: it lists no models."),
         "catalog_not_json": _(
-            "The catalog cannot be used: it is not JSON with a list of providers, as genai-prices publishes"
+            "The catalog cannot be used: it is not JSON with a list of providers, as genai-prices publishes,"
+            " nor LiteLLM's price list."
         ),
-        "catalog_bad_rate": _("The catalog cannot be used: {where}: a rate is not from 0 to {max_usd} USD"),
-        "catalog_bad_entry": _("The catalog cannot be used: {where}: {detail}"),
+        "catalog_bad_rate": _("The catalog cannot be used: {where}: a rate is not from 0 to {max_usd} USD."),
+        "catalog_bad_entry": _("The catalog cannot be used: {where}: {detail}."),
     }
 
 
@@ -40,47 +48,69 @@ class CatalogError(Exception):
         super().__init__(self.problem)
 
 
-@dataclass(eq=False)
-class _Updated(Catalog):
-    fetched: set[int]  # the `id` of each model that came with the update
-
-    def find(self, provider: str, model: str) -> Listing | None:
-        listing = super().find(provider, model)
-        if listing and id(listing.entry) not in self.fetched:
-            listing.origin = bundled().origin
-        return listing
-
-
 def install(data: bytes, author: str) -> int:
-    """Checks and keeps a catalog in genai-prices' format, and tells every running process. Counts its models."""
-    providers = _read(data)
-    for provider in providers:
-        _check(provider)
-    if not (models := sum(len(provider.models) for provider in providers)):
+    """Checks and keeps either list, whichever it is, and tells every running process. Counts its models."""
+    try:
+        found = json.loads(data)
+    except (ValueError, RecursionError):
+        raise CatalogError("catalog_not_json") from None
+    if is_litellm_list(found):
+        name, replaces = LITELLM, _bundled_litellm()
+        data, models = _checked_litellm(found)
+    else:
+        name, replaces, models = GENAI_PRICES, _BUNDLED_RELEASE, _checked_genai(data)
+    if not models:
         raise CatalogError("catalog_empty")
     with transaction.atomic():
-        CatalogUpdate.objects.all().delete()
-        CatalogUpdate.objects.create(data=data, replaces=_BUNDLED_RELEASE)
-        PriceChange.objects.create(author=author, kind=PriceChange.Kind.UPDATED_CATALOG, params={"models": models})
+        CatalogUpdate.objects.filter(replaces__startswith=name).delete()
+        CatalogUpdate.objects.create(data=data, replaces=replaces)
+        params = {"models": models, "list": name}
+        PriceChange.objects.create(author=author, kind=PriceChange.Kind.UPDATED_CATALOG, params=params)
     return models
 
 
 def latest() -> Catalog:
-    update = CatalogUpdate.objects.filter(replaces=_BUNDLED_RELEASE).values_list("created_at", flat=True).last()
-    return _stored(update) if update else bundled()
+    updates = CatalogUpdate.objects.filter(replaces__in=[_BUNDLED_RELEASE, _bundled_litellm()])
+    version = tuple(updates.order_by("pk").values_list("pk", "created_at"))
+    return _stored(version) if version else bundled()
+
+
+def _bundled_litellm() -> str:
+    return str(index.bundled().origin)
 
 
 @lru_cache(1)
-def _stored(created_at: datetime) -> Catalog:
-    """Models that the update leaves out keep their bundled prices, since old requests still need them."""
-    update, providers = CatalogUpdate.objects.latest("pk"), dict(bundled().providers)
-    fetched = _read(bytes(update.data))
-    for provider in fetched:
-        listed = {model.id for model in provider.models}
-        older = providers[provider.id].models if provider.id in providers else []
-        providers[provider.id] = replace(provider, models=provider.models + [m for m in older if m.id not in listed])
-    origin = Origin.of("updated_catalog", day=f"{update.created_at:%Y-%m-%d}")
-    return _Updated(providers, origin, {id(model) for provider in fetched for model in provider.models})
+def _stored(version: tuple[tuple[int, datetime], ...]) -> Catalog:
+    """Models that an update leaves out keep their bundled prices, since old requests still need them."""
+    catalog = replace(bundled(), providers=dict(bundled().providers))
+    for update in CatalogUpdate.objects.filter(replaces=_bundled_litellm()):
+        catalog.litellm = index.Index(index.read(bytes(update.data)), *index.bundled().editions)
+    for update in CatalogUpdate.objects.filter(replaces=_BUNDLED_RELEASE):
+        fetched = _read(bytes(update.data))
+        for provider in fetched:
+            listed = {model.id for model in provider.models}
+            older = catalog.providers[provider.id].models if provider.id in catalog.providers else []
+            models = provider.models + [model for model in older if model.id not in listed]
+            catalog.providers[provider.id] = replace(provider, models=models)
+        catalog.origin = Origin.of("updated_catalog", day=f"{update.created_at:%Y-%m-%d}")
+        catalog.fetched = {id(model) for provider in fetched for model in provider.models}
+    return catalog
+
+
+def _checked_litellm(found: dict[str, Any]) -> tuple[bytes, int]:
+    try:
+        data = compact(found, datetime.now(UTC).date())
+    except PriceError as error:
+        where, _, detail = str(error).partition(": ")
+        raise CatalogError("catalog_bad_entry", where=where, detail=detail[:300]) from None
+    return data, len(set(index.Index(index.read(data)).models()))
+
+
+def _checked_genai(data: bytes) -> int:
+    providers = _read(data)
+    for provider in providers:
+        _check(provider)
+    return sum(len(provider.models) for provider in providers)
 
 
 def _read(data: bytes) -> list[Provider]:
@@ -105,10 +135,10 @@ def _check(provider: Provider) -> None:
             clause.is_match("")
         for model in provider.models:
             where = f"{provider.id}/{model.id}"
-            listing = Listing(provider, model, bundled().origin, borrowed=False)
+            listing = GenaiListing.of(provider, model, bundled().origin)
             for clause in clauses(model.match):
                 clause.is_match("")
-            for when in (datetime(2000, 1, 1, tzinfo=UTC), *map(utc_midnight, listing.dates)):
+            for when in map(utc_midnight, (BEGINNING, *listing.dates)):
                 if not all(0 <= rate <= MAX_RATE for rate in listing.sheet(when).rates.values()):
                     raise CatalogError("catalog_bad_rate", where=where, max_usd=MAX_RATE)
     except (re.error, ValueError, LookupError, ArithmeticError, TypeError) as error:

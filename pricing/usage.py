@@ -15,7 +15,7 @@ class Usage(Struct, gc=False):
     output: int | None = None
     parts: dict[str, int] = {}  # other items: slices of a bucket (`cache_write_1h`, `reasoning`), and fees
     model: str = ""  # when a sub-call names its own
-    calls: int = 1  # more when the counts are a sum that cannot be taken apart
+    calls: int = 1  # more when the counts are a sum that cannot be taken apart, and 0 if of an unknown number
 
     @property
     def input(self) -> int:
@@ -28,4 +28,5 @@ class Terms(Struct, frozen=True, gc=False):
     provider: str
     model: str
     service_tier: str = STANDARD
-    region: str = ""  # "us", "residency", "vertex" or "vertex-regional", where that changes the price
+    region: str = ""  # "us", "residency", "vertex", "vertex-regional", "cn", or a cloud's own, such as "eu-west-1"
+    long_output: bool = False  # the output reached the card's `long_output_from`

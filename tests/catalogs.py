@@ -14,3 +14,8 @@ def published(**changes):
     provider = {"id": "anthropic", "name": "Anthropic", "api_pattern": r"https://api\.anthropic\.com"}
     units = {"input_tokens": {"per": 1_000_000, "price_key": "input_mtok", "dimensions": {"family": "tokens"}}}
     return json.dumps({"units": units, "providers": [provider | {"models": [model]}]})
+
+
+def litellm_list(**changes):
+    rates = {"input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}
+    return json.dumps({"dashscope/qwen-novel": {"litellm_provider": "dashscope", "mode": "chat"} | rates | changes})

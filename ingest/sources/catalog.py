@@ -1,4 +1,4 @@
-"""Fetches the price catalog. It happens only when someone asks."""
+"""Fetches the price lists. It happens only when someone asks."""
 
 from genai_prices.update_prices import DEFAULT_UPDATE_URL
 
@@ -6,13 +6,28 @@ from ingest.runtime import outbound
 from ingest.runtime.failures import Failure
 from ingest.runtime.jobs import JobError
 from pricing import updates
+from pricing.comparison import GENAI_PRICES, LITELLM
 
 URL = DEFAULT_UPDATE_URL
+LITELLM_URL = "https://raw.githubusercontent.com/BerriAI/litellm/main/model_prices_and_context_window.json"
 MAX_BYTES = 20 * 1024 * 1024
 
 
-def update(author: str, url: str) -> int:
-    """Returns the number of models. On any failure the catalog in use stays."""
+def update(author: str, url: str, litellm_url: str = "") -> int:
+    """Returns the number of models. A list that fails stays as it is, and does not hold back the other."""
+    models, failures = 0, list[Failure]()
+    for name, address in ((GENAI_PRICES, url), (LITELLM, litellm_url)):
+        try:
+            models += fetch(author, address) if address else 0
+        except JobError as error:
+            failures += [Failure.of("list_not_updated", name=name), *error.args]
+    if failures:
+        raise JobError(*failures, *([Failure("other_list_updated")] if models else []))
+    return models
+
+
+def fetch(author: str, url: str) -> int:
+    """Installs whichever list is at the URL."""
     try:
         reply = outbound.send("GET", url, seconds=60, max_bytes=MAX_BYTES)
     except outbound.OutboundError as error:

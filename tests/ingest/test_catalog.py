@@ -10,7 +10,7 @@ from ingest.sources import catalog
 from pricing import book, updates
 from pricing.catalog import bundled
 from pricing.models import CatalogUpdate
-from tests.catalogs import published
+from tests.catalogs import litellm_list, published
 from tests.events import event
 from tests.server import Server
 
@@ -21,9 +21,9 @@ def publish(tmp_path, settings):
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as host:
         Thread(target=host.serve_forever, args=[0.01], daemon=True).start()
 
-        def at_a_url(text):
-            (tmp_path / "prices").write_text(text)
-            return f"http://127.0.0.1:{host.server_port}/prices"
+        def at_a_url(text, name="prices"):
+            (tmp_path / name).write_text(text)
+            return f"http://127.0.0.1:{host.server_port}/{name}"
 
         yield at_a_url
         host.shutdown()
@@ -39,9 +39,10 @@ def test_an_update_prices_the_next_event_and_keeps_models_that_it_omits(publish,
 
 def test_staff_update_the_catalog_from_the_page(publish, admin_client, monkeypatch):
     monkeypatch.setattr(catalog, "URL", publish(published()))
+    monkeypatch.setattr(catalog, "LITELLM_URL", publish(litellm_list(), "litellm"))
     job = admin_client.post("/prices/update").url
     jobs.run_waiting()
-    assert "The new catalog lists 1 model" in admin_client.get(job).text
+    assert "The new catalog lists 2 models" in admin_client.get(job).text
 
 
 def test_an_upgrade_brings_back_the_bundled_catalog(publish, db, monkeypatch):
@@ -62,12 +63,47 @@ def test_an_upgrade_brings_back_the_bundled_catalog(publish, db, monkeypatch):
         (published(id=None), "0.models.0.id"),
         (published(match={"regex": "("}), "anthropic/claude-novel-9"),
         (published(prices={"input_mtok": -1}), "a rate is not from 0"),
+        (litellm_list(input_cost_per_token=3), "dashscope/qwen-novel: input_cost_per_token is in USD for one token"),
+        (litellm_list(off_peak_pricing={"hours_utc": "nightly"}), "dashscope/qwen-novel"),
+        (litellm_list(input_cost_per_token=0, output_cost_per_token=0), "no models"),
     ],
 )
 def test_a_bad_catalog_is_refused_and_changes_nothing(publish, db, text, cause):
     with pytest.raises(CommandError, match=cause):
         call_command("update_prices", "--url", publish(text))
     assert book.current().catalog is bundled() and not CatalogUpdate.objects.exists()
+
+
+def test_a_plain_update_renews_both_lists_and_keeps_models_that_they_omit(publish, monkeypatch, send, api):
+    monkeypatch.setattr(catalog, "URL", publish(published()))
+    monkeypatch.setattr(catalog, "LITELLM_URL", publish(litellm_list(), "litellm"))
+    for _ in range(2):
+        call_command("update_prices")
+    send(
+        event("dated", model="claude-novel-9"),
+        event("new", 1000, output=100, provider="dashscope", model="qwen-novel"),
+        event("old", 1000, output=100, provider="dashscope", model="qwen3.5-flash"),
+    )
+    assert [api(f"requests/{name}")["cost"] for name in ("dated", "new", "old")] == ["0.00373", "0.0028", "0.00014"]
+    assert api("requests/new")["price"]["origin"].startswith("LiteLLM as of 20")
+    assert api("requests/old")["price"]["origin"] == str(bundled().litellm.origin)
+    assert CatalogUpdate.objects.count() == 2
+
+
+def test_one_list_that_fails_does_not_hold_back_the_other(publish, monkeypatch, db):
+    monkeypatch.setattr(catalog, "URL", publish("") + "-moved")
+    monkeypatch.setattr(catalog, "LITELLM_URL", publish(litellm_list(), "litellm"))
+    with pytest.raises(CommandError, match=r"genai-prices list was not updated.*404.*other list was updated"):
+        call_command("update_prices")
+    assert book.current().catalog.find("dashscope", "qwen-novel")
+
+
+def test_saved_copies_of_both_lists_load_together(tmp_path, db):
+    (tmp_path / "a").write_text(litellm_list())
+    (tmp_path / "b").write_text(published())
+    call_command("update_prices", "--file", tmp_path / "a", "--file", tmp_path / "b")
+    found = book.current().catalog
+    assert found.find("dashscope", "qwen-novel") and found.find("anthropic", "claude-novel-9")
 
 
 def test_a_failed_fetch_names_its_status(publish):

@@ -1,4 +1,5 @@
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import genai_prices
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 from pricing import catalog
 from pricing.book import PriceBook
 from pricing.cost import price
+from pricing.litellm_list.entries import Figures
+from pricing.litellm_list.index import Index
 from pricing.money import to_usd
 from pricing.times import microseconds
 from pricing.usage import SERVICE_TIERS, Terms, Usage
@@ -39,7 +42,7 @@ def cost(provider, model, *usages, **terms):
     "provider", ["anthropic", "openai", "google", "aws", "azure", "x-ai", "mistral", "groq", "deepseek"]
 )
 def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
-    compared = 0
+    compared, alone = 0, PriceBook(replace(BOOK.catalog, litellm=Index(Figures("0", date.min, [], {}))))
     for model in BOOK.catalog.providers[provider].models:
         if not (model.is_match(model.id) and model.get_prices(at(WHEN)).output_mtok):
             continue
@@ -48,7 +51,7 @@ def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
         for size in (1000, 300_000):
             theirs = genai_prices.Usage(input_tokens=size, cache_read_tokens=400, output_tokens=70)
             expected = genai_prices.calc_price(theirs, model.id, provider_id=provider, genai_request_timestamp=at(WHEN))
-            ours = cost(provider, model.id, Usage(size - 400, 400, None, 70))
+            ours = price(alone, Terms(provider, model.id), microseconds(at(WHEN)), [Usage(size - 400, 400, None, 70)])
             assert abs(to_usd(ours.total) - expected.total_price) < Decimal("1e-9"), model.id
             compared += 1
     assert compared
@@ -60,7 +63,7 @@ def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
         ("anthropic", "claude-opus-5-6[1m]", "claude-opus-5-6"),
         ("relay", "anthropic/claude-sonnet-4-6", "claude-sonnet-4-6"),
         ("relay", "openrouter/anthropic/Claude-Sonnet-4.5", "claude-sonnet-4-5"),
-        ("snowflake", "openai-gpt-4.1", "gpt-4.1"),
+        ("relay", "openai-gpt-4.1", "gpt-4.1"),
         ("google", "models/gemini-2.0-flash-001", "gemini-2.0-flash"),
         ("google", "publishers/anthropic/models/claude-sonnet-4-5@20250929", "claude-sonnet-4-5"),
         ("google", "gemini-2.5-flash-lite-preview-06-17", "gemini-2.5-flash-lite"),
@@ -73,7 +76,7 @@ def test_every_listed_model_costs_what_the_catalog_itself_computes(provider):
         ("relay", "bedrock/converse/global.anthropic.claude-sonnet-4-6", "claude-sonnet-4-6"),
         ("relay", "claude-fable-5.1", "claude-fable-5-1"),
         ("relay", "glm-4.6", "GLM-4.6"),
-        ("databricks", "databricks-claude-sonnet-4-5", "claude-sonnet-4-5"),
+        ("relay", "databricks-claude-sonnet-4-5", "claude-sonnet-4-5"),
         ("aws", "qwen.qwen3-coder-30b-a3b-instruct", "qwen.qwen3-coder-30b-a3b-v1:0"),
         ("google", "gemini-live-2.5-flash-native-audio", "gemini-live-2.5-flash"),
         ("fireworks", "fireworks_ai/accounts/fireworks/models/llama-v3p1-8b-instruct", "llama-v3p1-8b-instruct"),

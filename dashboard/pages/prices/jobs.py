@@ -48,7 +48,8 @@ def _start_reprice(request: HttpRequest, month: str, *, dry_run: bool) -> HttpRe
 @staff_only
 @require_POST
 def update_catalog(request: HttpRequest) -> HttpResponse:
-    job = jobs.enqueue(Job.Kind.UPDATE_CATALOG, request.user, author=request.user.username, url=catalog.URL)
+    urls = {"url": catalog.URL, "litellm_url": catalog.LITELLM_URL}
+    job = jobs.enqueue(Job.Kind.UPDATE_CATALOG, request.user, author=request.user.username, **urls)
     return redirect("price-job", job.pk)
 
 

@@ -88,7 +88,7 @@ def model_page(request: HttpRequest) -> HttpResponse:
         "terms": terms,
         "tiers": [Row(card) for card in tiers],
         "notes": list(dict.fromkeys(str(modifier) for card in tiers for modifier in card.modifiers)),
-        "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.windows),
+        "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.has_peak_hours),
         "history": [(since, _row(card)) for since, card in lookup.history(current, terms)],
     }
     return render(request, "prices/model.html", context)

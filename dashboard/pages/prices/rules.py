@@ -60,7 +60,7 @@ def add_price(request: HttpRequest) -> HttpResponse:
     initial = {"provider": terms.provider, "since": card and (card.since if "assumed" in request.GET else today)}
     form = PriceForm(request.POST or None, terms.model, rates, initial)
     listing = lookup.on_day(current, terms, today)[0].listing
-    uneven = bool(listing and (listing.windows or listing.gaps.regions))
+    uneven = bool(listing and (listing.has_peak_hours or listing.region_factors()))
     return _edit(request, form, "prices/price.html", terms=terms, card=card, uneven=uneven)
 
 
