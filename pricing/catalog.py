@@ -107,10 +107,13 @@ class Catalog:
         return None
 
     def _in_litellm(self, biller: str, model: str, region: str, genai: GenaiListing | None) -> Match | None:
-        """Never under a plainer spelling that genai-prices knows to be another model."""
+        """The closest entry, but for those that genai-prices shows to be of something else."""
         for match in self.litellm.matches(biller, model, region):
-            plainer = genai and self._in_genai(biller, match.spelling)
-            if not (genai and plainer) or plainer.entry is genai.entry:
+            if not genai:
+                return match
+            if (plainer := self._in_genai(biller, match.spelling)) and plainer.entry is not genai.entry:
+                continue
+            if not index.is_other_product(match.label, region) or genai.agrees(match.entry, self.litellm.day):
                 return match
         return None
 
@@ -146,7 +149,9 @@ class Catalog:
                 return History(day, until=day)
         return History(day, until=date.max)
 
-    def _listing(self, biller: str, match: Match, overrules: GenaiListing | None, history: History | None = None) -> LiteLLMListing:
+    def _listing(
+        self, biller: str, match: Match, overrules: GenaiListing | None, history: History | None = None
+    ) -> LiteLLMListing:
         known = self.providers.get(biller)
         return LiteLLMListing(
             provider=biller,
@@ -162,8 +167,8 @@ class Catalog:
 
 
 def _is_indirect(genai: GenaiListing, biller: str, name: str, region: str) -> bool:
-    """Whether genai-prices has only the price of something like it: the maker's, the Gemini API's, or a sibling's."""
-    if genai.provider != biller or region.startswith(regions.VERTEX):
+    """Whether genai-prices has only a related price: the maker's, the Gemini API's, or another snapshot's."""
+    if genai.provider != biller or region.startswith(regions.VERTEX) or name.endswith("-latest"):
         return True
     return not (genai.gaps.same_in_every_region or genai_names.is_exact(genai.entry, name))
 

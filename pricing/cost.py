@@ -33,7 +33,9 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
             card = book.card(call_terms, timestamp, mean_input if size is None else size)
         if card is None or not _add_lines(cost, card, usage):
             return None
-        if usage.calls != 1 and book.card(call_terms, timestamp, 0) is not book.card(call_terms, timestamp, usage.input):
+        if usage.calls != 1 and book.card(call_terms, timestamp, 0) is not book.card(
+            call_terms, timestamp, usage.input
+        ):
             cost.assumed = True  # some of the summed calls may have passed the threshold
     if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
         return None

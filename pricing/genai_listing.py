@@ -153,11 +153,11 @@ class GenaiListing(Listing):
                 sheet.rates[tier_key] = scaled(rate, by, over) if by and over else rate
             sheet.add_modifier(Modifier.of("tier_ratio", tier=tier, day=min(starts).isoformat()), tier)
         else:
-            listed = {k: rate for k, rate in theirs.items() if k.tier == tier and k._replace(tier=STANDARD) in standard}
-            sheet.rates |= listed
-            if listed:
-                sheet.add_modifier(Modifier.of("tier_from_litellm", tier=tier), tier)
             self._fill_tier(sheet, tier)
+            listed = {k: rate for k, rate in theirs.items() if k.tier == tier and k._replace(tier=STANDARD) in standard}
+            if not listed.items() <= sheet.rates.items():
+                sheet.rates |= listed
+                sheet.modifiers[tier] = [Modifier.of("tier_from_litellm", tier=tier)]
 
 
 def _add_items(sheet: Sheet, theirs: Rates) -> None:

@@ -53,7 +53,9 @@ class Assumption(Message):
         "output_rate": _("the list has none; the output rate stands in"),
         "typical_fee": _("the list has none; a typical fee stands in"),
         "usual_ratio": _("the list has none; derived from the biller's usual ratio"),
-        "default_search_context": _("the response gives no search context size; the fee for the default, low, stands in"),
+        "default_search_context": _(
+            "the response gives no search context size; the fee for the default, low, stands in"
+        ),
         "lists_differ": _("the two price lists give different rates, and neither says why"),
         "other_region": _("no list has this model's price in {region}; its usual rate stands in"),
         "maker_rate": _("{provider} does not list this model; its maker's rate stands in"),

@@ -1,6 +1,7 @@
 """Reads stored requests' usage again and prices it by today's book, while ingest goes on."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cache
 from operator import attrgetter
@@ -16,15 +17,15 @@ from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
 from ingest.ledger.posting import post
 from ingest.ledger.reports import unpack
-from ingest.models import Project, Request
+from ingest.models import Project, ProjectDeleted, Request
 from ingest.runtime import jobs
 from pricing import book
-from pricing.card import Card
 from pricing.changes import RepriceTotals
 from pricing.models import PriceChange
 from pricing.times import microseconds
 
 PAGE = 1000  # requests in one transaction
+_CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")  # verdicts use them
 # Posting derives the columns from `spend` on.
 _figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines")))
 
@@ -79,15 +80,16 @@ def reprice(
     repricer = _Repricer()
     checked, total = 0, sum(requests.count() for requests in by_project.values())
     for project_id, requests in by_project.items():
-        with writing(project_id):
-            pass  # waits for a batch that is being recorded at the old prices
-        for page in store.in_time_order(requests, PAGE):
-            changes = repricer.changes(page)
-            if changes and not dry_run:
-                changes = repricer.save(project_id, changes)
-            repricer.count(changes)
-            checked += len(page)
-            progress(checked, max(total, checked))
+        with suppress(ProjectDeleted):
+            with writing(project_id):
+                pass  # waits for a batch that is being recorded at the old prices
+            for page in store.in_time_order(requests, PAGE):
+                changes = repricer.changes(page)
+                if changes and not dry_run:
+                    changes = repricer.save(project_id, changes)
+                repricer.count(changes)
+                checked += len(page)
+                progress(checked, max(total, checked))
     largest_first = sorted(repricer.by_model.values(), key=lambda change: (-abs(change.difference), change.model))
     outcome = Outcome(checked, largest_first)
     if not dry_run:
@@ -140,7 +142,10 @@ class _Repricer:
     def _lines(self, entry: Entry) -> list[object]:
         return [(*line, self._rates(card)) for *line, card in json.decode(entry.lines or "[]")]
 
-    def _load_rates(self, card_id: int) -> Card | None:
-        """A card without its origin, so that a new catalog that repeats a price changes no request."""
-        card = (self.costing.cards.get(card_id) or book.stored_card(card_id)) if card_id else None
-        return card and structs.replace(card, origin=None, url="")
+    def _load_rates(self, card_id: int) -> object:
+        """What a request takes from a card besides its lines. A catalog that repeats a price changes no request."""
+        if not card_id:
+            return None
+        card = self.costing.cards.get(card_id) or book.stored_card(card_id)
+        rates = [(card.rates.get(item), item in card.assumed) for item in _CACHE_ITEMS]
+        return card.source, card.provider, card.model, card.since, card.service_tier, card.above, rates

@@ -15,12 +15,14 @@ MAX_BYTES = 20 * 1024 * 1024
 
 def update(author: str, url: str, litellm_url: str = "") -> int:
     """Returns the number of models. A list that fails stays as it is, and does not hold back the other."""
+    if not litellm_url:
+        return fetch(author, url)
     models, failures = 0, list[Failure]()
     for name, address in ((GENAI_PRICES, url), (LITELLM, litellm_url)):
         try:
-            models += fetch(author, address) if address else 0
+            models += fetch(author, address)
         except JobError as error:
-            failures += [Failure.of("list_not_updated", name=name), *error.args]
+            failures += [Failure.of("list_not_updated", name=name), *error.failures]
     if failures:
         raise JobError(*failures, *([Failure("other_list_updated")] if models else []))
     return models

@@ -19,6 +19,7 @@ _SNAPSHOT = re.compile(r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d|2\d[01]\d[0-3]\d)$")
 
 
 class Match(NamedTuple):
+    label: str  # LiteLLM's name for the provider
     name: str  # on the list
     spelling: str  # of the name that was asked for
     entry: Entry
@@ -54,7 +55,7 @@ class _List:
         if name not in self.models:
             return None
         entry = json.decode(self.models[name], type=Entry)
-        return Match(name, spelling, entry, self.sources[entry.source], self.origin)
+        return Match(self.label, name, spelling, entry, self.sources[entry.source], self.origin)
 
     def shortened(self, name: str, spelling: str) -> Match | None:
         """The model less its owner or date, as in `doubao-seed-2.0-pro`, if all that it could mean cost the same."""
@@ -111,7 +112,12 @@ def _origin(figures: Figures) -> Origin:
 
 def _distance(label: str, model: str, region: str) -> tuple[bool, bool]:
     """A biller may have several lists. The one that the name gives is first, and Vertex AI's only for its own calls."""
-    return label not in model.lower().split("/")[:-1], label.startswith("vertex") != region.startswith(regions.VERTEX)
+    return label not in model.lower().split("/")[:-1], is_other_product(label, region)
+
+
+def is_other_product(label: str, region: str) -> bool:
+    """Google sells a model on Vertex AI and on the Gemini API, and not always at one price."""
+    return label.startswith(regions.VERTEX) != region.startswith(regions.VERTEX)
 
 
 def _spellings(model: str) -> Iterator[str]:
