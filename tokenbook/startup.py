@@ -1,6 +1,7 @@
 """What is made ready before a command or a server runs."""
 
 import gc
+import sys
 from typing import NamedTuple
 
 from django.contrib.auth.models import User
@@ -9,6 +10,7 @@ from django.db import connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from dashboard import accounts
+from ingest.ledger import rejudging
 from ingest.models import Key, Project
 from ingest.runtime.locks import exclusive
 from pricing import catalog
@@ -22,12 +24,15 @@ class FirstRun(NamedTuple):
 
 
 def migrate() -> None:
-    """Processes that start together take turns."""
+    """Brings the tables and the stored verdicts up to date. Processes that start together take turns."""
     executor = MigrationExecutor(connection)
-    if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+    if not executor.migration_plan(executor.loader.graph.leaf_nodes()) and not rejudging.waiting_projects():
         return
     with exclusive("migrate", wait=True):
         call_command("migrate", verbosity=0, skip_checks=True)
+        for project in rejudging.waiting_projects():
+            print(f"Judging the prompt cache of {project} again, for this version...", file=sys.stderr)
+            rejudging.rejudge_project(project.pk)
 
 
 def collect_static_files() -> None:

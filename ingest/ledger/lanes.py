@@ -5,12 +5,13 @@ order needs one stored turn, however long its session, and a late one needs its 
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
-from itertools import starmap
+from itertools import groupby, starmap
 from operator import attrgetter
 
-from ingest.cache.verdicts import Cards, Position, judge_lane
+from ingest.cache.judging import Cards, Position, carried, judge_lane
 from ingest.calls.entry import Entry
 from ingest.ledger.store import FIELDS, TABLE
 from ingest.runtime import sql
@@ -18,36 +19,40 @@ from ingest.runtime import sql
 LaneKey = tuple[int, str, str]  # session, thread, model
 Change = tuple[Entry | None, Entry]  # as stored, if it is, and as it will be
 by_position = attrgetter("position")
+_END_OF_TIME = 2**62
+
+
+def in_lane(alias: str) -> str:
+    """The condition for the requests of the lane k0, k1, k2."""
+    return f"{alias}.session_pk > 0 AND {alias}.session_pk = k0 AND {alias}.thread = k1 AND {alias}.model = k2"
 
 
 def _turns(alias: str) -> str:
-    """The condition for the turns of the lane k0, k1, k2."""
-    return (
-        f"{alias}.session_pk > 0 AND {alias}.session_pk = k0 AND {alias}.thread = k1 AND {alias}.model = k2"
-        f" AND {alias}.verdict <> 'no_input'"
-    )
+    return f"{in_lane(alias)} AND {alias}.verdict <> 'no_input'"
 
 
-def _nearest(comparison: str, order: str) -> str:
-    where = f"{_turns('n')} AND n.timestamp {comparison}"
-    return f"(SELECT n.timestamp FROM {TABLE} n WHERE {where} ORDER BY 1 {order} LIMIT 1)"
-
-
-_SELECT = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE {_turns('r')}"
-_BEFORE = f"{_SELECT} AND r.timestamp = {_nearest('< k3', 'DESC')}"
-_FROM = f"{_SELECT} AND r.timestamp >= k3 AND r.timestamp <= coalesce({_nearest('> k4', 'ASC')}, k4)"
+_TIMES = f"SELECT n.timestamp FROM {TABLE} n WHERE {_turns('n')}"
+_JUST_BEFORE = f"""FROM wanted CROSS JOIN {TABLE} r WHERE {_turns("r")}
+    AND r.timestamp = ({_TIMES} AND n.timestamp < k3 ORDER BY 1 DESC LIMIT 1)"""
+_BEFORE = f"SELECT {FIELDS} {_JUST_BEFORE}"
+_IDS_BEFORE = f"SELECT r.id {_JUST_BEFORE}"
+_IDS_FROM = f"""SELECT k0, k1, k2, k3, r.timestamp, r.id FROM wanted CROSS JOIN {TABLE} r WHERE {_turns("r")}
+    AND r.timestamp >= k3
+    AND r.timestamp <= coalesce(({_TIMES} AND n.timestamp > k3 ORDER BY 1 LIMIT 1 OFFSET %s), {_END_OF_TIME})"""
+_BY_ID = f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.id = k0"
 _COMPACTIONS = f"""SELECT r.id, r.session_pk, r.thread, r.timestamp, r.request_id, r.call_id
-    FROM wanted CROSS JOIN {TABLE} r WHERE r.compacted AND r.session_pk = k0 AND r.timestamp >= k1"""
-_MODELS = f"""SELECT DISTINCT k0, k1, r.model FROM wanted CROSS JOIN {TABLE} r
-    WHERE r.session_pk > 0 AND r.session_pk = k0 AND r.thread = k1"""
+    FROM wanted CROSS JOIN {TABLE} r WHERE r.compacted AND r.session_pk = k0 AND r.timestamp BETWEEN k1 AND k2"""
+_FIRST_LANE_FROM = f"""SELECT r.session_pk, r.thread, r.model FROM wanted CROSS JOIN {TABLE} r WHERE r.id = (
+    SELECT n.id FROM {TABLE} n WHERE n.session_pk > 0 AND n.session_pk = k0
+    AND (n.thread, n.model, n.timestamp) >= (k1, k2, k3) ORDER BY n.thread, n.model, n.timestamp LIMIT 1)"""
 
 
 @dataclass(slots=True)
 class _Lane:
-    since: int
-    until: int
+    """The part of a lane that is in memory. Every turn to be judged has the turn before it here too."""
+
     turns: list[Entry] = field(default_factory=list)
-    previous: Entry | None = None
+    times: set[int] = field(default_factory=set)  # when it changes, or from when its stored turns were read onward
 
 
 def rejudge(changes: list[Change], last_seen: dict[int, int], cards: Cards) -> list[tuple[Entry, Entry]]:
@@ -55,86 +60,135 @@ def rejudge(changes: list[Change], last_seen: dict[int, int], cards: Cards) -> l
 
     `last_seen` has the latest stored time of each session that has any requests.
     """
-    lanes = _touched(changes, last_seen)
-    replaced = {old.id for old, _ in changes if old}
-    known = [(*key, lane.since, lane.until) for key, lane in lanes.items() if key[0] in last_seen]
-    for turn in starmap(Entry, sql.for_each(_BEFORE, known)):
-        lane = lanes[_key(turn)]
-        if lane.previous is None or turn.position > lane.previous.position:
-            lane.previous = turn
-    compactions = _compactions(lanes, changes, replaced, last_seen)
-
-    stored: dict[int, tuple[Entry, Entry]] = {}
-    late = [span for span in known if span[3] <= last_seen[span[0]]]
-    reach = 0
+    neighbours = _Neighbours(changes, last_seen)
+    lanes = neighbours.lanes
+    starts, count = neighbours.read_earlier_turns(), 1
     while lanes:
-        for turn in starmap(Entry, sql.for_each(_FROM, late)):
-            if turn.id not in replaced:
-                stored[turn.id] = (copy(turn), turn)
-                lanes[_key(turn)].turns.append(turn)
-        for key, lane in lanes.items():
-            lane.turns.sort(key=by_position)
-            judge_lane(lane.turns, lane.previous, compactions.get(key[:2], []), cards)
-        # A write's lifetime is carried from turn to turn, so a change in it travels on until the next write.
-        reach = reach * 8 or 10**6
-        lanes = {
-            key: _Lane(last.timestamp + 1, last.timestamp + reach, previous=last)
-            for key, lane in lanes.items()
-            if lane.turns and (last := lane.turns[-1]).id in stored and stored[last.id][0].lifetime != last.lifetime
-        }
-        late = [(*key, lane.since, lane.until) for key, lane in lanes.items()]
-    return [(old, new) for old, new in stored.values() if old != new]
+        neighbours.read_later_turns(starts, count)
+        runs = [(key, *run) for key, lane in lanes.items() for run in neighbours.runs(lane)]
+        compactions = neighbours.compactions(runs)
+        for key, previous, turns in runs:
+            judge_lane(turns, previous, compactions.get(key[:2], []), cards)
+        # What a turn carries, such as a write's lifetime, can change the turns after it, so read on where it changed.
+        starts = [(*_key(new), new.timestamp) for old, new in neighbours.open_ends() if carried(old) != carried(new)]
+        lanes = {start[:3]: lanes[start[:3]] for start in starts}
+        count *= 8
+    return [(old, new) for old, new in neighbours.stored.values() if old != new]
+
+
+def lanes_of(threads: list[tuple[int, str | None]]) -> list[LaneKey]:
+    """The stored lanes of each session's thread, or with `None` of all its threads. It reads one row for each lane."""
+    found: set[LaneKey] = set()
+    wanted = set(threads)
+    starts = [(session, thread or "", "", -_END_OF_TIME) for session, thread in wanted]
+    while starts:
+        lanes = {(session, thread, model) for session, thread, model in sql.for_each(_FIRST_LANE_FROM, starts)}
+        lanes = {lane for lane in lanes if lane[:2] in wanted or (lane[0], None) in wanted} - found
+        found |= lanes
+        starts = [(*lane, _END_OF_TIME) for lane in lanes]
+    return sorted(found)
 
 
 def _key(entry: Entry) -> LaneKey:
     return entry.session_pk, entry.thread, entry.model
 
 
-def _touched(changes: list[Change], last_seen: dict[int, int]) -> dict[LaneKey, _Lane]:
-    """Each lane that gains or loses a turn or a compaction, with the span of time in which it does."""
-    lanes: dict[LaneKey, _Lane] = {}
+Start = tuple[int, str, str, int]  # a lane, and a time in it
+Run = tuple[Entry | None, list[Entry]]  # consecutive turns, after the turn before them
 
-    def touch(key: LaneKey, timestamp: int) -> _Lane:
-        if (lane := lanes.get(key)) is None:
-            lane = lanes[key] = _Lane(timestamp, timestamp)
-        elif timestamp > lane.until:
-            lane.until = timestamp
-        elif timestamp < lane.since:
-            lane.since = timestamp
-        return lane
 
-    late_compactions = defaultdict(list)
-    for old, new in changes:
-        for entry in (old, new) if old else (new,):
-            if entry.session_pk:
-                if entry.input:
-                    lane = touch(_key(entry), entry.timestamp)
+class _Neighbours:
+    """Reads the stored turns around some changes, and never those that only lie between two of them."""
+
+    def __init__(self, changes: list[Change], last_seen: dict[int, int]) -> None:
+        self.last_seen = last_seen
+        self.replaced = {old.id for old, _ in changes if old}
+        self.lanes: dict[LaneKey, _Lane] = defaultdict(_Lane)
+        self.stored: dict[int, tuple[Entry, Entry]] = {}  # to be judged again: as stored, and as they will be
+        self.unchanged: dict[int, Entry] = {}  # read only because they come before a change
+        self.ends: set[int] = set()  # the last turns of each read
+        self.new_compactions = [new for _, new in changes if new.compacted]
+
+        late_compactions = defaultdict(set)
+        for old, new in changes:
+            for entry in (old, new) if old else (new,):
+                if entry.session_pk and entry.input:
+                    lane = self.lanes[_key(entry)]
+                    lane.times.add(entry.timestamp)
                     if entry is new:
                         lane.turns.append(new)
-                if entry.compacted and entry.timestamp <= last_seen.get(entry.session_pk, 0):
-                    late_compactions[entry.session_pk, entry.thread].append(entry.timestamp)
-    # Each thread is searched once, however many of its compactions came late.
-    spans = {thread: (min(times), max(times)) for thread, times in late_compactions.items()}
-    for session, thread, model in sql.for_each(_MODELS, list(spans)):
-        for timestamp in spans[session, thread]:
-            touch((session, thread, model), timestamp)
-    return lanes
+                if entry.compacted and entry.timestamp <= last_seen.get(entry.session_pk, -1):
+                    late_compactions[entry.session_pk, entry.thread].add(entry.timestamp)
+        for key in lanes_of(list(late_compactions)):
+            self.lanes[key].times |= late_compactions[key[:2]]
 
+    def read_earlier_turns(self) -> list[Start]:
+        """Reads the turn before each change. Returns the changes that may have stored turns after them."""
+        late: list[Start] = []
+        in_order: list[Start] = []
+        for key, lane in self.lanes.items():
+            if key[0] in self.last_seen:
+                last_seen = self.last_seen[key[0]]
+                late += [(*key, time) for time in lane.times if time <= last_seen]
+                if max(lane.times) > last_seen:
+                    in_order.append((*key, last_seen + 1))
+        for turn in starmap(Entry, sql.for_each(_BEFORE, in_order)):
+            self._keep(turn)
+        self._load({pk for (pk,) in sql.for_each(_IDS_BEFORE, late)})
+        return late
 
-def _compactions(
-    lanes: dict[LaneKey, _Lane], changes: list[Change], replaced: set[int], last_seen: dict[int, int]
-) -> dict[tuple[int, str], list[Position]]:
-    """The compactions of each thread, from the earliest turn in play."""
-    since: dict[int, int] = {}
-    for (session, _, _), lane in lanes.items():
-        if session in last_seen:
-            start = lane.previous.timestamp if lane.previous else lane.since
-            since[session] = min(start, since.get(session, start))
-    compactions = defaultdict(list)
-    for pk, session, thread, *position in sql.for_each(_COMPACTIONS, list(since.items())):
-        if pk not in replaced:
-            compactions[session, thread].append(tuple(position))
-    for _, new in changes:
-        if new.compacted:
-            compactions[new.session_pk, new.thread].append(new.position)
-    return {thread: sorted(positions) for thread, positions in compactions.items()}
+    def read_later_turns(self, starts: list[Start], count: int) -> None:
+        """Reads the turns at each start, and those at the `count` times after it."""
+        found = defaultdict(list)
+        for session, thread, model, start, time, pk in sql.for_each(_IDS_FROM, starts, [count - 1]):
+            found[session, thread, model, start].append((time, pk))
+        self._load({pk for rows in found.values() for _, pk in rows})
+        for (session, thread, model, start), rows in found.items():
+            last_time = max(rows)[0]
+            self.lanes[session, thread, model].times |= {start, *(time for time, _ in rows if time < last_time)}
+            self.ends |= {pk for time, pk in rows if time == last_time}
+            for _, pk in rows:
+                if turn := self.unchanged.pop(pk, None):
+                    self.stored[pk] = (copy(turn), turn)
+
+    def open_ends(self) -> list[tuple[Entry, Entry]]:
+        """The stored turns that were judged again, and whose next turn is still unread."""
+        pairs = (self.stored[pk] for pk in self.ends - self.replaced)
+        return [(old, new) for old, new in pairs if new.timestamp not in self.lanes[_key(new)].times]
+
+    def runs(self, lane: _Lane) -> Iterator[Run]:
+        """The lane's turns that are to be judged."""
+        lane.turns.sort(key=by_position)
+        previous = None
+        for is_unchanged, group in groupby(lane.turns, lambda turn: turn.id in self.unchanged):
+            turns = list(group)
+            if not is_unchanged:
+                yield previous, turns
+            previous = turns[-1]
+
+    def compactions(
+        self, runs: list[tuple[LaneKey, Entry | None, list[Entry]]]
+    ) -> dict[tuple[int, str], list[Position]]:
+        """Those of each thread that lie within these runs, in order."""
+        spans = [
+            (key[0], (previous or turns[0]).timestamp, turns[-1].timestamp)
+            for key, previous, turns in runs
+            if key[0] in self.last_seen
+        ]
+        found = defaultdict(set)
+        for pk, session, thread, *position in sql.for_each(_COMPACTIONS, spans):
+            if pk not in self.replaced:
+                found[session, thread].add(tuple(position))
+        for entry in self.new_compactions:
+            found[entry.session_pk, entry.thread].add(entry.position)
+        return {thread: sorted(positions) for thread, positions in found.items()}
+
+    def _load(self, pks: set[int]) -> None:
+        unread = [(pk,) for pk in pks if not (pk in self.replaced or pk in self.unchanged or pk in self.stored)]
+        for turn in starmap(Entry, sql.for_each(_BY_ID, unread)):
+            self._keep(turn)
+
+    def _keep(self, turn: Entry) -> None:
+        if turn.id not in self.replaced:
+            self.unchanged[turn.id] = turn
+            self.lanes[_key(turn)].turns.append(turn)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from msgspec import structs
 
+from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.ledger import indexes, store
 from ingest.ledger.labels import series_of
@@ -69,10 +70,10 @@ def remove(project: ProjectSettings, entries: Sequence[Entry]) -> None:
 
 
 def reset_derived_fields(entry: Entry, project: ProjectSettings) -> None:
-    """Sets its spend, and clears what only its session's other turns can tell."""
+    """Sets what it spent and saved, and clears what only its session's other turns can tell."""
     estimate = 0 if project.subscription else entry.cost or 0
     entry.spend = estimate if entry.billed_cost is None else entry.billed_cost
-    entry.list_saving = entry.list_saving or entry.saved
-    entry.saved = entry.list_saving
+    entry.saved = 0 if entry.flags & flags.BILLED_AS_UNCACHED else entry.list_saving
     entry.verdict = "no_input" if entry.session_id else ""
-    entry.exempt_input = entry.lost = entry.hour_saving = entry.lifetime = 0
+    entry.exempt_input = entry.lost = entry.possible_saving = entry.hour_saving = 0
+    entry.lifetime = entry.shrinks = entry.fixed_start = 0

@@ -1,10 +1,12 @@
 """Keeps each session's row in step with its requests."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from msgspec import Struct
 
 from ingest.calls.entry import Entry
+from ingest.ledger.lanes import in_lane, lanes_of
 from ingest.ledger.rollups import Groups
 from ingest.ledger.store import TABLE
 from ingest.models import Session
@@ -15,8 +17,8 @@ _DERIVED = ("first_seen", "last_seen", "hit_rate", *MEASURES)
 SESSION_COLUMNS = ("id", "project_id", "session_id", *_DERIVED)
 _FIND = f"""SELECT s.id, s.session_id, s.first_seen, s.last_seen, {sql.quoted(tuple(MEASURES), "s.")}
     FROM wanted CROSS JOIN {Session._meta.db_table} s WHERE s.project_id = (SELECT %s) AND s.session_id = k0"""
-_SPAN = f"""SELECT k0, min(r.timestamp), max(r.timestamp) FROM wanted CROSS JOIN {TABLE} r
-    WHERE r.session_pk > 0 AND r.session_pk = k0 GROUP BY k0"""
+_TIMES = f"SELECT r.timestamp FROM {TABLE} r WHERE {in_lane('r')}"
+_LANE_SPAN = f"SELECT k0, ({_TIMES} ORDER BY 1 LIMIT 1), ({_TIMES} ORDER BY 1 DESC LIMIT 1) FROM wanted"
 
 
 class SessionRow(Struct, gc=False):
@@ -57,16 +59,25 @@ class Sessions:
 
     def save(self, changes: Groups, updated: list[tuple[Entry, Entry]]) -> None:
         """Call it once the requests are saved, with those that were `updated` as they were and as they are."""
-        moved = {
-            old.session_pk
-            for old, new in updated
-            if old.session_pk and (old.session_pk, old.timestamp) != (new.session_pk, new.timestamp)
-        }
-        for pk, first, last in sql.for_each(_SPAN, [(pk,) for pk in moved]):
-            self.rows[pk].first_seen, self.rows[pk].last_seen = first, last
+        self._find_ends({old.session_pk for old, new in updated if self._leaves_an_end(old, new)})
         for pk, parts in changes.items():
             self.rows[pk].totals = add([self.rows[pk].totals, *parts])
         save_sessions(self.project_id, [self.rows[pk] for pk in changes])
+
+    def _leaves_an_end(self, old: Entry, new: Entry) -> bool:
+        """Whether it was its session's first or last request, and has moved."""
+        if not old.session_pk or (old.session_pk, old.timestamp) == (new.session_pk, new.timestamp):
+            return False
+        row = self.rows[old.session_pk]
+        return old.timestamp in (row.first_seen, row.last_seen)
+
+    def _find_ends(self, pks: set[int]) -> None:
+        """Reads only the two ends of each lane."""
+        times = defaultdict(list)
+        for pk, first, last in sql.for_each(_LANE_SPAN, lanes_of([(pk, None) for pk in pks])):
+            times[pk] += [first, last]
+        for pk, ends in times.items():
+            self.rows[pk].first_seen, self.rows[pk].last_seen = min(ends), max(ends)
 
 
 def save_sessions(project_id: int, rows: list[SessionRow]) -> None:

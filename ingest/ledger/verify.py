@@ -14,7 +14,7 @@ from operator import attrgetter
 
 from django.db.models import Count
 
-from ingest.cache.verdicts import judge_lane
+from ingest.cache.judging import judge_lane
 from ingest.calls.entry import Entry
 from ingest.ledger import store
 from ingest.ledger.indexes import INDEXES, Index
@@ -145,12 +145,13 @@ def _check(entries: list[Entry], project: ProjectSettings, findings: Findings) -
         missing = index.missing(rows)
         findings.missing_rows[index] += missing
         findings.rows_found[index] += len(rows) - len(missing)
-    for stored, entry in zip(entries, _derived_again(entries, project), strict=True):
+    for stored, entry in zip(entries, derived_again(entries, project), strict=True):
         if entry != stored:
             findings.requests.append(entry.id)
 
 
-def _derived_again(stored: list[Entry], project: ProjectSettings) -> list[Entry]:
+def derived_again(stored: list[Entry], project: ProjectSettings) -> list[Entry]:
+    """Copies of the requests of whole sessions, with every derived field worked out afresh."""
     entries = list(map(copy, stored))
     threads = defaultdict(list)
     for entry in entries:

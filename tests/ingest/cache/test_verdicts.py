@@ -37,7 +37,7 @@ def automatic(prompt, cached):
         (WRITE, WRITE | {"provider": "aws"}, "rerouted", "0.0207"),
         (WRITE, {"read": 3000, "write": 4000, "uncached": 2000}, "partial", "0.002"),
         (WRITE, {"write": 1000, "uncached": 8000}, "missed", "0.0167"),
-        (automatic(8000, 0), automatic(9000, 0), "missed", "0.01"),
+        (automatic(8000, 0), automatic(9000, 0), "missed", "0.00992"),
         (automatic(1000, 0), automatic(1010, 0), "too_short", "0"),
         (WRITE | {"model": "unlisted"}, WRITE | {"model": "unlisted"}, "missed", None),
     ],

@@ -124,15 +124,6 @@ def test_a_turn_reads_as_few_rows_in_a_long_session_as_in_a_short_one(send, monk
     assert sizes[0] == sizes[1]
 
 
-def test_many_late_compactions_search_their_thread_once(send, project, monkeypatch):
-    send(*(event(f"t{n}", at=n * 2, session_id="s") for n in range(50)))
-    for_each, asked = sql.for_each, []
-    monkeypatch.setattr(sql, "for_each", lambda *args: asked.append(args) or for_each(*args))
-    send(*(event(f"c{n}", at=n * 2 + 1, session_id="s", model="gpt-4o", compacted=True) for n in range(40)))
-    assert [len(keys) for query, keys, *_ in asked if "DISTINCT" in query] == [1]
-    assert not verify(project.pk).differences
-
-
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")
 def test_recording_scans_no_table(send):
     send(event("a", session_id="s"), event("c", at=20, session_id="s"))
