@@ -20,9 +20,17 @@ def as_then(now, then):
     return now
 
 
+def less_savings(then):
+    """0.1.0 counted a discount that a bill did not give as saved. test_rejudging.py checks what it becomes."""
+    if isinstance(then, dict):
+        return {name: less_savings(value) for name, value in then.items() if name != "saved"}
+    return [less_savings(value) for value in then] if isinstance(then, list) else then
+
+
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.name)
 def test_a_released_database_opens_with_the_same_figures_and_knows_its_calls(store, tmp_path):
     expected = json.loads(store.with_name(store.name.replace(".sqlite3.gz", ".json")).read_text())
+    expected["figures"] = less_savings(expected["figures"])
     (tmp_path / "data").mkdir()
     (tmp_path / "data/tokenbook.sqlite3").write_bytes(gzip.decompress(store.read_bytes()))
     with Server(tmp_path) as server:

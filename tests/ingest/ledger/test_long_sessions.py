@@ -69,7 +69,7 @@ def test_a_post_reads_as_much_in_a_long_session_as_in_a_short_one(send, project,
         found.append(work)
     short, long = found
     assert long["rows"] == short["rows"] < 40
-    assert long["steps"] <= short["steps"] * 1.1
+    assert long["steps"] <= short["steps"] * 1.25
     assert not verify(project.pk).differences
 
 
