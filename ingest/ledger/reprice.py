@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
-from functools import cache
 from operator import attrgetter
 from zoneinfo import ZoneInfo
 
@@ -25,7 +24,7 @@ from pricing.models import PriceChange
 from pricing.times import microseconds
 
 PAGE = 1000  # requests in one transaction
-_CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")  # verdicts use them
+_CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")
 # Posting derives the columns from `spend` on.
 _figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines")))
 
@@ -111,7 +110,6 @@ class _Repricer:
     def __init__(self) -> None:
         self.costing = Costing(book.current())
         self.by_model: dict[tuple[str, str], ModelChange] = {}
-        self._rates = cache(self._load_rates)
 
     def changes(self, entries: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
         pairs = ((old, self.costing.entry(old.project_id, unpack(old), old, reprice=True)) for old in entries)
@@ -135,17 +133,21 @@ class _Repricer:
             self.by_model[key].add(old, new)
 
     def _same_rates(self, old: Entry, new: Entry) -> bool:
-        if old.lines == new.lines:
-            return old.card == new.card or self._rates(old.card) == self._rates(new.card)
-        return self._rates(old.card) == self._rates(new.card) and self._lines(old) == self._lines(new)
+        """Only what a request takes from its cards counts, so a catalog that repeats a price changes nothing."""
+        if old.lines == new.lines and old.card == new.card:
+            return True
+        return self._taken_from_cards(old) == self._taken_from_cards(new)
 
-    def _lines(self, entry: Entry) -> list[object]:
-        return [(*line, self._rates(card)) for *line, card in json.decode(entry.lines or "[]")]
-
-    def _load_rates(self, card_id: int) -> object:
-        """What a request takes from a card besides its lines. A catalog that repeats a price changes no request."""
-        if not card_id:
-            return None
-        card = self.costing.cards.get(card_id) or book.stored_card(card_id)
-        rates = [(card.rates.get(item), item in card.assumed) for item in _CACHE_ITEMS]
-        return card.source, card.provider, card.model, card.since, card.service_tier, card.above, rates
+    def _taken_from_cards(self, entry: Entry) -> list[object]:
+        if not entry.card:
+            return []
+        lines = json.decode(entry.lines or "[]")
+        taken: list[object] = [line[:3] for line in lines]
+        used = [(item, card_id or entry.card) for item, _, _, card_id in lines]
+        if entry.session_id:  # its verdict weighs rates that it did not pay
+            used += [(item, entry.card) for item in _CACHE_ITEMS]
+        for item, card_id in [("", entry.card), *used]:
+            card = self.costing.cards.get(card_id) or book.stored_card(card_id)
+            source = (card.source, card.provider, card.model, card.since, card.service_tier, card.above)
+            taken.append((source, card.rates.get(item), item in card.assumed))
+        return taken
