@@ -93,7 +93,7 @@ def but_the_record(found):
     return {name: rows for name, rows in found.items() if name not in ("Change", "Job")}
 
 
-def test_deleting_a_project_leaves_no_row_of_it_and_every_row_of_another(admin_client, project, fill):
+def test_deleting_a_project_leaves_no_row_of_it_and_every_row_of_another(admin_client, project, fill, settings):
     fill(project)
     before = but_the_record(tables())
     key = fill(lab := Project.objects.create(name="lab"))
@@ -105,7 +105,9 @@ def test_deleting_a_project_leaves_no_row_of_it_and_every_row_of_another(admin_c
 
     admin_client.post(url, {"name": "lab"})
     assert post(key).status_code == 401 and admin_client.get("/logs?project=lab").status_code == 404
-    assert admin_client.get("/settings/system").status_code == 200
+    settings.METRICS_KEY = "metrics"
+    for page in ("/settings/system", "/alerts", "/alerts/destinations", "/healthz", "/metrics"):
+        assert admin_client.get(page, headers={"Authorization": "Bearer metrics"}).status_code == 200, page
     jobs.run_waiting()
     assert but_the_record(tables()) == before and not Job.objects.filter(state="failed").exists()
     manage("verify")
@@ -129,6 +131,14 @@ def test_an_interrupted_deletion_verifies_frees_the_name_and_is_resumed(project,
         1,
         2,
     ]
+
+
+def test_the_same_command_finishes_an_interrupted_deletion(project, send):
+    send(event("a"))
+    deletion.delete_project(project, "delete_project")
+    assert manage("delete_project", "shop") == "Deleted the project shop.\n" and not Request.objects.exists()
+    with pytest.raises(CommandError, match="There is no project"):
+        manage("delete_project", "shop")
 
 
 @pytest.mark.parametrize("finished", [False, True])

@@ -3,7 +3,7 @@ from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 
 from dashboard import accounts
-from dashboard.models import Destination
+from dashboard.models import Budget, Destination
 from ingest.intake import recording
 from ingest.ledger.verify import verify
 from ingest.models import Batch, FailedEvent, Key, Project, Request
@@ -129,6 +129,15 @@ def test_a_stale_user_form_gives_back_no_rights_and_takes_no_project(admin_clien
     admin_client.post(url, stale | {"username": "ada.l"})
     ada.refresh_from_db()
     assert (ada.username, ada.is_staff, ada.is_active, ada.projects.get()) == ("ada.l", False, False, project)
+
+
+def test_a_stale_budget_form_does_not_put_back_the_old_amount(admin_client, project):
+    budget = Budget.objects.create(project=project, dimension="project", amount=10**10, thresholds=[80])
+    url = f"/alerts/budgets/{budget.pk}"
+    stale = filled(admin_client, url)
+    admin_client.post(url, filled(admin_client, url, amount="5"))
+    admin_client.post(url, stale | {"thresholds": "50"})
+    assert Budget.objects.values_list("amount", "thresholds").get() == (5 * 10**10, [50])
 
 
 def test_a_stale_member_form_neither_brings_back_nor_demotes_a_member(admin_client, project):
