@@ -12,6 +12,7 @@ from tokenbook_client.capture import conversations
 from tokenbook_client.capture.events import response_id
 from tokenbook_client.capture.fingerprint import HashedPrompt
 from tokenbook_client.capture.prompt import read_prompt
+from tokenbook_client.capture.replies import signs_of_messages
 
 
 @pytest.fixture
@@ -140,6 +141,40 @@ def test_an_edited_reply_is_followed_only_while_every_opening_is_seen_here(ask, 
     assert sessions() == "aa---"
 
 
+def essay(topic):
+    return f"All about {topic}. " * 20
+
+
+def test_a_sliding_window_is_followed_by_its_long_replies(ask, sessions):
+    histories = {"ada": [], "bob": []}
+    for n in range(5):
+        for user, texts in histories.items():
+            texts += [f"{user} asks {n}", essay(f"{user} {n}")]
+            ask(*texts[-4:-1], answer=texts[-1])
+    assert sessions() == "ab" * 5
+
+
+def test_a_stock_reply_joins_nothing(ask, sessions):
+    ask("hi", answer=essay("us"))
+    ask("hello", essay("us"), "a", answer=essay("what we cannot do"))
+    ask("x", "y", "z", answer=essay("what we cannot do"))
+    ask("elsewhere", essay("what we cannot do"), "why", answer="No.")
+    ask("somewhere", "No.", "why")
+    assert sessions() == "-----"
+
+
+def test_a_compaction_can_be_marked_with_no_session(book, ask, sent):
+    ask("hi", "Fine.", "a", answer=essay("a"))
+    book.compacted()
+    ask("summary", essay("a"), "b")
+    ask("summary", essay("a"), "b", "Fine.", "c")
+    assert [(bool(event.get("session_id")), event.get("compacted")) for event in sent()[1:]] == [
+        (True, None),
+        (True, True),
+        (True, None),
+    ]
+
+
 def test_turns_made_by_other_processes_may_lie_between(ask, sessions):
     ask("hi")
     ask("hi", "Fine.", "a", "elsewhere", "b", "elsewhere", "c")
@@ -193,7 +228,8 @@ def test_memory_is_bounded(monkeypatch):
     tracemalloc.start()
     for n in range(2000):
         hashed = HashedPrompt(read_prompt({"input": f"question {n % 900 or 'again'}"}), b"key")
-        seen.session_of({"response": wire.chat() | {"choices": []}}, hashed, frozenset([b"%8d" % n]))
+        reply = signs_of_messages([{"text": f"{n} " * 100, "id": wire.new_id("call_")}])
+        seen.session_of({"response": wire.chat() | {"choices": []}, "user": f"user {n}"}, hashed, reply)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 330_000

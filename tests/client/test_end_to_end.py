@@ -9,6 +9,7 @@ import openai
 import pytest
 
 from tests.client import sdks, wire
+from tests.client.chats import CHATS
 from tests.client.loopback import Reply
 from tests.client.processes import run_python
 from tests.client.sdks import ASK_CLAUDE, ASK_GPT, WAYS
@@ -140,6 +141,23 @@ def test_the_server_can_tell_a_changed_prompt_from_a_compaction(book, provider, 
         provider.will(wire.message() | {"usage": written})
         client.messages.create(**ASK_CLAUDE, system=system)
     assert [request["cache"]["verdict"] for request in stored()] == ["cold_start", "prefix_changed", "cold_start"]
+
+
+@pytest.mark.parametrize("name", ["chat stream", "responses", "gemini", "converse"])
+def test_a_conversation_with_no_session_gets_one_and_each_call_counts_once(name, tracked, book, provider):
+    chat, user = CHATS[name], uuid.uuid4().hex
+    client = book.track(chat.client(provider.url))
+    with book.session(user=user):
+        chat.ask(client, provider, ["a question by itself"])
+        chat.ask(client, provider, ["hi"])
+        assert [row["session_id"] for row in tracked.stored(user=user)] == [None, None]
+        chat.ask(client, provider, ["hi", "Fine.", "more"])
+    alone, first, second = rows = tracked.stored(user=user)
+    assert list(map(figures, rows)) == [(TOKENS, COST, [])] * 3
+    assert alone["session_id"] is None
+    assert first["session_id"].startswith("auto-")
+    assert first["session_id"] == second["session_id"]
+    assert first["cache"]["verdict"] == "cold_start" != second["cache"]["verdict"]
 
 
 def test_the_example_app_runs(tracked, provider):

@@ -4,12 +4,14 @@ import hashlib
 import json
 import re
 from base64 import b64decode
-from typing import Any
+from typing import Any, NamedTuple
 
+from .events import UNIQUE_ID_LENGTH
 from .readers import Decode, parse
 
 MAX_KEPT_BYTES = 256 * 1024
-TEXT_COMPARED = 200  # characters
+TEXT_COMPARED = 400  # characters
+UNIQUE_TEXT_LENGTH = 100
 
 _STRING = rb'\s*"([^"\\]*(?:\\.[^"\\]*)*)"'
 _TEXT = re.compile(rb'"(?:text|content)":' + _STRING)
@@ -18,7 +20,15 @@ _RESPONSES_DELTA = re.compile(rb'"response\.output_text\.delta"[^\n]*?"delta":' 
 _TOOL_CALL_ID = re.compile(rb'"(?:id|call_id|toolUseId)":\s*"((?:call|toolu|tooluse)_[\w-]+)"')
 _BEDROCK_CHUNK = re.compile(rb'\{"bytes":\s*"((?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)"')
 
-Signs = frozenset[bytes]  # two replies are the same one if they share any
+
+class Signs(NamedTuple):
+    """Hashes of the start of a reply's text, without its white space, and of its first tool call's id."""
+
+    hashes: tuple[bytes, ...]
+    unique: tuple[bytes, ...]  # those that are too long for another conversation to have by chance
+
+    def match(self, other: "Signs") -> bool:
+        return any(sign in other.hashes for sign in self.hashes)
 
 
 class ReplyStart:
@@ -45,9 +55,16 @@ def signs_of_messages(messages: list[Any]) -> Signs:
 
 
 def _signs(data: bytes) -> Signs:
-    """Hashes of the start of the text without its white space, and of the first tool call's id."""
     pieces = _RESPONSES_DELTA.findall(data) or _TEXT.findall(data)
     text = "".join((parse(b'"%s"' % b"".join(pieces)) or "").split())[:TEXT_COMPARED]
     tool_call = _TOOL_CALL_ID.search(data)
-    found = (text.encode(errors="replace"), tool_call and tool_call[1])
-    return frozenset(hashlib.sha256(sign).digest()[:8] for sign in found if sign)
+    is_unique = {}
+    if text:
+        is_unique[_hash(text.encode(errors="replace"))] = len(text) >= UNIQUE_TEXT_LENGTH
+    if tool_call:
+        is_unique[_hash(tool_call[1])] = len(tool_call[1]) >= UNIQUE_ID_LENGTH
+    return Signs(tuple(is_unique), tuple(sign for sign, unique in is_unique.items() if unique))
+
+
+def _hash(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()[:8]

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections import OrderedDict
+from contextvars import ContextVar
 from urllib.parse import urlsplit
 
 from .. import labels
@@ -12,6 +13,9 @@ from .conversations import Conversations
 from .scrub import Json
 
 MAX_MARKS = 10_000
+
+# The mark for a call with no session. It is a list, so that a task that inherits the mark can use it up.
+_compacted_here: ContextVar[list[bool]] = ContextVar("tokenbook_compacted")
 
 
 class Tracker:
@@ -33,6 +37,8 @@ class Tracker:
         found = labels.current()
         if "session_id" in found:
             self._compacted[found["session_id"], found.get("thread")] = True
+        else:
+            _compacted_here.set([True])
         if len(self._compacted) > MAX_MARKS:  # sessions that never called again
             self._compacted.popitem(last=False)
 
@@ -40,6 +46,9 @@ class Tracker:
         """The labels for a call that starts now. The first call after `mark_compacted` also gets `compacted`."""
         found = labels.current(*innermost)
         if self._compacted.pop((found.get("session_id"), found.get("thread")), False):
+            found["compacted"] = True
+        elif "session_id" not in found and (mark := _compacted_here.get(None)):
+            mark.clear()
             found["compacted"] = True
         return found
 
