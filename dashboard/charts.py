@@ -109,7 +109,9 @@ def turns(shown: list[Turn]) -> Figure:
                     "hoverinfo": "name",
                 }
             )
-    x_axis = {"title": {"text": _("Call")}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
+    x_axis: dict[str, Any] = {"title": {"text": _("Call")}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
+    if numbers:
+        x_axis["range"] = [numbers[0] - 0.6, numbers[-1] + 0.6]
     return {
         "data": traces,
         "layout": {"xaxis": x_axis, "yaxis": {"hoverformat": ","}},

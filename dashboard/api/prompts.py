@@ -1,6 +1,7 @@
 """Where a request's prompt changed, as the read API gives it."""
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from dashboard.queries.turns import turns_before
 from dashboard.words.prompts import prompt_summary
@@ -33,6 +34,6 @@ def prompts_of(entries: list[Entry]) -> dict[int, Prompt]:
     for entry in entries:
         if entry.id in before and before[entry.id].prompt.compared:
             comparison = before[entry.id].prompt
-            changes = [PromptChange(*change) for change in comparison.changes]
+            changes = [PromptChange(**asdict(change)) for change in comparison.changes]
             found[entry.id] = Prompt(comparison.unchanged, prompt_summary(comparison, entry.verdict), changes)
     return found

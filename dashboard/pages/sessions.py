@@ -37,7 +37,7 @@ def sessions_page(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "query": query,
         "chips": list(_chips(filters, query)),
-        "verdicts": words.VERDICTS,
+        "verdicts": {name: verdict for name, verdict in words.VERDICTS.items() if name not in given["verdict"]},
         "periods": PERIODS,
         "days": None if query.keys() & {"month", "since", "until"} else request.GET.get("days", ""),
         "sorts": SORTS,
@@ -77,7 +77,7 @@ def session_page(request: HttpRequest, pk: int) -> HttpResponse:
     stay_in_demo(request, session.project)
     totals, timeline = totals_of(session), Timeline.of(session.pk)
     page, breaks = page_of(request, timeline, CALLS_A_PAGE), timeline.breaks()
-    break_page = Paginator(breaks, CALLS_A_PAGE).get_page(request.GET.get("breaks"))  # type: ignore[arg-type,var-annotated]
+    break_page = Paginator(breaks, CALLS_A_PAGE).get_page(request.GET.get("breaks"))
     turns = list(page)
     entries = [turn.entry for turn in turns]
     sums = [_Sum(_("Total"), totals, timeline)]
@@ -95,7 +95,7 @@ def session_page(request: HttpRequest, pk: int) -> HttpResponse:
         "lanes": len({(entry.thread, entry.model) for entry in entries}) > 1,
         "breaks": breaks,
         "break_page": break_page,
-        "lost_otherwise": timeline.lost - breaks.lost,
+        "others": timeline.without(breaks),
         "left_out": timeline.left_out(),
         "unreported_input": totals.input - totals.reported_input,
         "chart": charts.turns(turns),

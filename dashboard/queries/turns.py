@@ -4,10 +4,10 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from ingest.cache.prompts import Comparison, compare
-from ingest.cache.verdicts import BREAKS, UP_TO, is_break, is_upper_bound, known_loss
+from ingest.cache.verdicts import is_break, is_upper_bound, known_loss
 from ingest.calls.entry import Entry
 from ingest.ledger import store
 from ingest.models import Request
@@ -77,11 +77,15 @@ class Turn(NamedTuple):
 
 
 class _Call(NamedTuple):
+    """The few columns of an `Entry` that are read for every call of a session."""
+
     timestamp: int
     request_id: str
     call_id: str
     id: int
     verdict: str
+    lifetime: int
+    cost: int | None
     lost: int
     cache_read: int | None
     cache_write: int | None
@@ -115,7 +119,11 @@ class Timeline:
 
     @cached_property
     def lost_is_upper_bound(self) -> bool:
-        return any(call.lost and call.verdict in UP_TO for _, call in self._numbered)
+        return any(call.lost and is_upper_bound(cast(Entry, call)) for _, call in self._numbered)
+
+    @property
+    def unpriced(self) -> int:
+        return sum(call.cost is None for _, call in self._numbered)
 
     @property
     def reports_writes(self) -> bool:
@@ -125,7 +133,10 @@ class Timeline:
         return Timeline(self._calls, range(first, last + 1))
 
     def breaks(self) -> "Timeline":
-        return Timeline(self._calls, [number for number, call in self._numbered if call.verdict in BREAKS])
+        return Timeline(self._calls, [number for number, call in self._numbered if is_break(cast(Entry, call))])
+
+    def without(self, other: "Timeline") -> "Timeline":
+        return Timeline(self._calls, sorted(set(self.numbers).difference(other.numbers)))
 
     def left_out(self) -> dict[str, list[int]]:
         """The numbers of the calls whose input is not all in the hit rate, by the verdict that says why."""

@@ -18,8 +18,9 @@ def prompt_change(previous: Previous | None, verdict: str) -> str:
 
 
 @register.filter
-def meaning(verdict: str) -> words.Text:
-    return words.VERDICTS[verdict].meaning
+def explanation(verdict: str) -> str:
+    word = words.VERDICTS[verdict]
+    return f"{word.meaning} {word.advice}"
 
 
 @register.filter

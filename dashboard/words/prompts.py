@@ -1,6 +1,7 @@
 """Says where a prompt changed since the turn before."""
 
 from django.utils.translation import gettext as _
+from msgspec.structs import asdict
 
 from ingest.cache.prompts import Change, Comparison
 
@@ -34,17 +35,17 @@ def _tools(change: Change) -> str:
     if change.kind == "reordered":
         return _("the tools, reordered")
     if change.count != change.count_before:
-        return _("the tools, from {count_before:,} to {count:,}").format(**change._asdict())
+        return _("the tools, from {count_before:,} to {count:,}").format(**asdict(change))
     return _("the tools")
 
 
 def _history(change: Change) -> str:
     if not (change.earliest and change.latest):
-        return _("the history, cut from {count_before:,} messages to {count:,}").format(**change._asdict())
+        return _("the history, cut from {count_before:,} messages to {count:,}").format(**asdict(change))
     if change.kind == "last_message":
         phrase = _("the history, around message {middle:,} of {count:,} (the last of the turn before)")
     elif change.earliest == change.latest:
         phrase = _("the history, around message {middle:,} of {count:,}")
     else:
         phrase = _("the history, around message {middle:,} of {count:,} (between {earliest:,} and {latest:,})")
-    return phrase.format(middle=(change.earliest + change.latest) // 2, **change._asdict())
+    return phrase.format(middle=(change.earliest + change.latest) // 2, **asdict(change))

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from msgspec import json
+from msgspec import Struct, json
 
 HEAD, HISTORY, LINK = "tb2", "tb2_history", "tb2_link"
 MAX_SPACED_MARKS = 48
@@ -14,7 +14,7 @@ _HEAD = re.compile(r"([\w-]{4})\.([\w-]{6})\.([\w-]{6})\.([\w-]{6})\.(\d{1,9})\.
 _HISTORY = re.compile(r"([\w-]{6})\.(\d\d?|100)\.(\d{1,9})\.(\d{1,9})\.(\d{1,9})\.([\w-]*)", re.ASCII)
 
 
-class Change(NamedTuple):
+class Change(Struct, frozen=True):
     """One part of the prompt that differs from the call before. Messages are numbered from 1, as in the request."""
 
     part: str  # tools, system, settings or history; or a part of a hand-made fingerprint
