@@ -76,6 +76,8 @@ class DayRow(Struct):
     project: str
     provider: str
     day: str
+    start: str
+    end: str
     model: str | None
     requests: int
     unpriced_requests: int
@@ -90,6 +92,8 @@ class DayRow(Struct):
             project=comparison.project,
             provider=comparison.provider,
             day=row.day.isoformat(),
+            start=instant(row.start),
+            end=instant(row.end),
             model=row.model or None,
             requests=row.requests,
             unpriced_requests=row.unpriced_requests,
@@ -115,6 +119,7 @@ class Bill(Struct):
     imported_at: str
     rows: int
     bad_rows: int
+    repeated: int
     matched: int
     unmatched: int
     replaced: int
@@ -133,6 +138,7 @@ class Bill(Struct):
             imported_at=instant(bill.imported_at),
             rows=bill.rows,
             bad_rows=bill.bad_rows,
+            repeated=bill.repeated,
             matched=bill.matched,
             unmatched=bill.unmatched,
             replaced=bill.replaced,
@@ -172,7 +178,7 @@ class UnmatchedRowList(Struct):
 class ReconciliationView(ReadView):
     @documented("get_reconciliation", Reconciliation)
     def get(self, request: Request, month: str) -> HttpResponse:
-        """Billed against computed: by provider and cause, and for daily bills by UTC day and model."""
+        """Billed against computed: by provider and cause, and for daily bills by day and model."""
         projects, period = chosen_ids(request), month_in_path(month)
         days = [DayRow.of(each, row) for each in daily_bills.comparisons(projects, period) for row in each.rows]
         return reply(Reconciliation(list(map(Account.of, billing.accounts(projects, period))), days))

@@ -1,24 +1,29 @@
-"""Compares bills that charge by the day with what was recorded, by UTC day and model."""
+"""Compares bills that charge by the day with what was recorded, by the biller's day and model."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.db.models import F, Sum
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import words
 from dashboard.periods import Period
-from ingest.models import Bill, BillDay, HourlyRollup
+from dashboard.queries.billed_days import BilledDay, billed_days
+from dashboard.queries.totals import combined, grouped
+from ingest.ledger.rollups import MICROSECONDS_PER_HOUR
+from ingest.models import Bill, HourlyRollup, Request
+from ingest.models.measures import Totals, negated
+from ingest.runtime.sql import snapshot
 from pricing import causes, names
-from pricing.money import TICKS_PER_USD, close
+from pricing.money import close
+from pricing.times import moment
 
-_EPOCH = date(1970, 1, 1).toordinal()
-_CENT = TICKS_PER_USD // 100
+_MICROSECONDS_PER_DAY = 24 * MICROSECONDS_PER_HOUR
 CAUSES = words.CAUSES | {
     "not_recorded": _("Billed, with no request recorded"),
     "not_billed": _("Recorded, and not on the bill"),
@@ -29,14 +34,16 @@ CAUSES = words.CAUSES | {
 
 @dataclass
 class DayRow:
-    """One model on one UTC day: what the bill charged, and what was recorded."""
+    """One model on one of a biller's days: what the bill charged, and what was recorded."""
 
     day: date
+    start: int
+    end: int
     model: str  # empty where the bill does not name models
     billed: int = 0
-    items: int = 0  # how many of the bill's rows are summed here
+    rounding: int = 0  # how far the rounding of the bill's rows may have moved `billed`
     cost: int = 0
-    saved: int = 0
+    list_saving: int = 0
     requests: int = 0
     unpriced_requests: int = 0
 
@@ -48,14 +55,24 @@ class DayRow:
     def cause(self) -> str:
         if self.unpriced_requests:
             return causes.UNPRICED
-        rounding = self.items * _CENT // 2 if self.billed % _CENT == 0 else 0  # some bills give whole cents
-        if close(self.billed, self.cost) or (self.requests and abs(self.difference) <= rounding):
+        if self._billed_about(self.cost):
             return causes.AGREES
         if not self.requests:
             return "not_recorded"
-        if not self.items:
+        if not self.billed:
             return "not_billed"
-        return causes.AS_UNCACHED if close(self.billed, self.cost + self.saved) else causes.OTHER
+        return causes.AS_UNCACHED if self._billed_about(self.cost + self.list_saving) else causes.OTHER
+
+    def _billed_about(self, amount: int) -> bool:
+        return close(self.billed, amount) or (self.requests > 0 and abs(self.billed - amount) <= self.rounding)
+
+    @property
+    def is_utc_day(self) -> bool:
+        return self.start % _MICROSECONDS_PER_DAY == 0 and self.end - self.start == _MICROSECONDS_PER_DAY
+
+    @property
+    def hours(self) -> str:
+        return f"{moment(self.start):%m-%d %H:%M} – {moment(self.end):%m-%d %H:%M} UTC"
 
     @property
     def label(self) -> str:
@@ -102,50 +119,65 @@ class Comparison(NamedTuple):
 
 
 def comparisons(projects: tuple[int, ...], month: Period) -> list[Comparison]:
-    """A month's comparison for each project and provider. Of two bills that cover a day, the later counts."""
-    lines = BillDay.objects.filter(bill__project_id__in=projects, bill__state=Bill.State.READY, day__range=month)
-    fields = ("bill__project_id", "bill__project__name", "bill__provider", "bill_id", "day", "model", "amount")
-    latest: dict[tuple[int, str, date], int] = {}
-    charges = defaultdict(list)
-    for project, name, provider, bill, day, model, amount in lines.order_by("-bill_id", "id").values_list(*fields):
-        if latest.setdefault((project, provider, day), bill) == bill:
-            charges[name, provider, project].append((day, model, amount))
-    return [
-        Comparison(name, provider, _compare(charges[name, provider, project], _recorded(project, provider, month)))
-        for name, provider, project in sorted(charges)
-    ]
+    """A month's comparison for each project and provider that has a daily bill."""
+    bills = Bill.objects.filter(project_id__in=projects, daily=True)
+    found = []
+    with snapshot():
+        for name, provider, project in sorted(bills.values_list("project__name", "provider", "project_id").distinct()):
+            if days := billed_days(project, provider, month):
+                recorded = _recorded(project, provider, days)
+                rows = [row for day in days for row in _compare(day, recorded[day.start])]
+                found.append(Comparison(name, provider, rows))
+    return found
 
 
-def _recorded(project: int, provider: str, month: Period) -> Iterator[DayRow]:
-    first, last = ((day.toordinal() - _EPOCH) * 24 for day in month)
-    hours = HourlyRollup.objects.filter(project_id=project, provider=provider, hour__range=(first, last + 23))
-    sums: list[Sum] = [Sum(name) for name in ("cost", "saved", "requests", "unpriced_requests")]
-    for day, model, *figures in hours.annotate(day=F("hour") / 24).values_list("day", "model").annotate(*sums):
-        yield DayRow(date.fromordinal(_EPOCH + day), model, 0, 0, *figures)
+def _recorded(project: int, provider: str, days: list[BilledDay]) -> dict[int, dict[str, list[Totals]]]:
+    """By each day's start, and by model: the parts that add up to what was recorded on it."""
+    parts: dict[int, dict[str, list[Totals]]] = {day.start: defaultdict(list) for day in days}
+    first_hours = [day.start // MICROSECONDS_PER_HOUR for day in days]
+    hours = first_hours[0], days[-1].end // MICROSECONDS_PER_HOUR
+    rollups = HourlyRollup.objects.filter(project_id=project, provider=provider, hour__range=hours)
+    for (hour, model), totals in grouped(rollups, "hour", "model").items():
+        day = days[bisect_right(first_hours, hour) - 1]
+        if hour < day.end // MICROSECONDS_PER_HOUR:
+            parts[day.start][model].append(totals)
+    for day in days:  # a day in India starts at half past a UTC hour
+        for model, totals in _earlier_in_the_hour(project, provider, day.start):
+            parts[day.start][model].append(Totals._make(negated(totals)))
+        for model, totals in _earlier_in_the_hour(project, provider, day.end):
+            parts[day.start][model].append(totals)
+    return parts
 
 
-def _compare(charges: list[tuple[date, str, int]], recorded: Iterable[DayRow]) -> list[DayRow]:
-    covered = {day for day, _, _ in charges}
-    charged_days = {day for day, _, amount in charges if amount}
-    days_without_models = charged_days - {day for day, item, _ in charges if item}  # each is compared as a whole
-    rows: dict[tuple[date, tuple[str, ...]], DayRow] = {}
+def _earlier_in_the_hour(project: int, provider: str, time: int) -> Iterator[tuple[str, Totals]]:
+    if past_the_hour := time % MICROSECONDS_PER_HOUR:
+        requests = Request.objects.filter(project_id=project, provider=provider)
+        yield from grouped(requests.filter(timestamp__gte=time - past_the_hour, timestamp__lt=time), "model").items()
 
-    def row_of(day: date, model: str) -> DayRow:
-        model = "" if day in days_without_models else model
-        return rows.setdefault((day, _model_key(model)), DayRow(day, model))
 
-    for part in sorted((part for part in recorded if part.day in covered), key=lambda part: part.model):
-        row = row_of(part.day, part.model)
-        row.cost += part.cost
-        row.saved += part.saved
-        row.requests += part.requests
-        row.unpriced_requests += part.unpriced_requests
-    for day, item, amount in charges:
-        if item or amount:
-            row = row_of(day, item.rpartition("|")[2].partition(",")[0].strip())  # OpenAI's "batch | gpt-5, input"
-            row.billed += amount
-            row.items += 1
-    return sorted(rows.values(), key=lambda row: (row.day, row.model))
+def _compare(day: BilledDay, recorded: dict[str, list[Totals]]) -> list[DayRow]:
+    names_models = any(charge.model for charge in day.charges)
+    as_a_whole = not names_models and any(charge.amount for charge in day.charges)
+    rows: dict[tuple[str, ...], DayRow] = {}
+
+    def row_of(model: str) -> DayRow:
+        model = "" if as_a_whole else model
+        return rows.setdefault(_model_key(model), DayRow(day.day, day.start, day.end, model))
+
+    for model in sorted(recorded):
+        totals = combined(recorded[model])
+        if totals.requests:
+            row = row_of(model)
+            row.cost += totals.cost
+            row.list_saving += totals.list_saving
+            row.requests += totals.requests
+            row.unpriced_requests += totals.unpriced_requests
+    for charge in day.charges:
+        if charge.model or charge.amount:
+            row = row_of(charge.model.rpartition("|")[2].partition(",")[0].strip())  # OpenAI's "batch | gpt-5, input"
+            row.billed += charge.amount
+            row.rounding += charge.rounding
+    return sorted(rows.values(), key=lambda row: row.model)
 
 
 @lru_cache(4096)

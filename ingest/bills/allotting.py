@@ -1,7 +1,7 @@
 """Which request each row of a bill pays for. It depends only on what is stored, never on what came first."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
@@ -27,8 +27,11 @@ class Allotment(NamedTuple):
     states: dict[BillRow, str]
 
 
-def allot(lines: Iterable[BillRow], entries: Iterable[Entry]) -> Allotment:
-    """Give it every row and every request that are tied together by their ids."""
+def allot(lines: Iterable[BillRow], entries: Iterable[Entry], unbilled: Callable[[Entry], Entry]) -> Allotment:
+    """Give it every row and every request that are tied together by their ids.
+
+    `unbilled` gives a request as it is with no bill, since a bill can change the provider and cost that rank retries.
+    """
     named, rows = defaultdict(list), defaultdict(list)
     for entry in entries:
         for name in entry.ids:
@@ -41,6 +44,8 @@ def allot(lines: Iterable[BillRow], entries: Iterable[Entry]) -> Allotment:
         in_force = _rows_in_force(same)
         result.states.update(dict.fromkeys(same, BillLine.REPLACED) | dict.fromkeys(in_force, BillLine.UNMATCHED))
         candidates = [entry for entry in named[name] if _may_bill(provider, name, entry)]
+        if len(candidates) > 1:
+            candidates = [unbilled(entry) if entry.bill else entry for entry in candidates]
         if candidates and sum(line.amount for line in in_force) >= 0:
             matches.append((in_force, candidates))
     for in_force, candidates in sorted(matches, key=_order_of_choosing):
@@ -59,8 +64,12 @@ def _rows_in_force(lines: list[BillRow]) -> list[BillRow]:
     """The latest bill's rows for an id replace those before, unless they only refund some of them."""
     in_force: list[BillRow] = []
     for _, rows in groupby(lines, attrgetter("bill_id")):
-        refunded = {(line.timestamp, line.amount) for line in in_force}  # exports that overlap both hold a refund
-        in_force += [line for line in rows if (line.timestamp, line.amount) not in refunded]
+        refunded = Counter((line.timestamp, line.amount) for line in in_force)
+        for line in rows:
+            if refunded[line.timestamp, line.amount]:  # exports that overlap both hold a refund
+                refunded[line.timestamp, line.amount] -= 1
+            else:
+                in_force.append(line)
         if any(line.amount >= 0 for line in in_force):
             break
     return in_force

@@ -16,8 +16,8 @@ class RowError(Exception):
 class BillError(Exception):
     """Nothing was imported.
 
-    `setting` names the field of `Settings` that would settle it, and `header` has the columns to choose from.
-    `problems` are bad rows that help to explain it.
+    `setting` names the field of `Settings` that would settle it, and `choices` are the columns, sheets or words to
+    choose from. `problems` are bad rows that help to explain it.
     """
 
     def __init__(
@@ -25,13 +25,13 @@ class BillError(Exception):
         code: Code,
         *,
         setting: str = "",
-        header: Sequence[str] = (),
+        choices: Sequence[str] = (),
         problems: Sequence[Message] = (),
         **parameters: str | int,
     ) -> None:
         super().__init__(code)
         self.message = message(code, **parameters)
-        self.setting, self.header, self.problems = setting, header, problems
+        self.setting, self.choices, self.problems = setting, choices, problems
 
     def __str__(self) -> str:
         return paragraph([self.message, *self.problems])

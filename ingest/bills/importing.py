@@ -1,60 +1,95 @@
 """Stores, applies and removes bills, a page at a time so that ingest goes on. Each step is safe to repeat."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from datetime import date, timedelta
-from hashlib import blake2b
+from enum import Enum, auto
 from itertools import islice
 
+from django.utils.translation import gettext_lazy as _
+
 from ingest.bills.errors import BillError
-from ingest.bills.files.reader import MAX_BILL_USD, BillReader, Charge
+from ingest.bills.files.reader import Charge
 from ingest.bills.matching import LINE_COLUMNS, match, requests_named
 from ingest.bills.messages import Code
+from ingest.bills.summary import Summary
 from ingest.ledger.costing import Costing
 from ingest.ledger.locks import writing
-from ingest.models import Bill, BillDay, BillLine
+from ingest.models import Author, Bill, BillDay, BillLine, Change
 from ingest.runtime import jobs, sql
 from ingest.runtime.locks import exclusive
 from ingest.times import now
 from pricing import book
-from pricing.money import TICKS_PER_USD
-from pricing.times import moment
 
 PAGE = 1000
-MAX_DAILY_SUMS = 50_000
-MAX_ROWS_FOR_ID = 100  # an id's rows are settled together, in memory
 Progress = Callable[[int, int], object]
 
 
-def store_bill(project_id: int, provider: str, name: str, reader: BillReader) -> tuple[Bill, bool]:
-    """Stores a file's charges, and returns the bill and whether it is new. No request changes until `apply_bill`.
+class Outcome(Enum):
+    """What importing a file does, given the bills that the project has."""
+
+    NEW = auto()
+    UNCHANGED = auto()
+    RESUMED = auto()  # an earlier import of it has not finished
+    READ_AGAIN = auto()  # version 0.1.0 imported it, and kept less of it
+
+
+OUTCOMES = {
+    Outcome.UNCHANGED: _("This bill was imported before, so nothing changed."),
+    Outcome.RESUMED: _("An earlier import of this bill had not finished. This one applies the rest of its rows."),
+    Outcome.READ_AGAIN: _("This bill was imported before, by version 0.1.0. It has been read again in its place."),
+}
+
+
+def earlier_import(project_id: int, summary: Summary) -> tuple[Bill | None, Outcome]:
+    bills = Bill.objects.filter(project_id=project_id).exclude(state=Bill.State.READING)
+    if bill := bills.filter(digest=summary.digest).first():
+        return bill, Outcome.RESUMED if bill.state == Bill.State.MATCHING else Outcome.UNCHANGED
+    for bill in bills.filter(digest__in=summary.old_digests):
+        if bill.daily or any(note["code"] == Code.DUPLICATE_ROWS for note in bill.notes):
+            return bill, Outcome.READ_AGAIN
+    return None, Outcome.NEW
+
+
+def store_bill(project_id: int, name: str, summary: Summary, by: Author) -> tuple[Bill, Outcome]:
+    """Stores a file's charges. They reach no request until `apply_bill`.
 
     A crash here leaves the bill in `READING`, where it counts for nothing, and the project's next import removes it.
     """
-    rows, amount, digest = _summarize(provider, reader)
     with exclusive(f"bills-{project_id}") as held:
         if not held:
             raise BillError(Code.BUSY)
-        for interrupted in Bill.objects.filter(project_id=project_id, state=Bill.State.READING):
-            remove_bill(interrupted.pk)
-        if known := Bill.objects.filter(project_id=project_id, digest=digest).first():
-            if known.state == Bill.State.REMOVING:
-                raise BillError(Code.BEING_REMOVED)
-            return known, False
-        days = _by_day(reader) if reader.daily else {}
-        bill = Bill(project_id=project_id, provider=provider, name=name, digest=digest, daily=reader.daily)
-        bill.rows, bill.amount, bill.imported_at = rows, amount, now()
-        bill.notes, bill.problems, bill.bad_rows = reader.notes(), reader.problems, reader.bad_rows
+        earlier, outcome = earlier_import(project_id, summary)
+        if earlier and earlier.state == Bill.State.REMOVING:
+            raise BillError(Code.BEING_REMOVED)
+        if earlier and outcome is Outcome.READ_AGAIN:
+            Bill.objects.filter(pk=earlier.pk).update(state=Bill.State.READING)
+        for unfinished in Bill.objects.filter(project_id=project_id, state=Bill.State.READING):
+            remove_bill(unfinished.pk)
+        if earlier and outcome is not Outcome.READ_AGAIN:
+            return earlier, outcome
+        # A bill that is read again keeps its id, and so still gives way to later bills.
+        bill = Bill(pk=earlier.pk if earlier else None, project_id=project_id, name=name)
+        _store(bill, summary, by)
+    return bill, outcome
+
+
+def _store(bill: Bill, summary: Summary, by: Author) -> None:
+    reader = summary.reader
+    bill.provider, bill.digest, bill.daily, bill.imported_at = summary.provider, summary.digest, reader.daily, now()
+    bill.rows, bill.amount, bill.repeated = summary.rows, summary.amount, summary.repeated
+    bill.notes, bill.problems, bill.bad_rows = summary.notes, reader.problems, reader.bad_rows
+    with writing(bill.project_id):
         bill.save()
-        if not bill.daily:
-            _store_lines(bill, reader)
-        with writing(project_id):
-            BillDay.objects.bulk_create(
-                BillDay(bill=bill, day=day, model=model, amount=charged) for (day, model), charged in days.items()
-            )
-            bill.state = Bill.State.READY if bill.daily else Bill.State.MATCHING
-            bill.save(update_fields=["state"])
-    return bill, True
+    if not bill.daily:
+        _store_lines(bill, reader)
+        ids = BillLine.objects.filter(bill_id=bill.pk).values("request_id").distinct().count()
+        bill.rounding = reader.rounding * round(bill.rows / ids)  # some bills give input and output a row each
+    with writing(bill.project_id):
+        BillDay.objects.bulk_create(summary.days.rows(bill, reader.rounding), batch_size=PAGE)
+        bill.state = Bill.State.READY if bill.daily else Bill.State.MATCHING
+        bill.save(update_fields=["state", "rounding"])
+        Change.log(
+            Change.Kind.IMPORTED_BILL, by, bill.project, name=bill.name, provider=bill.provider, amount=bill.amount
+        )
 
 
 def _store_lines(bill: Bill, charges: Iterable[Charge]) -> None:
@@ -96,67 +131,6 @@ def remove_bill(bill_id: int) -> None:
         done += len(page)
         jobs.progress(done, bill.rows)
     bill.delete()
-
-
-def _summarize(provider: str, reader: BillReader) -> tuple[int, int, str]:
-    """Reads the whole file, and returns the number of charges, their sum and their digest.
-
-    The digest is a sum of each charge's hash, so a file that was sorted or saved again has the same one.
-    """
-    rows = amount = absolute_amount = digest = 0
-    charges = _without_duplicates(reader) if reader.equal_rows_are_copies else reader
-    for charge in charges:
-        key = (_day_of(charge), charge.model.lower()) if reader.daily else charge.request_id
-        digest += int.from_bytes(blake2b(f"{provider}\n{key}\n{charge.amount}".encode(), digest_size=16).digest())
-        rows += 1
-        amount += charge.amount
-        absolute_amount += abs(charge.amount)
-    if not rows:
-        raise BillError(Code.NO_CHARGES, problems=reader.problems[:3])
-    if absolute_amount > MAX_BILL_USD * TICKS_PER_USD:
-        raise BillError(Code.TOTAL_TOO_LARGE, setting="rate", limit=MAX_BILL_USD)
-    return rows, amount, f"{digest:x}"
-
-
-def _without_duplicates(reader: BillReader) -> Iterator[Charge]:
-    """Skips rows that repeat an earlier one, as when overlapping exports were pasted together.
-
-    It notes their lines in the reader, which then skips them on each later pass.
-    """
-    seen: set[int] = set()
-    rows_per_id = bytearray(2**23)  # indexed by the id's hash, so that memory does not grow with the ids
-    for charge in reader:
-        if charge.request_id:
-            slot = hash(charge.request_id) % len(rows_per_id)
-            rows_per_id[slot] += 1
-            if rows_per_id[slot] > MAX_ROWS_FOR_ID:
-                header = reader.table.header
-                raise BillError(
-                    Code.COMMON_ID, setting="id_column", header=header, line=charge.number, limit=MAX_ROWS_FOR_ID
-                )
-        if charge.row_hash in seen:
-            reader.duplicate_lines.add(charge.number)
-        else:
-            seen.add(charge.row_hash)
-            yield charge
-
-
-def _day_of(charge: Charge) -> date:
-    return moment(charge.timestamp or 0).date()
-
-
-def _by_day(charges: Iterable[Charge]) -> Counter[tuple[date, str]]:
-    """Sums a daily bill by day and model. A day between its first and last that has no row gets a 0."""
-    sums: Counter[tuple[date, str]] = Counter()
-    for charge in charges:
-        sums[_day_of(charge), charge.model] += charge.amount
-        if len(sums) > MAX_DAILY_SUMS:
-            raise BillError(Code.TOO_MANY_DAYS, limit=MAX_DAILY_SUMS)
-    days = {day for day, _ in sums}
-    first, last = min(days), max(days)
-    for day in {first + timedelta(n) for n in range((last - first).days)} - days:
-        sums[day, ""] = 0
-    return sums
 
 
 def _pages(charges: Iterable[Charge]) -> Iterator[list[Charge]]:

@@ -43,7 +43,7 @@ def match_recorded(project: ProjectSettings, recorded: Recorded, costing: Costin
 def match(project: ProjectSettings, ids: set[str], costing: Costing, billed: Iterable[Entry] = ()) -> None:
     """Matches the rows with these ids again. The `billed` requests lose their charge if no row gives them one."""
     lines, entries = _tied(project.id, ids, billed)
-    charges, states = allot(lines, entries)
+    charges, states = allot(lines, entries, unbilled=lambda entry: costing.billed(entry, 0, None))
     changes: list[Change] = []
     for entry in entries:
         bill, amount = charges.get(entry.id, (0, None))

@@ -1,4 +1,4 @@
-"""Imported bills. Of a file, only the ids, times, models and amounts are kept."""
+"""Imported bills. Of a file, only the ids, times, models and amounts are kept, and a hash of a daily row's account."""
 
 from django.db import models
 from django.db.models import Q
@@ -30,6 +30,8 @@ class Bill(models.Model):
 
     rows = models.BigIntegerField()
     amount = models.BigIntegerField()
+    rounding = models.BigIntegerField(default=0)  # how far rounding may have moved one request's charge
+    repeated = models.BigIntegerField(default=0)  # rows that repeat an earlier one in every cell
     matched = models.BigIntegerField(default=0)
     matched_amount = models.BigIntegerField(default=0)
     unmatched = models.BigIntegerField(default=0)
@@ -64,9 +66,13 @@ class BillLine(models.Model):
 
 
 class BillDay(models.Model):
-    """What a daily bill charges for one model on one UTC day. A day with no charge has one row, of 0."""
+    """What a daily bill charges for one model over one of its days, or hours. A day with no charge has a row of 0."""
 
     bill = models.ForeignKey(Bill, models.CASCADE, related_name="days")
-    day = models.DateField()
+    day = models.DateField()  # in the bill's own time zone
+    start = models.BigIntegerField()  # microseconds since 1970
+    end = models.BigIntegerField()  # not included
+    account = models.TextField()  # a column's name and a hash, such as `workspace:5f3a…`; empty if it does not say
     model = models.TextField()  # as the bill writes it; empty if it does not say
     amount = models.BigIntegerField()
+    rounding = models.BigIntegerField()  # how far the rounding of the file's rows may have moved the amount

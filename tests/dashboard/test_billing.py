@@ -10,9 +10,14 @@ from tests.events import MODEL, MONTH, RATES, START, event
 
 @pytest.fixture
 def upload(admin_client, project):
-    def post(text, client=admin_client, **fields):
-        data = {"file": SimpleUploadedFile("bill.csv", text.encode()), "project": "shop", "provider": "anthropic"}
-        reply = client.post("/billing/import", data | fields)
+    def post(text, client=admin_client, agree=True, **fields):
+        def send(**more):
+            data = {"file": SimpleUploadedFile("bill.csv", text.encode()), "project": "shop", "provider": "anthropic"}
+            return client.post("/billing/import", data | fields | more)
+
+        reply = send()
+        if agree and reply.context and reply.context.get("preview"):
+            reply = send(agreed=reply.context["preview"]["agreement"])
         jobs.run_waiting()
         return reply
 
@@ -78,11 +83,11 @@ def test_a_wrong_import_can_be_removed(send, upload, api, admin_client):
     assert api("requests/a")["billed_cost"] == "1" and not Bill.objects.exists()
 
 
-def test_only_members_import_into_a_project(upload, client, project):
+def test_only_editors_import_into_a_project(upload, client, project):
     client.force_login(user := User.objects.create(username="member"))
-    Project.objects.create(name="theirs").members.add(user)
+    Project.objects.create(name="theirs").members.add(user, through_defaults={"role": "editor"})
     assert "project" in upload("id,cost\na,1", client).context["form"].errors
-    project.members.add(user)
+    project.members.add(user, through_defaults={"role": "editor"})
     assert upload("id,cost\na,1", client).status_code == 302
 
 
@@ -149,9 +154,3 @@ def test_each_findings_link_lists_and_adds_up_only_its_own_requests(send, admin_
         logs = admin_client.get("/logs", {"provider": "anthropic", "month": MONTH} | finding.query).context
         assert len(logs["page"].entries) == logs["totals"].requests == finding.totals.requests
         assert logs["totals"].billed == finding.totals.billed
-
-
-@pytest.mark.parametrize(("column", "billed"), [("usage_date_utc", "2"), ("date", "4")])
-def test_equal_rows_of_a_daily_bill_are_copies_only_in_a_makers_export(upload, api, column, billed):
-    upload(f"{column},model,cost_usd\n" + "2026-08-15,m,2\n" * 2)
-    assert [row[2] for row in days(api)] == [billed]

@@ -1,16 +1,17 @@
 from django.contrib import messages
+from django.db import transaction
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from dashboard.access import stay_in_demo, visible_ids
+from dashboard.access import require_editor, stay_in_demo, visible_ids
 from dashboard.api.billing import After
 from dashboard.periods import Period
 from dashboard.queries import billing
-from ingest.bills.messages import paragraph, sentence
-from ingest.models import Bill, Job
+from ingest.bills.messages import sentence, split_notes
+from ingest.models import Bill, Change, Job
 from ingest.runtime import jobs
 
 
@@ -19,9 +20,11 @@ def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
     stay_in_demo(request, bill.project)
     lines, after = billing.unmatched_lines(bill, After(request.GET).line(), 50)
     last_day = bill.days.aggregate(last=Max("day"))["last"] if bill.daily else billing.day_of_a_match(bill)
+    notes, warnings = split_notes(bill.notes)
     context = {
         "bill": bill,
-        "notes": paragraph(bill.notes),
+        "notes": notes,
+        "warnings": warnings,
         "problems": [sentence(problem) for problem in bill.problems],
         "lines": lines,
         "after": after,
@@ -40,6 +43,7 @@ def _has_job(bill: Bill) -> bool:
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    require_editor(request, bill.project)
     jobs.enqueue(Job.Kind.MATCH_BILL, request.user, bill_id=bill.pk)
     return redirect("bill", pk)
 
@@ -47,7 +51,11 @@ def resume(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
-    Bill.objects.filter(pk=pk).update(state=Bill.State.REMOVING)
-    jobs.enqueue(Job.Kind.REMOVE_BILL, request.user, bill_id=bill.pk)
+    require_editor(request, bill.project)
+    with transaction.atomic():
+        if Bill.objects.filter(pk=pk).exclude(state=Bill.State.REMOVING).update(state=Bill.State.REMOVING):
+            about = {"name": bill.name, "provider": bill.provider, "amount": bill.amount}
+            Change.log(Change.Kind.REMOVED_BILL, request.user, bill.project, **about)
+        jobs.enqueue(Job.Kind.REMOVE_BILL, request.user, bill_id=bill.pk)
     messages.success(request, _("The bill is being removed. Its requests get their earlier figures back."))
     return redirect("billing")

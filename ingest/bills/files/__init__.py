@@ -1,1 +1,1 @@
-"""Reads billers' CSV files into charges."""
+"""Reads billers' files into charges."""

@@ -1,30 +1,15 @@
-"""Amounts as billers and spreadsheets write them, and the units that they are in."""
+"""Amounts as billers and spreadsheets write them."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
 
 from ingest.bills.errors import BillError, RowError
+from ingest.bills.files.units import UNIT, normalized, unit_in
 from ingest.bills.messages import Code
 
-_CODES = """usd eur gbp cny rmb jpy krw inr rub chf cad aud nzd hkd twd sgd brl mxn ars clp sek nok dkk pln czk huf ron
-    try uah ils aed sar zar ngn thb vnd idr myr php pkr bdt egp""".split()  # noqa: SIM905
-_SYNONYMS = {
-    "USD": "$ us$ dollar dollars usdollars 美元",
-    "EUR": "€ euro euros",
-    "GBP": "£",
-    "CNY": "rmb yuan 元 人民币 cn¥",
-    "credits": "credit credits quota points 额度 积分 点数",
-    "cents": "cent cents ¢",
-    "micros": "micros",
-    "unreadable": "\ufffd",
-}
-_UNITS = {code: code.upper() for code in _CODES}
-_UNITS |= {synonym: unit for unit, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
-_SIGNS = r"(?:us|[acrs]|ca|au|hk|nt|nz|mx)?\$|(?:cn)?¥|[¢£₠-⃀฿\ufffd]|美元|人民币|元|额度|积分|点数"
-_UNIT = re.compile(rf"(?<![a-z])(?:{'|'.join(filter(str.isalpha, _UNITS))})(?![a-z])|{_SIGNS}")
-_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
+has_digit = re.compile(r"[0-9]").search
+_is_count = re.compile(r"([0-9]{1,15}|[0-9]{1,3}(?:[,. '’][0-9]{3}){1,4})(?:[.,]0{1,2})?").fullmatch
 _is_plain = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]{1,40})?").fullmatch
 _is_ambiguous = re.compile(r"-?[1-9][0-9]{0,2}([.,])[0-9]{3}").fullmatch  # 1.234, or 1,234
 # For each decimal mark, whether a number can be read with it.
@@ -37,36 +22,9 @@ _FITS_MARK = {
 }
 
 
-def _normalized(text: str) -> str:
-    """In lower case, with camelCase split and full-width letters made plain: `costUSD` gives `cost usd`."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", text))
-    return words.lower().replace("−", "-")
-
-
-def unit_in(text: str) -> str:
-    """The unit that a text names, such as `EUR` for `€2`. Any other outranks USD, so `cost_usd_cents` is in cents."""
-    units = [_UNITS.get(name, name.upper()) for name in _UNIT.findall(_normalized(text))]
-    return max(units, key=lambda unit: unit != "USD", default="")
-
-
-def unit_of_column(name: str) -> str:
-    """Also takes any word in brackets for a unit, so that `Cost (XOF)` is never read as USD."""
-    if unit := unit_in(name):
-        return unit
-    bracketed = _BRACKETS.search(_normalized(name))
-    return bracketed[1].strip() if bracketed else ""
-
-
-def without_unit(name: str) -> str:
-    """`Cost in EUR` and `cost (XOF)` both leave `cost`, and some spaces."""
-    name = _BRACKETS.sub("", _normalized(name))
-    name = _UNIT.sub("", name).replace("_", " ")
-    return re.sub(r"\bin\b", "", name)
-
-
 def _digits(text: str) -> str:
     """The number without its unit, and with any minus sign in front: `($1,200.50)` gives `-1,200.50`."""
-    digits = _UNIT.sub("", _normalized(text)).strip().removeprefix("'")
+    digits = UNIT.sub("", normalized(text)).strip().removeprefix("'")
     if digits == "-" and unit_in(text):  # zero, in a spreadsheet's accounting format
         return "0"
     if digits.endswith("-") or (digits.startswith("(") and digits.endswith(")")):  # as accountants write a credit
@@ -76,6 +34,10 @@ def _digits(text: str) -> str:
 
 def _possible_marks(digits: str) -> list[str]:
     return [mark for mark, fits in _FITS_MARK.items() if fits(digits)]
+
+
+def is_amount(text: str) -> bool:
+    return len(text) < 80 and bool(_possible_marks(_digits(text)))
 
 
 def decimal_mark(text: str) -> str:
@@ -100,3 +62,11 @@ def read_amount(text: str, mark_of_file: Callable[[], str]) -> tuple[Decimal, st
         raise BillError(Code.AMBIGUOUS_AMOUNT, setting="decimal", amount=digits)
     ungrouped = re.sub(rf"[^-+0-9e{mark}]", "", digits)
     return Decimal(ungrouped.replace(",", ".")), unit_in(text)
+
+
+def read_count(text: str) -> Decimal:
+    """A whole number, so `1,234` and `1.234` are both in the thousands."""
+    if count := _is_count(normalized(text[:80])):
+        return Decimal(re.sub(r"\D", "", count[1]))
+    number, _ = read_amount(text, lambda: ".")  # such as 2E+06
+    return number

@@ -1,21 +1,26 @@
-"""Dates as billers and spreadsheets write them. One with no zone is in UTC."""
+"""Dates and time zones as billers and spreadsheets write them."""
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
 from ingest.bills.errors import RowError
 from ingest.bills.messages import Code
 from ingest.times import parse_time
+from pricing.times import moment
 
 DAY_FIRST, MONTH_FIRST = ORDERS = ("day-first", "month-first")
 _CLOCK = re.compile(
-    r"[ ,T]+(?:at )?(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(?:Z|UTC|GMT)? ?([-+]\d\d(?::?\d\d)?)?(?: UTC)?$",
+    r"[ ,T]+(?:at )?(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT)? ?([-+]\d\d?(?::?\d\d)?)?( UTC)?$",
     re.I,
 )
+_OFFSET = re.compile(r"(?:^|UTC|GMT) ?([-+])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?(?![0-9.])", re.I)
+_ZONE_NAME = re.compile(r"\b[A-Z][A-Za-z]{1,20}(?:/[A-Z][-A-Za-z_]{1,30}){1,2}")
 _DEFAULTS = datetime(2004, 1, 1), datetime(2008, 3, 3)
 _is_serial = re.compile(r"[3-7][0-9]{4}([.,][0-9]+)?").fullmatch  # a spreadsheet's count of days
 _is_grouped_unix_time = re.compile(r"[0-9]{1,3}([,. ][0-9]{3}){3}").fullmatch  # with thousands marked
@@ -62,14 +67,31 @@ def date_order(text: str) -> str:
     return ""
 
 
-def read_time(text: str, order_of_file: Callable[[], str]) -> int:
-    """Microseconds since 1970. `order_of_file` is asked only about a date that could be read in two ways."""
+def zone_in(text: str) -> tzinfo | None:
+    """The time zone that a text names, as in `Date (UTC+8)`, `+08:00` or `Times are in Asia/Shanghai`."""
+    if offset := _OFFSET.search(text):
+        sign, hours, minutes = offset.groups("0")
+        return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
+    for name in _ZONE_NAME.findall(text.replace("北京时间", " Asia/Shanghai "))[:10]:
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(name)
+    return UTC if re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]| ?[-+])", text, re.I) else None
+
+
+def read_time(text: str, order_of_file: Callable[[], str], zone: tzinfo) -> datetime:
+    """The time in the zone that is written with it, or else in `zone`.
+
+    `order_of_file` is asked only about a date that could be read in two ways.
+    """
+    if not parse_time(text) and len(text) < 60:
+        text = _as_iso(" ".join(text.split()), order_of_file)
     timestamp = parse_time(text)
-    if not timestamp and len(text) < 60:
-        timestamp = parse_time(_as_iso(" ".join(text.split()), order_of_file))
     if not timestamp:
         raise RowError(Code.BAD_DATE)
-    return timestamp
+    if text.replace(".", "", 1).isdecimal():  # Unix time
+        return moment(timestamp).astimezone(zone)
+    time = datetime.fromisoformat(text.upper())
+    return time if time.tzinfo else time.replace(tzinfo=zone)
 
 
 def _as_iso(text: str, order_of_file: Callable[[], str]) -> str:
@@ -95,10 +117,14 @@ def _as_iso(text: str, order_of_file: Callable[[], str]) -> str:
 def _iso_clock(clock: re.Match[str] | None) -> str:
     if not clock:
         return "00:00"
-    hours, minutes_and_seconds, am_or_pm, offset = clock.groups("")
+    hours, minutes_and_seconds, am_or_pm, utc_before, offset, utc_after = clock.groups("")
     hour = int(hours)
     if am_or_pm:
         hour %= 12
     if am_or_pm.upper() == "PM":
         hour += 12
+    if offset:
+        offset = re.sub(r"(?<=[-+])(?=\d(?::|$))", "0", offset)  # GMT+8
+    elif utc_before or utc_after:
+        offset = "Z"
     return f"{hour:02}{minutes_and_seconds}{offset}"

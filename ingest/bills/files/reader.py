@@ -1,39 +1,36 @@
 """Turns a bill's rows into charges in USD."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache, lru_cache, partial
+from hashlib import blake2b
 from typing import NamedTuple
 
 from ingest.bills.errors import BillError, RowError
-from ingest.bills.files import amounts, columns, dates
-from ingest.bills.files.table import Opener, Table
+from ingest.bills.files import amounts, columns, headers
+from ingest.bills.files.kinds import Kind, kind_of, read_kind
+from ingest.bills.files.periods import Period
+from ingest.bills.files.settings import CHARGES, MARKS, MAX_RATE, Settings
+from ingest.bills.files.table import cell_at, find_table
+from ingest.bills.files.text import Opener
+from ingest.bills.files.timing import Timing
+from ingest.bills.files.units import Currency
 from ingest.bills.messages import Code, Message, message
 from ingest.calls.event import MAX_NAME
 from pricing.money import MAX_REQUEST_USD, plain, to_ticks
+from pricing.times import microseconds
 
 MAX_BILL_USD = 100_000_000
 MAX_PROBLEMS = 100
-MAX_RATE = 1_000_000
-MARKS = {"point": ".", "comma": ","}
 _is_total = re.compile(
     r"(?:(?:grand |sub-? ?)?tota(?:l[es]?|al)|sum(?:me)?|gesamt(?:summe)?|итого|[合总小][计計])(?:$|[\s:：(（])", re.I
 ).match
-_is_refund = re.compile(r"refund(?:ed)?|退款|退还", re.I).fullmatch
 _NEW_API_REFUND = "6"  # its logs number their types, and count in credits
 _has_control_character = re.compile(r"[\x00-\x1f\x7f]").search
 _is_rounded = re.compile(r"\d([.,]\d+)?E\+\d+", re.I).fullmatch
-
-
-class Settings(NamedTuple):
-    """The user's answers to what a file leaves in doubt."""
-
-    id_column: str = ""
-    cost_column: str = ""
-    rate: Decimal | None = None  # USD for one of the bill's units
-    decimal: str = ""  # a key of MARKS
-    dates: str = ""  # one of `dates.ORDERS`
 
 
 class Charge(NamedTuple):
@@ -42,7 +39,10 @@ class Charge(NamedTuple):
     timestamp: int | None
     model: str
     amount: int
+    kind: Kind
     row_hash: int  # of all its cells
+    period: Period | None = None  # on a daily bill
+    account: str = ""  # on a daily bill: which workspace or key, such as `workspace:` and a hash
 
 
 class BillReader:
@@ -56,27 +56,25 @@ class BillReader:
             raise BillError(Code.BAD_RATE, setting="rate", limit=MAX_RATE)
         picked = settings.id_column, settings.cost_column
         self.settings = settings
-        self.table = Table(opener, partial(columns.count_known, picked=picked))
-        self.columns = columns.find(self.table.header, *picked)
+        self.table = find_table(opener, partial(headers.count_known, picked=picked), settings.sheet)
+        self.columns = columns.find(self.table, *picked)
         self.daily = self.columns.id is None
-        self.equal_rows_are_copies = not self.daily or columns.is_grouped(self.table.header)
+        self._timing = Timing(self.table, self.columns, settings)
+        header, title = self.table.header, f"{self.table.title} {self.table.sheet.formats}"
+        self._currency = Currency(header[self.columns.cost], self._other_cells(header), title, settings.rate)
+        self._decimal_mark = cache(self._find_decimal_mark)
+        self._decimals = 0  # the most that any amount is written with
+        self._start_over()
+
+    def _start_over(self) -> None:
         self.problems: list[Message] = []
         self.bad_rows = 0
-        self.duplicate_lines: set[int] = set()  # these are skipped; the importer finds them
-        self._unit = ""  # of the amounts so far
-        self._time_note: Message | None = None  # why a row's time was first left out
-        self._column_unit = amounts.unit_of_column(self.table.header[self.columns.cost])
-        self._title_unit = ""
-        if not self._column_unit and self.columns.unit is None:
-            self._title_unit = _unit_in_prose(self.table.title)
-        self._decimal_mark = cache(self._find_decimal_mark)
-        self._date_order = cache(self._find_date_order)
+        self.stated_totals: list[int] = []  # what the file's own total rows say
+        self._kinds: Counter[Kind] = Counter()
 
     def __iter__(self) -> Iterator[Charge]:
-        self.problems, self.bad_rows = [], 0
+        self._start_over()
         for number, cells in self.table:
-            if number in self.duplicate_lines:
-                continue
             try:
                 if isinstance(cells, RowError):
                     raise cells
@@ -90,15 +88,24 @@ class BillReader:
                 if len(self.problems) < MAX_PROBLEMS:
                     self.problems.append(error.message | {"line": number})
 
+    @property
+    def rounding(self) -> int:
+        """How far rounding may have moved one row: half a cent, if no amount has more decimals. Ask after reading."""
+        if self.columns.tokens is not None:
+            return 0
+        fewest = 0 if self._currency.unit in ("JPY", "KRW", "cents", "credits", "micros") else 2
+        step = Decimal(1).scaleb(-max(self._decimals, fewest))
+        return to_ticks(step * (self.settings.rate or 1) / 2)
+
     def notes(self) -> list[Message]:
-        """How the file was read: its columns, its unit, and what was left out. Ask after reading it through."""
+        """How the file was read: its columns, its unit, and what was not a plain charge. Ask after reading."""
         notes = [self._key_note(), self._cost_note(), self._unit_note()]
-        if self._time_note:
-            notes.append(self._time_note)
-        if self.duplicate_lines:
-            count, first_line = len(self.duplicate_lines), min(self.duplicate_lines)
-            notes.append(message(Code.DUPLICATE_ROWS, count=count, first_line=first_line))
-        return notes
+        if self.table.sheet.name:
+            notes.insert(0, message(Code.SHEET, sheet=self.table.sheet.name))
+        if self._timing.note:
+            notes.append(self._timing.note)
+        counted = {Kind.REFUND: Code.REFUNDS, Kind.NO_CHARGE: Code.NO_CHARGE_ROWS, Kind.PAYMENT: Code.PAYMENTS}
+        return notes + [message(code, count=self._kinds[kind]) for kind, code in counted.items() if self._kinds[kind]]
 
     def _key_note(self) -> Message:
         if self.columns.id is None:
@@ -106,118 +113,123 @@ class BillReader:
         return message(Code.ID_COLUMN, column=self.table.header[self.columns.id])
 
     def _cost_note(self) -> Message:
-        column = self.table.header[self.columns.cost]
-        if self.columns.byok is None:
-            return message(Code.COST_COLUMN, column=column)
-        return message(Code.COST_COLUMNS, column=column, other_column=self.table.header[self.columns.byok])
+        header, column = self.table.header, self.table.header[self.columns.cost]
+        if self.columns.tokens is not None:
+            return message(Code.COST_PRODUCT, column=column, other_column=header[self.columns.tokens])
+        if self.columns.byok is not None:
+            return message(Code.COST_COLUMNS, column=column, other_column=header[self.columns.byok])
+        return message(Code.COST_COLUMN, column=column)
 
     def _unit_note(self) -> Message:
-        if self.settings.rate is None:
-            return message(Code.IN_USD)
-        if not self._unit:
-            return message(Code.CONVERTED_UNNAMED, rate=plain(self.settings.rate))
-        return message(Code.CONVERTED, rate=plain(self.settings.rate), unit=self._unit)
+        unit, rate = self._currency.unit, self.settings.rate
+        if rate is None:
+            return message(Code.IN_USD if unit else Code.TAKEN_AS_USD)
+        if not unit:
+            return message(Code.CONVERTED_UNNAMED, rate=plain(rate))
+        return message(Code.CONVERTED, rate=plain(rate), unit=unit)
 
     def _charge(self, number: int, cells: list[str]) -> Charge | None:
-        """Reads one row. A total row gives None."""
+        """Reads one row. A total row or a payment gives None."""
         if len(cells) > len(self.table.header):
+            self._currency.check_note(" ".join(cells[len(self.table.header) :]))
             raise RowError(Code.TOO_MANY_CELLS, cells=len(cells), columns=len(self.table.header))
-        request_id, cost, byok, time, model, currency, kind = (_cell(cells, position) for position in self.columns)
-        key = time if self.daily else request_id
-        if _is_total(key or next(cell for cell in cells if cell)):
+        key = cell_at(cells, self.columns.time if self.daily else self.columns.id)
+        model = " ".join(cell_at(cells, self.columns.model).split())[:MAX_NAME]
+        if _is_total(key or next(cell for cell in cells if cell)) or (self.daily and _is_total(model)):
+            self._read_total(cells)
             return None
-        is_note = len(cells) == 1 and " " in cells[0]  # such as "All amounts in EUR"
-        if is_note and not self._column_unit:
-            self._check_unit(_unit_in_prose(cells[0]))
+        if not amounts.has_digit(cell_at(cells, self.columns.cost)) and cells.count("") >= len(cells) - 2:
+            self._currency.check_note(" ".join(cells))  # such as "All amounts in EUR"
+
+        other_cells = self._other_cells(cells)
+        kind = self._kind(cells, other_cells)
+        if kind is Kind.PAYMENT:
+            self._kinds[kind] += 1
+            return None
         if not key:
             raise RowError(Code.NO_DATE if self.daily else Code.NO_ID)
-        is_quiet_day = self.daily and not model  # OpenAI leaves its cost blank
-        if not (cost or byok or is_quiet_day):
-            raise RowError(Code.NO_COST)
+        request_id = "" if self.daily else _request_id(key)
+        amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells, other_cells)
+        if cell_at(cells, self.columns.kind) == _NEW_API_REFUND and self._currency.unit == "credits":
+            kind = Kind.REFUND
+        if kind is Kind.REFUND:
+            amount = -abs(amount)
 
-        request_id, timestamp = _request_id(request_id), self._timestamp(time)
-        usd = sum((self._usd(text, currency) for text in (cost, byok) if text), Decimal())
-        limit = MAX_BILL_USD if self.daily else MAX_REQUEST_USD
+        if self.daily:
+            time, period = self._timing.time_and_period(cells)
+            account = self._account(cells)
+            charge = Charge(number, "", microseconds(time), model, amount, kind, hash(tuple(cells)), period, account)
+        else:
+            when = self._timing.time_of_request(cells)
+            timestamp = microseconds(when) if when else None
+            charge = Charge(number, request_id, timestamp, model, amount, kind, hash(tuple(cells)))
+        self._kinds[kind] += 1
+        return charge
+
+    def _other_cells(self, cells: list[str]) -> list[str]:
+        return [cells[position] for position in self.columns.others if position < len(cells)]
+
+    def _kind(self, cells: list[str], other_cells: list[str]) -> Kind:
+        cost = cell_at(cells, self.columns.cost)
+        if cost[:1].isalpha() and kind_of(cost) is Kind.NO_CHARGE:
+            return Kind.NO_CHARGE
+        type_cell = cell_at(cells, self.columns.kind)
+        return read_kind(type_cell, other_cells, self.settings.refund_word, is_unicode=self.table.sheet.is_unicode)
+
+    def _ticks(self, cells: list[str], other_cells: list[str]) -> int:
+        texts = [text for text in (cell_at(cells, self.columns.cost), cell_at(cells, self.columns.byok)) if text]
+        if not texts:
+            is_quiet_day = self.daily and not cell_at(cells, self.columns.model)  # OpenAI leaves its cost blank
+            if is_quiet_day or cell_at(cells, self.columns.kind).lower() == "request_count":  # as does DeepSeek
+                return 0
+            raise RowError(Code.NO_COST)
+        total = Decimal()
+        for text in texts:
+            amount, written_unit = amounts.read_amount(text, self._decimal_mark)
+            if amount:
+                self._currency.check_amount(written_unit, cell_at(cells, self.columns.currency), other_cells)
+                self._decimals = max(self._decimals, -int(amount.as_tuple().exponent))
+            total += amount
+        if self.columns.tokens is not None:
+            if not (self._currency.unit or self.settings.rate):
+                raise BillError(Code.UNNAMED_CURRENCY, setting="rate")
+            total *= amounts.read_count(cell_at(cells, self.columns.tokens))
+        return self._in_ticks(total, MAX_BILL_USD if self.daily else MAX_REQUEST_USD)
+
+    def _in_ticks(self, amount: Decimal, limit: int) -> int:
+        usd = amount * (self.settings.rate or 1)
         if abs(usd) > limit:
             raise RowError(Code.COST_TOO_LARGE, limit=limit)
-        if _is_refund(kind) or (kind == _NEW_API_REFUND and self._unit == "credits"):
-            usd = -abs(usd)
-        model = " ".join(model.split())[:MAX_NAME]
-        return Charge(number, request_id, timestamp, model, to_ticks(usd), hash(tuple(cells)))
+        return to_ticks(-usd if self.settings.negative == CHARGES else usd)
 
-    def _usd(self, text: str, currency: str) -> Decimal:
-        amount, written_unit = amounts.read_amount(text, self._decimal_mark)
-        if amount:
-            self._check_unit(_unit_of(currency[:20], self._column_unit, written_unit, self._title_unit))
-        return amount * self.settings.rate if self.settings.rate else amount
+    def _read_total(self, cells: list[str]) -> None:
+        self._currency.check_note(" ".join(cells))
+        if self.columns.tokens is None and self.columns.byok is None:
+            with suppress(RowError, BillError):  # it is no charge, so nothing is lost if it cannot be read
+                amount, _ = amounts.read_amount(cell_at(cells, self.columns.cost), self._decimal_mark)
+                self.stated_totals.append(self._in_ticks(amount, MAX_BILL_USD))
 
-    def _check_unit(self, unit: str) -> None:
-        """A bill has one unit, and any but USD needs a rate."""
-        if not unit or unit == self._unit:
-            return
-        if self._unit:
-            raise BillError(Code.MIXED_UNITS, unit=self._unit, other_unit=unit)
-        if unit != "USD" and self.settings.rate is None:
-            raise BillError(Code.NEEDS_RATE, setting="rate", unit=unit)
-        self._unit = unit
-
-    def _timestamp(self, text: str) -> int | None:
-        """A daily bill's row needs its date. A row with an id is matched by that, so it is kept without a time."""
-        if not text:
-            return None
-        try:
-            return dates.read_time(text, self._date_order)
-        except dates.AmbiguousDate as error:
-            if self.daily:
-                raise BillError(Code.AMBIGUOUS_DATE, setting="dates", date=error.written) from None
-            note = message(Code.AMBIGUOUS_TIMES, date=error.written)
-        except RowError:
-            if self.daily:
-                raise
-            note = message(Code.UNREADABLE_TIMES)
-        self._time_note = self._time_note or note
-        return None
+    def _account(self, cells: list[str]) -> str:
+        for position in self.columns.accounts:
+            if name := cell_at(cells, position):
+                return _account_key(self.table.header[position], name)
+        return ""
 
     def _find_decimal_mark(self) -> str:
         """The user's choice, or the one mark that the cost column's other amounts use. Empty if it is in doubt."""
         if self.settings.decimal:
             return MARKS[self.settings.decimal]
-        marks = {amounts.decimal_mark(text) for text in self._column(self.columns.cost)} - {""}
+        marks = {amounts.decimal_mark(text) for text in self.table.column(self.columns.cost)} - {""}
         if not marks and self.table.separator == ",":  # then 1.234 is plain CSV, while "1,234" could be either
-            has_commas = any("," in text for text in self._column(self.columns.cost))
+            has_commas = any("," in text for text in self.table.column(self.columns.cost))
             return "" if has_commas else "."
         return marks.pop() if len(marks) == 1 else ""
 
-    def _find_date_order(self) -> str:
-        """The user's choice, or the one order that the other dates are in. Empty if it is in doubt."""
-        if self.settings.dates:
-            return self.settings.dates
-        orders = {dates.date_order(text) for text in self._column(self.columns.time or 0)} - {""}
-        return orders.pop() if len(orders) == 1 else ""
 
-    def _column(self, position: int) -> Iterator[str]:
-        return (_cell(cells, position) for _, cells in self.table if isinstance(cells, list))
-
-
-def _cell(cells: list[str], position: int | None) -> str:
-    if position is None or position >= len(cells):
-        return ""
-    return cells[position]
-
-
-def _unit_in_prose(text: str) -> str:
-    """In a title or a note, a character that could not be decoded is more likely a letter than a currency sign."""
-    return amounts.unit_in(text.replace("\ufffd", ""))
-
-
-@lru_cache(64)
-def _unit_of(currency: str, *named_elsewhere: str) -> str:
-    """An amount's unit, from its currency cell or elsewhere. Any other outranks USD: `$2` in a `cad` row is CAD."""
-    units = [amounts.unit_in(currency) or currency.upper(), *named_elsewhere]
-    for unit in units:
-        if unit and unit != "USD":
-            return unit
-    return "USD" if "USD" in units else ""
+@lru_cache(1024)
+def _account_key(column: str, name: str) -> str:
+    """Hashed, since it only has to tell one workspace or key from another."""
+    return f"{headers.bare(column)}:{blake2b(name.casefold().encode(), digest_size=8).hexdigest()}"
 
 
 def _request_id(text: str) -> str:

@@ -197,11 +197,14 @@ def test_finding_a_request_by_id_reads_no_other(send, project):
     assert [entry.request_id for entry in found] == ["r250"] and len(steps) < 500
 
 
-def test_a_row_that_is_repeated_exactly_counts_once(send, bill):
+def test_a_row_that_is_repeated_exactly_is_counted_and_pointed_out(send, bill, api, admin_client):
     send(event("a"), event("b", at=1))
     said = bill("a,1,input", "a,1,output", "b,2,", "b,2,", header="id,cost,item")
-    assert billed() == ["2", "2"] and "copies of earlier ones: 1, the first on line 5" in said
-    assert "nothing changed" in bill("a,1,input", "a,1,output", "b,2,", header="id,cost,item")
+    assert billed() == ["2", "4"] and "in every cell: 1, for 2 USD, the first on line 5" in said
+    assert api("bills")["results"][0]["repeated"] == 1 and "1 repeated row" in admin_client.get("/billing").text
+    assert "charged twice" in admin_client.get(f"/billing/bills/{Bill.objects.get().pk}").text
+    bill("a,1,input", "a,1,output", "b,2,", header="id,cost,item")
+    assert billed() == ["2", "2"]
 
 
 def test_a_refund_that_two_overlapping_exports_hold_is_subtracted_once(send, bill):

@@ -51,7 +51,8 @@ def test_the_bills_of_0_1_0_get_the_codes_that_a_new_import_would(tmp_path):
         bill = reader(text, **settings)
         list(bill)
         duplicates = [message(Code.DUPLICATE_ROWS, count=1, first_line=4)] if name == "credits.csv" else []
-        assert (json.loads(notes), json.loads(problems)) == (bill.notes() + duplicates, bill.problems)
+        fresh = [message(Code.IN_USD) if note["code"] == Code.TAKEN_AS_USD else note for note in bill.notes()]
+        assert (json.loads(notes), json.loads(problems)) == (fresh + duplicates, bill.problems)
 
 
 def test_a_stored_message_is_worded_in_the_readers_language(monkeypatch):

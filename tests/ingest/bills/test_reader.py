@@ -4,7 +4,8 @@ from io import BytesIO
 import pytest
 
 from ingest.bills.errors import BillError
-from ingest.bills.files.reader import BillReader, Settings
+from ingest.bills.files.reader import BillReader
+from ingest.bills.files.settings import Settings
 from ingest.bills.messages import paragraph, sentence
 from pricing.money import usd_text
 from pricing.times import moment
@@ -48,7 +49,7 @@ def test_openrouter_adds_what_the_callers_own_key_was_charged():
 def test_unknown_columns_are_chosen_by_the_user():
     with pytest.raises(BillError) as refusal:
         costs("August\nRef,Betrag\na,1\n")
-    assert (refusal.value.setting, refusal.value.header) == ("cost_column", ["Ref", "Betrag"])
+    assert (refusal.value.setting, refusal.value.choices) == ("cost_column", ["Ref", "Betrag"])
     assert costs("August\nRef,Betrag\na,1\n", id_column="ref", cost_column="Betrag") == [("a", "1")]
 
 
@@ -130,9 +131,9 @@ def test_bad_rows_are_named_by_line_and_the_others_are_kept():
     assert "lines 11 to 12" in sentence(bill.problems[-1])
 
 
-@pytest.mark.parametrize("data", [b"", "id,cost\na,1".encode("utf-16"), b"PK\3\4\0\0", b"x" * 2**21])
+@pytest.mark.parametrize("data", [b"", "id,cost\na,1".encode("utf-16-le"), b"PK\3\4\0\0", b"x" * 2**21])
 def test_what_is_no_table_is_refused(data):
-    with pytest.raises(BillError, match=r"empty|not CSV"):
+    with pytest.raises(BillError, match=r"empty|is not an .xlsx workbook or CSV"):
         costs(data)
 
 
@@ -165,8 +166,3 @@ def test_a_row_whose_type_is_refund_is_negative_whatever_its_sign():
 def test_openais_day_survives_a_spreadsheet_rounding_its_unix_time():
     (charge,) = reader("start_time,start_time_iso,amount_value\n1.79E+09,2026-08-15T00:00:00+00:00,1")
     assert f"{moment(charge.timestamp):%F}" == "2026-08-15"
-
-
-def test_a_header_in_another_encoding_names_that_cause():
-    with pytest.raises(BillError, match="not CSV in UTF-8"):
-        costs("请求ID,模型,费用\na,m,1".encode("gbk"))
