@@ -32,9 +32,6 @@ class Card(Struct, dict=True, kw_only=True):
     rates: dict[str, Decimal]  # USD for one token, search and so on
     assumed: dict[str, Assumption] = {}  # for each rate that no list states, how it was derived
     search_per_prompt: bool = False  # any number of searches is billed as one
-    automatic: bool = False  # the model caches with no markers and no write charge
-    min_prefix: int = 1024
-    lifetime: int = 300  # seconds, for a write that names none
 
     @cached_property
     def text(self) -> str:

@@ -99,6 +99,10 @@ def summary(change: PriceChange) -> str:
             return _("Set {rules}").format(rules=_rules_text(params))
         case PriceChange.Kind.REMOVED_RULES:
             return _("Removed {rules}").format(rules=_rules_text(params))
+        case PriceChange.Kind.UPDATED_CATALOG if params.get("wrong"):
+            return _(
+                "Updated the catalog from {list}, with {models:,} models. Left out {wrong:,} as wrong, such as {names}"
+            ).format(**params | {"names": ", ".join(params["names"])})
         case PriceChange.Kind.UPDATED_CATALOG if "list" in params:
             return _("Updated the catalog from {list}, with {models:,} models").format(**params)
         case PriceChange.Kind.UPDATED_CATALOG:

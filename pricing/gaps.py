@@ -47,8 +47,6 @@ class Gaps(Struct, forbid_unknown_fields=True):
     outranks_litellm: bool = False
     same_in_every_region: bool = False
     search_per_prompt: bool = False
-    min_prefix: int | None = None
-    lifetime: int | None = None
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import Any
 
 from pricing.items import ITEMS, SIZED_REQUESTS
 from pricing.money import plain
-from pricing.sheet import RateKey
+from pricing.sheet import RateKey, Rates
 from pricing.usage import STANDARD
 
 MAX_RATE = 1000
@@ -24,21 +24,34 @@ class PriceError(ValueError):
     """A price that cannot be used. The message names the cause."""
 
 
-def read_file(data: bytes) -> dict[str, dict[RateKey, Decimal]]:
-    """Each model's rates. An entry with no rate that Tokenbook can use maps to none."""
+def parse(data: bytes) -> dict[str, Any]:
     try:
-        entries = json.loads(data, parse_float=str)
+        listed = json.loads(data, parse_float=str, object_pairs_hook=_without_repeats)
+    except PriceError:
+        raise
     except (ValueError, RecursionError) as error:
         raise PriceError(f"not {_FORM}: {error}") from None
-    if not isinstance(entries, dict):
+    if not isinstance(listed, dict):
         raise PriceError(f"not {_FORM}")
-    entries.pop("sample_spec", None)
+    return listed
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON keeps only the last of a repeated key, as when a line was copied and its name not changed."""
+    found = dict(pairs)
+    if len(found) < len(pairs) and "litellm_provider" not in found:
+        for key, value in pairs:
+            if found[key] != value and not (isinstance(value, dict) and "litellm_provider" in value):
+                raise PriceError(f"{key[:MAX_NAME]} is listed twice, with different values")
+    return found
+
+
+def read_file(data: bytes) -> dict[str, Rates]:
+    """Each model's rates. An entry with no rate that Tokenbook can use maps to none."""
     prices = {}
-    for model, entry in entries.items():
+    for model, entry in entries(parse(data)):
         if not 0 < len(model.strip()) <= MAX_NAME or not model.strip().isprintable():
             raise PriceError(f"a model's name has 1 to {MAX_NAME} printable characters, unlike {model[:40]!r}")
-        if isinstance(entry, dict) and isinstance(entry.get("alias_of"), str):
-            entry = entries.get(entry["alias_of"])
         try:
             prices[model] = read_rates(entry) if isinstance(entry, dict) else {}
         except PriceError as error:
@@ -55,7 +68,7 @@ def entries(listed: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield model, entry
 
 
-def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
+def read_rates(entry: dict[str, Any]) -> Rates:
     rates = dict(_stated_rates(entry))
     rates |= _request_fees(entry)
     bands = entry.get("tiered_pricing")
@@ -63,40 +76,46 @@ def read_rates(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
         match band:
             case {"range": [start, _]}:
                 above = int(_number("range", start, 10**9)) // 1000 * 1000
-                rates |= {rate_key._replace(above=above): rate for rate_key, rate in _stated_rates(band)}
+                rates |= {key._replace(above=above): rate for key, rate in _stated_rates(band)}
     return rates
 
 
-def write_rates(rates: dict[RateKey, Decimal]) -> dict[str, str]:
-    return {field_name(rate_key): plain(rate) for rate_key, rate in rates.items()}
+def write_rates(rates: Rates) -> dict[str, str]:
+    return {field_name(key): plain(rate) for key, rate in rates.items()}
 
 
-def field_name(rate_key: RateKey) -> str:
+def field_name(key: RateKey) -> str:
     """Such as `input_cost_per_token_above_200k_tokens_batches`."""
-    name = _KEYS[rate_key.item]
-    if rate_key.above % 1000:
-        name += f"_above_{rate_key.above}_tokens"
-    elif rate_key.above:
-        name += f"_above_{rate_key.above // 1000}k_tokens"
-    if rate_key.tier == "batch":
+    name = _KEYS[key.item]
+    if key.above % 1000:
+        name += f"_above_{key.above}_tokens"
+    elif key.above:
+        name += f"_above_{key.above // 1000}k_tokens"
+    if key.tier == "batch":
         name += "_batches"
-    elif rate_key.tier != STANDARD:
-        name += f"_{rate_key.tier}"
+    elif key.tier != STANDARD:
+        name += f"_{key.tier}"
     return name
 
 
+def rate_key(name: str) -> RateKey | None:
+    """The reverse of `field_name`."""
+    found = _KEY.fullmatch(name.strip().lower())
+    if not found or found[1] not in _ITEMS:
+        return None
+    tier = {None: STANDARD, "batches": "batch"}.get(found[3], found[3])
+    return RateKey(_ITEMS[found[1]], tier, int((found[2] or "0").replace("k", "000")))
+
+
 def _stated_rates(entry: dict[str, Any]) -> Iterator[tuple[RateKey, Decimal]]:
-    for key, value in entry.items():
-        found = _KEY.fullmatch(key.strip().lower())
+    for name, value in entry.items():
         if isinstance(value, dict):
             value = value.get("search_context_size_medium")
-        if found and found[1] in _ITEMS and value is not None:
-            tier = {None: STANDARD, "batches": "batch"}.get(found[3], found[3])
-            above = int((found[2] or "0").replace("k", "000"))
-            yield RateKey(_ITEMS[found[1]], tier, above), _number(key, value, MAX_RATE)
+        if value is not None and (key := rate_key(name)):
+            yield key, _number(name, value, MAX_RATE)
 
 
-def _request_fees(entry: dict[str, Any]) -> dict[RateKey, Decimal]:
+def _request_fees(entry: dict[str, Any]) -> Rates:
     """Where Perplexity's fee depends on the search context, it is for the request, however many searches that makes."""
     key = ITEMS["web_search"].litellm
     fees = entry.get(key)

@@ -108,7 +108,6 @@ class Tariff:
             rates[item] = rate.normalize()
             if assumption:
                 assumed[item] = assumption
-        listed = {key.item for key in (*sheet.rates, *reference.rates)}
         return Card(
             **source._asdict(),
             since=sheet.since,
@@ -119,7 +118,4 @@ class Tariff:
             rates=rates,
             assumed=assumed,
             search_per_prompt=gaps.search_per_prompt,
-            automatic="cache_read" in listed and "cache_write" not in listed,
-            min_prefix=gaps.min_prefix or 1024,
-            lifetime=gaps.lifetime or 300,
         )

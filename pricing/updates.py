@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import Any
 
 import genai_prices
 from django.db import transaction
@@ -14,10 +13,11 @@ from genai_prices.types import Provider, _providers_from_raw
 from pydantic import ValidationError
 
 from pricing.catalog import Catalog, bundled
+from pricing.changes import MAX_NAMED
 from pricing.comparison import GENAI_PRICES, LITELLM
 from pricing.genai_listing import GenaiListing
 from pricing.genai_names import clauses
-from pricing.litellm import MAX_RATE, PriceError
+from pricing.litellm import MAX_NAME, MAX_RATE
 from pricing.litellm_list import index
 from pricing.litellm_list.compact import compact, is_litellm_list
 from pricing.messages import Message
@@ -56,15 +56,22 @@ def install(data: bytes, author: str) -> int:
         raise CatalogError("catalog_not_json") from None
     if is_litellm_list(found):
         name, replaces = LITELLM, _bundled_litellm()
-        data, models = _checked_litellm(found)
+        data, wrong = compact(found, datetime.now(UTC).date())
+        models = len(set(index.Index(index.read(data)).models()))
     else:
-        name, replaces, models = GENAI_PRICES, _BUNDLED_RELEASE, _checked_genai(data)
+        name, replaces, wrong = GENAI_PRICES, _BUNDLED_RELEASE, []
+        models = _checked_genai(data)
     if not models:
         raise CatalogError("catalog_empty")
     with transaction.atomic():
         CatalogUpdate.objects.filter(replaces__startswith=name).delete()
         CatalogUpdate.objects.create(data=data, replaces=replaces)
-        params = {"models": models, "list": name}
+        params = {
+            "models": models,
+            "list": name,
+            "wrong": len(wrong),
+            "names": [n[:MAX_NAME] for n in wrong[:MAX_NAMED]],
+        }
         PriceChange.objects.create(author=author, kind=PriceChange.Kind.UPDATED_CATALOG, params=params)
     return models
 
@@ -95,15 +102,6 @@ def _stored(version: tuple[tuple[int, datetime], ...]) -> Catalog:
         catalog.origin = Origin.of("updated_catalog", day=f"{update.created_at:%Y-%m-%d}")
         catalog.fetched = {id(model) for provider in fetched for model in provider.models}
     return catalog
-
-
-def _checked_litellm(found: dict[str, Any]) -> tuple[bytes, int]:
-    try:
-        data = compact(found, datetime.now(UTC).date())
-    except PriceError as error:
-        where, _, detail = str(error).partition(": ")
-        raise CatalogError("catalog_bad_entry", where=where, detail=detail[:300]) from None
-    return data, len(set(index.Index(index.read(data)).models()))
 
 
 def _checked_genai(data: bytes) -> int:

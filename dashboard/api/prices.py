@@ -10,9 +10,10 @@ from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.shapes import Price
 from dashboard.params import Checked
+from dashboard.price_access import visible_book
 from dashboard.queries import prices
 from ingest.calls.event import MAX_NAME
-from pricing import book, lookup
+from pricing import lookup
 from pricing.card import Card
 from pricing.money import plain
 
@@ -57,7 +58,7 @@ class PricesView(ReadView):
     @documented("list_prices", PriceList, Search)
     def get(self, request: Request) -> HttpResponse:
         """Today's rates for the models in use, or for any that `q` finds. An unpriced model has no `tiers`."""
-        given, current, used = Search(request.GET).checked(), book.current(), prices.volumes(chosen_ids(request))
+        given, current, used = Search(request.GET).checked(), visible_book(request), prices.volumes(chosen_ids(request))
         page = Paginator(prices.search(current, used, given["q"]), PAGE_SIZE).get_page(given["page"])
         results = []
         for terms in page:

@@ -10,7 +10,6 @@ from ingest.calls import flags
 from ingest.models import DailyRollup
 from pricing import lookup
 from pricing.book import PriceBook
-from pricing.models import PriceRule
 from pricing.usage import Terms
 
 
@@ -54,6 +53,5 @@ def search(book: PriceBook, used: dict[Terms, Volume], text: str) -> list[Terms]
 
 
 def _listed(book: PriceBook) -> Iterator[Terms]:
-    for provider, model in PriceRule.objects.exclude(model="").values_list("provider", "model"):
-        yield Terms(provider, model)
+    yield from (Terms(rule.provider, rule.model) for rule in book.rules if rule.model)
     yield from lookup.listed(book.catalog)

@@ -20,11 +20,10 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from pricing import litellm, names, regions
+from pricing import litellm, names, plausible, regions
 from pricing.items import ITEMS
 from pricing.litellm_list.entries import Entry, OffPeak, Window, to_quotes
 from pricing.litellm_list.index import BUNDLED
-from pricing.plausible import check_rates
 from pricing.sheet import RateKey, Rates
 
 _IN_WHEEL = "litellm/model_prices_and_context_window_backup.json"
@@ -43,17 +42,18 @@ def is_litellm_list(found: object) -> bool:
     return isinstance(found, dict) and any(isinstance(e, dict) and "litellm_provider" in e for e in found.values())
 
 
-def compact(listed: dict[str, Any], day: date, version: str = "") -> bytes:
-    """`Figures` as JSON, with a line for each model. A bad entry raises `PriceError`."""
+def compact(listed: dict[str, Any], day: date, version: str = "") -> tuple[bytes, list[str]]:
+    """`Figures` as JSON with a line for each model, and the entries that were left out for being wrong."""
     lists: dict[str, dict[str, Entry]] = defaultdict(dict)
-    sources = {"": 0}
+    sources, wrong = {"": 0}, []
     for key, raw in litellm.entries(listed):
         if not isinstance(raw, dict) or not isinstance(raw.get("litellm_provider"), str):
             continue
         try:
             entry = _entry(raw)
-        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError) as error:
-            raise litellm.PriceError(f"{key[:200]}: {error}") from None
+        except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, OSError):
+            wrong.append(key)
+            continue
         if entry.quotes:
             entry.source = sources.setdefault(_source(raw), len(sources))
             label, name = _label_and_name(key, raw["litellm_provider"])
@@ -61,7 +61,7 @@ def compact(listed: dict[str, Any], day: date, version: str = "") -> bytes:
     _fold_in_china(lists)
     head = _encode({"version": version, "day": day, "sources": list(sources)})
     blocks = {label: _lines({name: _encode(e) for name, e in models.items()}) for label, models in lists.items()}
-    return head[:-1] + b',\n"lists":' + _lines(blocks) + b"}\n"
+    return head[:-1] + b',\n"lists":' + _lines(blocks) + b"}\n", wrong
 
 
 def _lines(members: dict[str, bytes]) -> bytes:
@@ -107,7 +107,6 @@ def _entry(raw: dict[str, Any]) -> Entry:
 
 
 def _usable(rates: Rates, raw: dict[str, Any]) -> Rates:
-    check_rates(rates)
     usable = {}
     for key, rate in rates.items():
         item = ITEMS[key.item]
@@ -117,6 +116,8 @@ def _usable(rates: Rates, raw: dict[str, Any]) -> Rates:
             continue
         if rate or _is_free(key.item, rates, raw):
             usable[key] = rate
+    if any(plausible.impossible(usable)):
+        raise ValueError("an impossible rate")
     return usable
 
 
@@ -142,7 +143,9 @@ def _windows(off_peak: dict[str, Any]) -> Iterator[Window]:
 def main(wheel: Path) -> None:
     with ZipFile(wheel) as archive:
         listed = json.loads(archive.read(_IN_WHEEL))
-    BUNDLED.write_bytes(compact(listed, datetime.now(UTC).date(), version=wheel.name.split("-")[1]))
+    data, wrong = compact(listed, datetime.now(UTC).date(), version=wheel.name.split("-")[1])
+    BUNDLED.write_bytes(data)
+    sys.stderr.writelines(f"Left out as wrong: {name}\n" for name in wrong)
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def price_form(admin_client):
 
 def tiers(provider, model):
     cards = lookup.every_tier(book.current(), Terms(provider, model), lookup.today())
-    return {(card.service_tier, card.above): (card.rates, set(card.assumed), card.automatic) for card in cards}
+    return {(card.service_tier, card.above): (card.rates, set(card.assumed)) for card in cards}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +135,7 @@ def test_a_member_sees_only_their_own_volumes_and_changes_nothing(client, projec
     client.force_login(member)
     page = client.get("/prices").text
     assert "our-model" in page and "their-model" not in page
-    assert "of 2 requests" not in client.get("/prices/changes").text
+    assert "of 2 requests" not in client.get("/prices/changes", follow=True).text
     for path in ("add", "alias", "factor", "reprice", "update", "rules/1/remove", "jobs/1", "jobs/1/apply"):
         assert client.post(f"/prices/{path}").status_code == 403
 
@@ -161,6 +161,6 @@ def test_a_price_file_is_read_as_windows_saves_it(db, tmp_path, encoding):
 
 
 def test_a_model_with_two_prices_in_one_file_is_refused(db, tmp_path):
-    (file := tmp_path / "p.json").write_text('{"m": {"input_cost_per_token": 1}, "M": {"input_cost_per_token": 2}}')
+    (file := tmp_path / "p.json").write_text('{"m": {"input_cost_per_token": 1e-6}, "M": {"input_cost_per_token": 2e-6}}')
     with pytest.raises(CommandError, match="listed twice"):
         call_command("load_prices", file)

@@ -1,3 +1,4 @@
+import json
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -7,9 +8,9 @@ from django.core.management import CommandError, call_command
 
 from ingest.runtime import jobs
 from ingest.sources import catalog
-from pricing import book, updates
+from pricing import book, changes, updates
 from pricing.catalog import bundled
-from pricing.models import CatalogUpdate
+from pricing.models import CatalogUpdate, PriceChange
 from tests.catalogs import litellm_list, published
 from tests.events import event
 from tests.server import Server
@@ -63,8 +64,7 @@ def test_an_upgrade_brings_back_the_bundled_catalog(publish, db, monkeypatch):
         (published(id=None), "0.models.0.id"),
         (published(match={"regex": "("}), "anthropic/claude-novel-9"),
         (published(prices={"input_mtok": -1}), "a rate is not from 0"),
-        (litellm_list(input_cost_per_token=3), "dashscope/qwen-novel: input_cost_per_token is in USD for one token"),
-        (litellm_list(off_peak_pricing={"hours_utc": "nightly"}), "dashscope/qwen-novel"),
+        (litellm_list(off_peak_pricing={"hours_utc": "nightly"}), "no models"),
         (litellm_list(input_cost_per_token=0, output_cost_per_token=0), "no models"),
     ],
 )
@@ -96,6 +96,13 @@ def test_one_list_that_fails_does_not_hold_back_the_other(publish, monkeypatch, 
     with pytest.raises(CommandError, match=r"genai-prices list was not updated.*404.*other list was updated"):
         call_command("update_prices")
     assert book.current().catalog.find("dashscope", "qwen-novel")
+
+
+def test_a_wrong_entry_upstream_is_left_out_and_logged(publish, db):
+    wrong = {"dashscope/qwen3.5-flash": {"litellm_provider": "dashscope", "input_cost_per_token": 0.1}}
+    call_command("update_prices", "--url", publish(json.dumps(json.loads(litellm_list()) | wrong)))
+    assert book.current().catalog.find("dashscope", "qwen3.5-flash").origin == bundled().litellm.origin
+    assert "Left out 1 as wrong, such as dashscope/qwen3.5-flash" in changes.summary(PriceChange.objects.get())
 
 
 def test_saved_copies_of_both_lists_load_together(tmp_path, db):

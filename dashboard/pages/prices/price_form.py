@@ -4,16 +4,16 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext as _
 
 from dashboard.pages.prices.forms import RuleForm
 from dashboard.pages.prices.rates import MAIN, tier_name
-from pricing import litellm
+from pricing import litellm, plausible
 from pricing.items import ITEMS
 from pricing.money import plain
-from pricing.sheet import RateKey, scaled
+from pricing.sheet import RateKey, Rates, scaled
 from pricing.usage import STANDARD
 
-_MIN_USD_PER_MILLION = Decimal("0.0001")  # anything smaller was meant per token
 _NEW_BAND = -1  # stands for the threshold that the form asks for
 
 
@@ -30,9 +30,9 @@ class PriceForm(RuleForm):
     )
     free = forms.BooleanField(required=False, label="The rates of 0 are really free")
 
-    def __init__(self, data: Any, model: str, current: dict[RateKey, Decimal], initial: dict[str, Any]) -> None:
+    def __init__(self, data: Any, model: str, current: Rates, listed: Rates, initial: dict[str, Any]) -> None:
         super().__init__(data, initial=initial, label_suffix="")
-        self.model, self.current = model, current
+        self.model, self.current, self.listed = model, current, listed
         tiers = {(STANDARD, 0), ("batch", 0)} | {(key.tier, key.above) for key in current}
         if not any(above for _, above in tiers):
             tiers.add((STANDARD, _NEW_BAND))
@@ -52,7 +52,7 @@ class PriceForm(RuleForm):
             label=label,
             required=False,
             min_value=0,
-            max_value=min(litellm.MAX_RATE * item.per, 100_000),
+            max_value=litellm.MAX_RATE * item.per,
             decimal_places=12,
             initial=plain(round(now * item.per, 12)) if now is not None and not ratio else None,
             help_text="" if item.bucket else f"per {item.per:,}",
@@ -79,8 +79,12 @@ class PriceForm(RuleForm):
                 self.add_error(
                     _field_name(key), "To give it away, tick the box below. If it is unknown, leave it empty."
                 )
-            elif 0 < rate < _MIN_USD_PER_MILLION and ITEMS[key.item].bucket:
-                self.add_error(_field_name(key), "That looks like a price for one token. Give it for a million.")
+        rates = {key: quoted / ITEMS[key.item].per for key, quoted in typed.items()}
+        for key, problem in plausible.implausible(rates, self.listed):
+            if problem.code == "too_low":
+                self.add_error(_field_name(key), _("That looks like a price for one token. Give it for a million."))
+            elif rates[key] != self.current.get(key):
+                self.add_error(_field_name(key), _("{problem} Check the figure and its unit.").format(problem=problem))
         if any(key.above == _NEW_BAND for key in typed) != bool(self.cleaned_data.get("above")):
             self.add_error(None, "Long-context rates need both a number of tokens and at least one rate.")
         if not self.errors and not any(key == RateKey(key.item) for key in typed):

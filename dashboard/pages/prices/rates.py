@@ -10,8 +10,9 @@ from dashboard.api.prices import Search
 from dashboard.formatting import exact_dollars
 from dashboard.pages.paging import page_of
 from dashboard.pages.prices.forms import ModelChoice
+from dashboard.price_access import visible_book
 from dashboard.queries import prices
-from pricing import book, lookup
+from pricing import lookup
 from pricing.card import Card
 from pricing.items import ITEMS
 from pricing.notes import Assumption
@@ -34,7 +35,8 @@ class Row(NamedTuple):
     def rate(self, item: str) -> Rate | None:
         """None for a kind of write that the model is not known to have."""
         rate = self.card.rates.get(item)
-        unusual = item == "cache_write_12h" or (item.startswith("cache_write") and self.card.automatic)
+        writes_cost_nothing_more = "cache_write" in self.card.assumed and rate == self.card.rates.get("uncached_input")
+        unusual = item == "cache_write_12h" or (item.startswith("cache_write") and writes_cost_nothing_more)
         if rate is None or (unusual and item in self.card.assumed):
             return None
         return Rate(exact_dollars(round(rate * ITEMS[item].per, 10)), self.card.assumed.get(item))
@@ -62,7 +64,7 @@ def _row(card: Card | None) -> Row | None:
 
 
 def prices_page(request: HttpRequest) -> HttpResponse:
-    current, today, used = book.current(), lookup.today(), prices.volumes(chosen_ids(request))
+    current, today, used = visible_book(request), lookup.today(), prices.volumes(chosen_ids(request))
     text = Search({"q": request.GET.get("q")}).checked()["q"]
     page = page_of(request, prices.search(current, used, text), 25)
     doubtful = [] if text else [(terms, volume) for terms, volume in used.items() if volume.unpriced or volume.assumed]
@@ -70,6 +72,7 @@ def prices_page(request: HttpRequest) -> HttpResponse:
     shown = doubtful if "all" in request.GET else doubtful[:MOST_DOUBTFUL]
     context = {
         "catalog": current.catalog.origin,
+        "litellm": current.catalog.litellm.origin,
         "page": page,
         "rows": [(terms, used.get(terms), _row(lookup.standard(current, terms, today))) for terms in page],
         "doubtful": [(terms, volume, lookup.standard(current, terms, today)) for terms, volume in shown],
@@ -79,7 +82,7 @@ def prices_page(request: HttpRequest) -> HttpResponse:
 
 
 def model_page(request: HttpRequest) -> HttpResponse:
-    current, today, terms = book.current(), lookup.today(), ModelChoice(request.GET).terms()
+    current, today, terms = visible_book(request), lookup.today(), ModelChoice(request.GET).terms()
     if not terms.model:
         return redirect("prices")
     terms = Terms(terms.provider or current.maker_of(terms.model) or "", terms.model)

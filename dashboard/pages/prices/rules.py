@@ -14,8 +14,9 @@ from dashboard.api.prices import Search
 from dashboard.pages.paging import page_of
 from dashboard.pages.prices.forms import AliasForm, FactorForm, ModelChoice, RuleForm
 from dashboard.pages.prices.price_form import PriceForm
+from dashboard.price_access import visible_book
 from pricing import book, changes, lookup, rules
-from pricing.models import PriceChange, PriceRule
+from pricing.models import PriceRule
 from pricing.tariff import in_force
 from pricing.usage import Terms
 
@@ -24,19 +25,16 @@ _NEXT = "Stored requests keep their cost until you reprice."
 
 def _matching(request: HttpRequest) -> QuerySet[PriceRule]:
     text = Search({"q": request.GET.get("q")}).checked()["q"]
-    return PriceRule.objects.filter(Q(model__icontains=text) | Q(provider__icontains=text)).order_by("-pk")
+    found = PriceRule.objects.filter(Q(model__icontains=text) | Q(provider__icontains=text)).order_by("-pk")
+    if request.user.is_staff:
+        return found
+    return found.filter(pk__in=[rule.pk for rule in visible_book(request).rules])
 
 
 def rules_page(request: HttpRequest) -> HttpResponse:
     page = page_of(request, _matching(request), 50)
     rows = [(rule, changes.RuleSummary.of(rule).effect()) for rule in page]
     return render(request, "prices/rules.html", {"page": page, "rows": rows})
-
-
-def changes_page(request: HttpRequest) -> HttpResponse:
-    page = page_of(request, PriceChange.objects.order_by("-pk"), 50)
-    rows = [(change, changes.summary(change), changes.outcome(change)) for change in page]
-    return render(request, "prices/changes.html", {"page": page, "rows": rows})
 
 
 @staff_only
@@ -58,8 +56,9 @@ def add_price(request: HttpRequest) -> HttpResponse:
     rates, card = lookup.stated(current, terms, today), lookup.standard(current, terms, today)
     # A first price reaches every request, a missing rate those under today's rates, and a new price none yet.
     initial = {"provider": terms.provider, "since": card and (card.since if "assumed" in request.GET else today)}
-    form = PriceForm(request.POST or None, terms.model, rates, initial)
-    listing = lookup.on_day(current, terms, today)[0].listing
+    tariff, when = lookup.on_day(current, terms, today)
+    listing = tariff.listing
+    form = PriceForm(request.POST or None, terms.model, rates, listing.sheet(when).rates if listing else {}, initial)
     uneven = bool(listing and (listing.has_peak_hours or listing.region_factors()))
     return _edit(request, form, "prices/price.html", terms=terms, card=card, uneven=uneven)
 

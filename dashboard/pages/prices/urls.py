@@ -1,4 +1,5 @@
 from django.urls import path
+from django.views.generic import RedirectView
 
 from dashboard.pages.prices import jobs, rates, rules
 
@@ -8,7 +9,7 @@ urlpatterns = [
     path("prices/rules", rules.rules_page, name="price-rules"),
     path("prices/rules/<int:pk>/remove", rules.remove, name="remove-rule"),
     path("prices/rules/<int:pk>/remove-all", rules.remove, {"older_too": True}, name="remove-rules"),
-    path("prices/changes", rules.changes_page, name="price-changes"),
+    path("prices/changes", RedirectView.as_view(url="/settings/log?topic=prices"), name="price-changes"),
     path("prices/add", rules.add_price, name="add-price"),
     path("prices/alias", rules.add_alias, name="add-alias"),
     path("prices/factor", rules.add_factor, name="add-factor"),

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from pricing import litellm
+from pricing import book, litellm, price_file
 from pricing.rules import load_prices
 
 
@@ -18,12 +18,17 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, file: Path, provider: str, since: date | None, **options: Any) -> None:
         try:
-            entries = litellm.read_file(file.read_bytes())
-            if not (prices := {model: rates for model, rates in entries.items() if rates}):
+            found = price_file.read(file.read_bytes(), book.current().catalog, provider)
+            if not found.prices:
                 raise litellm.PriceError("no model in it has a rate such as input_cost_per_token.")
-            load_prices(prices, "load_prices", provider, since)
+            load_prices(found.prices, "load_prices", provider, since)
         except (OSError, litellm.PriceError) as error:
             raise CommandError(f"{file}: {error}") from None
-        self.stdout.write(f"Models priced: {len(prices)}. Run `reprice` to apply this to stored requests.")
-        if skipped := [model for model in entries if model not in prices]:
-            self.stderr.write(f"Skipped {len(skipped)} with no usable rate: {', '.join(skipped[:10])}")
+        self.stdout.write(f"Models priced: {len(found.prices)}. Run `reprice` to apply this to stored requests.")
+        self._note("Skipped {count} with no usable rate", found.without_rates)
+        self._note("Skipped {count} with an impossible rate", found.wrong_upstream)
+        self._note("Ignored {count} of the keys, for prices that Tokenbook does not apply", sorted(found.unused_keys))
+
+    def _note(self, what: str, names: list[str]) -> None:
+        if names:
+            self.stderr.write(f"{what.format(count=len(names))}: {', '.join(names[:10])}")
