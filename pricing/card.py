@@ -33,6 +33,19 @@ class Card(Struct, dict=True, kw_only=True):
     assumed: dict[str, Assumption] = {}  # for each rate that no list states, how it was derived
     search_per_prompt: bool = False  # any number of searches is billed as one
 
+    @property
+    def factor(self) -> Decimal:
+        """The operator's discount or markup that is in these rates, such as 0.8 for 20% off."""
+        factors = (modifier.params["factor"] for modifier in self.modifiers if modifier.code == "operator_factor")
+        return Decimal(str(next(factors, 1)))
+
+    def list_rate(self, item: str) -> Decimal | None:
+        """The rate before that factor. A discount of 100% leaves no trace of it, and a typical fee is on no list."""
+        assumed = self.assumed.get(item)
+        if self.source != "catalog" or not self.factor or (assumed and assumed.code == "typical_fee"):
+            return None
+        return self.rates[item] / self.factor
+
     @cached_property
     def text(self) -> str:
         return json.encode(self, order="deterministic").decode()

@@ -7,9 +7,10 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented
 from dashboard.api.requests import RequestView, entry_named
-from dashboard.filters import Filters, selection_of
+from dashboard.filters import Filters
 from dashboard.queries.requests import newest_named
-from dashboard.snippets.evidence import Evidence, of_request, of_selection
+from dashboard.snippets.evidence import Evidence, of_request
+from dashboard.snippets.selection import BillerChoice, SelectionSnippet
 from dashboard.snippets.style import Style, snippet_for
 from ingest.api.schema import ERROR, schema_of
 
@@ -44,7 +45,7 @@ def _ends_the_id(request: Request, whole: str) -> bool:
 
 class SnippetView(ReadView):
     @_in_any_format
-    @documented("get_snippet", str, Filters, Style)
+    @documented("get_snippet", str, Filters, Style, BillerChoice)
     def get(self, request: Request) -> HttpResponse:
-        """One support snippet for a selection. It lists the newest 50 requests, and its totals cover them all."""
-        return snippet_for(request, of_selection(selection_of(request))).download()
+        """A support snippet for one biller's part of a selection. It lists the newest 50, and totals them all."""
+        return SelectionSnippet.asked_by(request).download(request)

@@ -1,17 +1,18 @@
 """The only fields that a support snippet can hold, so that no key, user, session or tag gets into one."""
 
 import re
-from dataclasses import replace
 from typing import Any, Self
 
+from django.db.models import QuerySet
 from msgspec import Struct
 
 from dashboard.api.shapes import instant, money
-from dashboard.queries.requests import Requests
-from dashboard.queries.selection import Selection
+from dashboard.queries.totals import total
 from dashboard.receipt import Receipt, ReceiptLine
+from dashboard.snippets.billers import Biller, biller_of
 from ingest.calls.entry import Entry
-from ingest.models import Bill
+from ingest.ledger import store
+from ingest.models import Request
 from pricing import causes
 from pricing.card import Card
 from pricing.money import plain, usd_text
@@ -25,32 +26,57 @@ _PRIVATE_FIELD = re.compile(
 
 
 class ArithmeticStep(Struct):
-    """`rate` is USD for `per` units."""
+    """`rate` is USD for `per` units. `list_rate` is there where an agreed discount or markup makes them differ."""
 
     item: str
     quantity: int
     rate: str
+    list_rate: str | None
     per: int
     amount: str
     assumed: bool
     model: str
 
     @classmethod
-    def of(cls, line: ReceiptLine) -> Self:
-        rate, amount = plain(line.quoted_rate[0]), usd_text(line.amount)
-        return cls(line.item, line.quantity, rate, line.kind.per, amount, bool(line.assumed), line.card.model)
+    def of(cls, line: ReceiptLine, *, with_list_rate: bool) -> Self:
+        listed = line.card.list_rate(line.item) if with_list_rate else None
+        return cls(
+            item=line.item,
+            quantity=line.quantity,
+            rate=plain(line.quoted_rate[0]),
+            list_rate=None if listed is None else plain(round(listed * line.kind.per, 10)),
+            per=line.kind.per,
+            amount=usd_text(line.amount),
+            assumed=bool(line.assumed),
+            model=line.card.model,
+        )
 
 
 class RateSource(Struct):
+    """The percentages are of the list price."""
+
     source: str
     url: str
     service_tier: str
     long_context_above: int | None
+    discount_percent: str | None = None
+    markup_percent: str | None = None
 
     @classmethod
-    def of(cls, card: Card) -> Self:
-        """Without the card's origin and modifiers, which may name the operator."""
-        return cls(card.source, card.url if card.source == "catalog" else "", card.service_tier, card.above or None)
+    def of(cls, card: Card, *, is_billers: bool) -> Self:
+        """Without the card's origin and modifiers, which may name the operator.
+
+        Unless the card is this biller's, its discount was agreed with someone else, and is not theirs to know.
+        """
+        tier, above = card.service_tier, card.above or None
+        if card.source != "catalog" or (card.factor != 1 and not is_billers):
+            return cls("operator", "", tier, above)
+        rates, percent = cls(card.source, card.url, tier, above), plain(abs(card.factor - 1) * 100)
+        if card.factor < 1:
+            rates.discount_percent = percent
+        elif card.factor > 1:
+            rates.markup_percent = percent
+        return rates
 
 
 class RequestEvidence(Struct):
@@ -74,6 +100,8 @@ class RequestEvidence(Struct):
     def of(cls, entry: Entry, biller: str) -> Self:
         receipt = Receipt(entry)
         response_id = receipt.report.response_id
+        rates = RateSource.of(receipt.card, is_billers=biller == entry.provider) if receipt.card else None
+        agreed = bool(rates and (rates.discount_percent or rates.markup_percent))
         return cls(
             request_id=entry.request_id,
             response_id=response_id if response_id not in ("", entry.request_id) else None,
@@ -83,8 +111,8 @@ class RequestEvidence(Struct):
             model=entry.model or None,
             status=entry.status,
             usage=_shareable(receipt.usage) or None,
-            rates=RateSource.of(receipt.card) if receipt.card else None,
-            arithmetic=list(map(ArithmeticStep.of, receipt.lines)),
+            rates=rates,
+            arithmetic=[ArithmeticStep.of(line, with_list_rate=agreed) for line in receipt.lines],
             expected=money(entry.cost),
             fee_left_out="unpriced_fee" in receipt.flags,
             billed=money(entry.billed_cost),
@@ -111,17 +139,18 @@ class Evidence(Struct):
 
 
 def of_request(entry: Entry) -> Evidence:
-    return Evidence(None, _evidence_for([entry]))
+    return Evidence(None, [RequestEvidence.of(entry, biller_of(entry))])
 
 
-def of_selection(selection: Selection) -> Evidence:
-    entries = Requests(selection).page(MOST_LISTED).entries
-    if len(entries) < 2:
-        return Evidence(None, _evidence_for(entries))
-    comparable = replace(selection, series=selection.series | {"cause__in": COMPARED})
-    whole = Requests(selection).totals(however_long=True)
-    compared = Requests(comparable).totals(however_long=True)
-    assert whole and compared
+def of_biller(rows: QuerySet[Request], biller: Biller) -> Evidence:
+    """For those of the requests that this biller billed."""
+    rows = biller.among(rows)
+    newest = list(rows.order_by("-timestamp", "-id").values_list("pk", flat=True)[:MOST_LISTED])
+    entries = store.entries(Request.objects.filter(pk__in=newest).order_by("timestamp", "id"))
+    listed = [RequestEvidence.of(entry, biller.name) for entry in entries]
+    if len(listed) < 2:
+        return Evidence(None, listed)
+    whole, compared = total(rows), total(rows.filter(cause__in=COMPARED))
     totals = SelectionTotals(
         requests=whole.requests,
         unpriced_requests=whole.unpriced_requests,
@@ -135,13 +164,7 @@ def of_selection(selection: Selection) -> Evidence:
         totals.billed = usd_text(compared.billed)
         totals.expected = usd_text(compared.cost)
         totals.difference = usd_text(compared.billed - compared.cost)
-    return Evidence(totals, _evidence_for(entries[::-1]))
-
-
-def _evidence_for(entries: list[Entry]) -> list[RequestEvidence]:
-    """An imported bill's provider is preferred to the event's, which may have been inferred."""
-    billers = dict(Bill.objects.filter(pk__in={e.bill for e in entries} - {0}).values_list("pk", "provider"))
-    return [RequestEvidence.of(entry, billers.get(entry.bill, entry.provider)) for entry in entries]
+    return Evidence(totals, listed)
 
 
 def _shareable(value: Any) -> Any:

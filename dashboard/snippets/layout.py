@@ -112,7 +112,12 @@ class PlainText:
             yield self._facts([*steps, ("expected", self.usd(request.expected)), *source])
 
     def _rates(self, rates: RateSource, day: str) -> str:
-        text = self.words[rates.source].format(day=day) + self.words["tier"].format(tier=rates.service_tier)
+        text = self.words[rates.source].format(day=day)
+        if rates.discount_percent:
+            text += self.words["discount"].format(percent=rates.discount_percent)
+        if rates.markup_percent:
+            text += self.words["markup"].format(percent=rates.markup_percent)
+        text += self.words["tier"].format(tier=rates.service_tier)
         if rates.long_context_above:
             text += self.words["above"].format(tokens=f"{rates.long_context_above:,}")
         return text
@@ -120,6 +125,8 @@ class PlainText:
     def _step(self, step: ArithmeticStep, name_model: bool) -> str:
         per = "1M" if step.per == MILLION else f"{step.per:,}"
         text = f"{step.quantity:,} × {self.usd(step.rate)} / {per} = {self.usd(step.amount)}"
+        if step.list_rate:
+            text += self.words["list_rate"].format(rate=f"{self.usd(step.list_rate)} / {per}")
         if step.assumed:
             text += self.words["assumed"]
         if name_model:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
@@ -33,8 +33,6 @@ class Snippet:
 def snippet_for(request: HttpRequest | Request, evidence: Evidence) -> Snippet:
     style = Style(request.GET)
     given = style.checked()
-    if not evidence.requests:
-        raise Http404("No request matches, so there is nothing to ask about.")
     form = given["format"] or "markdown"
     subject = f"{evidence.totals.requests}-requests" if evidence.totals else evidence.requests[0].request_id
     name = f"billing-question-{re.sub('[^A-Za-z0-9_]+', '-', subject)[:60]}".rstrip("-")

@@ -65,6 +65,10 @@ def test_a_first_price_holds_for_all_dates_and_can_have_a_long_context_band(pric
         ({}, "at least one standard rate"),
         ({"uncached_input": "2", "cache_read": "0"}, "tick the box"),
         ({"uncached_input": "0.000002"}, "a price for one token"),
+        ({"uncached_input": "3000", "output": "15000"}, "far more than any biller asks"),
+        ({"uncached_input": "0.003", "output": "15"}, "nowhere near the input rate, $0.003"),
+        ({"uncached_input": "0.3", "cache_read": "3"}, "dearer than uncached input"),
+        ({"uncached_input": "2", "web_search": "10000"}, "far more than any biller asks"),
         ({"uncached_input": "-1"}, "greater than or equal to 0"),
         ({"uncached_input": "NaN"}, "Enter a number"),
         ({"uncached_input": "2", "above": "1000"}, "need both"),
@@ -119,6 +123,11 @@ def test_history_joins_the_catalog_and_dated_rules(price_form):
     assert (older[-1].since, older[-1].card.source) == (None, "catalog")
 
 
+def test_a_price_per_thousand_tokens_on_the_form_is_caught_by_the_list_price(price_form):
+    assert "list price, $2.5." in price_form("gpt-4o", "openai", uncached_input="0.0025", output="0.01").text
+    assert not PriceRule.objects.exists()
+
+
 def test_the_api_lists_models_in_use_and_searches_the_catalog(send, api):
     send(event("a"), event("b"), event("c", model="nobody-knows"))
     priced, unpriced = api("prices")["results"]
@@ -161,6 +170,8 @@ def test_a_price_file_is_read_as_windows_saves_it(db, tmp_path, encoding):
 
 
 def test_a_model_with_two_prices_in_one_file_is_refused(db, tmp_path):
-    (file := tmp_path / "p.json").write_text('{"m": {"input_cost_per_token": 1e-6}, "M": {"input_cost_per_token": 2e-6}}')
+    (file := tmp_path / "p.json").write_text(
+        '{"m": {"input_cost_per_token": 1e-6}, "M": {"input_cost_per_token": 2e-6}}'
+    )
     with pytest.raises(CommandError, match="listed twice"):
         call_command("load_prices", file)

@@ -2,11 +2,13 @@ import json
 from urllib.parse import quote
 
 import pytest
+from django.core.management import call_command
 from markdown_it import MarkdownIt
 
 from dashboard.snippets import evidence
 from dashboard.snippets.wording import WORDS
-from ingest.models import Request
+from ingest.models import Bill, Request
+from pricing import rules
 from pricing.items import ITEMS
 from pricing.models import PriceRule
 from tests.events import MONTH, event
@@ -76,6 +78,62 @@ def test_a_long_selection_lists_some_and_totals_all(send, api, monkeypatch):
     text = api("snippet", provider="a-relay", month=MONTH)
     assert "Why was 1.015 USD billed for 5 of our requests, when their usage comes to 0.115 USD?" in text
     assert "The newest 2 of the 6 requests" in text and text.count("### Request") == 2
+
+
+def agreed(provider, factor):
+    rules.save_rules([PriceRule(kind=PriceRule.Kind.FACTOR, provider=provider, factor=factor)], "test")
+
+
+@pytest.mark.parametrize(
+    ("factor", "heading", "step"),
+    [
+        ("0.8", " less the agreed discount of 20%,", "2.00 USD / 1M = 0.002 USD (list price 2.50 USD / 1M)\n"),
+        ("1.055", " plus the agreed markup of 5.5%,", "2.6375 USD / 1M = 0.0026375 USD (list price 2.50 USD / 1M)\n"),
+        ("0", " less the agreed discount of 100%,", "0.00 USD / 1M = 0.00 USD\n"),
+        ("1", ",", "2.50 USD / 1M = 0.0025 USD\n"),
+    ],
+)
+def test_a_snippet_states_the_list_price_and_what_was_agreed(send, api, factor, heading, step):
+    agreed("openai", factor)
+    send(event("a", 1000, provider="openai", model="gpt-4o"))
+    agreed("openai", "0.5")  # a later rule does not change what this request was priced at
+    text = api("requests/a/snippet")
+    assert f"At the list prices of 2026-08-15{heading} standard tier" in text and f"1,000 × {step}" in text
+
+
+def test_the_discount_is_in_every_format_and_language(send, api):
+    agreed("openai", "0.8")
+    send(event("a", 1000, provider="openai", model="gpt-4o"))
+    (request,) = api("requests/a/snippet", format="json")["requests"]
+    assert (request["rates"]["discount_percent"], request["rates"]["markup_percent"]) == ("20", None)
+    assert (request["arithmetic"][0]["rate"], request["arithmetic"][0]["list_rate"]) == ("2", "2.5")
+    text = api("requests/a/snippet", lang="zh")
+    assert "优惠 20%" in text and "（公开价格 2.50 USD / 1M）" in text
+
+
+def test_each_biller_gets_a_message_of_its_own(send, api, admin_client):
+    send(OVERCHARGED, *(event(f"direct-{n}", provider="openai") for n in range(3)))
+    first, second = api("snippet"), api("snippet", biller="openai")
+    assert "req-1" in first and "direct-" not in first and "openai" not in first
+    assert "these 3 requests" in second and "req-1" not in second and "a-relay" not in second
+    api("snippet", status=404, biller="nobody")
+    assert "openai (3)" in admin_client.get("/billing/snippet").text
+    assert "biller=openai>" in admin_client.get("/billing/snippet", {"download": 1})["Link"]
+
+
+@pytest.mark.parametrize("stored_by_0_1_0", [False, True])
+def test_a_bills_sender_is_the_biller_and_learns_of_no_other_discount(send, api, project, tmp_path, stored_by_0_1_0):
+    agreed("openai", "0.8")
+    send(*(event(name, 1000, provider=None, model="gpt-4o") for name in ("relayed", "direct")))
+    (file := tmp_path / "bill.csv").write_text("request_id,cost_usd\nrelayed,0.5\n")
+    call_command(
+        "import_bill", file, "--project", project.name, "--provider", "openai" if stored_by_0_1_0 else "a-relay"
+    )
+    Bill.objects.update(provider="a-relay")  # 0.1.0 left such a request with its model's maker
+    text = api("snippet")
+    assert "Provider: `a-relay`" in text and ("on file" in text) == stored_by_0_1_0
+    assert not any(word in text for word in ("direct", "discount", "(list price"))
+    assert "relayed" not in api("snippet", biller="openai")
 
 
 def test_wrong_choices_and_empty_selections_are_refused(send, api):

@@ -1,21 +1,20 @@
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from dashboard.filters import selection_of
-from dashboard.snippets.evidence import MOST_LISTED, of_selection
-from dashboard.snippets.style import Style, snippet_for
+from dashboard.snippets.evidence import MOST_LISTED
+from dashboard.snippets.selection import BillerChoice, SelectionSnippet
+from dashboard.snippets.style import Style
 
 
 def snippet_page(request: HttpRequest) -> HttpResponse:
     """The support snippet for the requests that the URL's Logs filters select."""
-    evidence = of_selection(selection_of(request))
-    snippet = snippet_for(request, evidence)
+    found = SelectionSnippet.asked_by(request)
     if "download" in request.GET:
-        return snippet.download()
-    context = {
-        "snippet": snippet,
-        "count": evidence.totals.requests if evidence.totals else 1,
+        return found.download(request)
+    not_filters = {*Style.base_fields, *BillerChoice.base_fields}
+    context = found._asdict() | {
+        "count": sum(biller.requests for biller in found.billers),
         "most": MOST_LISTED,
-        "query": {name: values for name, values in request.GET.lists() if name not in Style.base_fields},
+        "query": {name: values for name, values in request.GET.lists() if name not in not_filters},
     }
     return render(request, "billing/snippet.html", context)
