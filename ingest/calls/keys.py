@@ -15,6 +15,7 @@ class Role(StrEnum):
     DUPLICATE = "duplicate"  # gives way to an original, or to an earlier duplicate
     LOOKALIKE = "lookalike"  # gives way only to an original, since separate calls may share the key
     SIMULTANEOUS = "simultaneous"  # gives way to an earlier holder from the same moment
+    SHARED = "shared"  # its log shows other calls with this key, and with its response id, so neither ties any
     LABELS = "labels"  # it is no call, and only holds labels and ids for the key's originals
 
 

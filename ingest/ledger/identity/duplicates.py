@@ -9,7 +9,7 @@ from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity.calls import Calls
-from ingest.ledger.reports import contributing, merged
+from ingest.ledger.reports import contributing, counts_of, merged
 
 SAME_MOMENT_MICROSECONDS = 2 * 10**6
 # For a key in each role, the roles in which stored calls that hold it can change something.
@@ -72,19 +72,27 @@ class _StoredHolders:
 
 
 def _holders(calls: Calls) -> Holders:
+    """Nothing is a duplicate under a key that a log has shown to be shared."""
     holders: Holders = defaultdict(list)
     for call_id, reports in calls.reports.items():
         for key in {key for report in reports for key in report.keys}:
             holders[key].append(call_id)
+    shared = {name for role, name in holders if role is Role.SHARED}
+    shared |= store.keys_in_use(
+        calls.project_id, Role.SHARED, (name for role, name in holders if role is Role.DUPLICATE)
+    )
+    for name in shared:
+        holders.pop(Key(Role.DUPLICATE, name), None)
     return holders
 
 
 def _drop_duplicates(calls: Calls, holders: Holders) -> bool:
     """Returns whether there were any."""
     changed = False
-    for key, call_ids in holders.items():
-        if key.role not in (Role.DUPLICATE, Role.LOOKALIKE, Role.SIMULTANEOUS):
-            continue
+    suspected = [key for key in holders if key.role in (Role.DUPLICATE, Role.LOOKALIKE, Role.SIMULTANEOUS)]
+    # Lookalikes go first, since their originals may be duplicates themselves.
+    for key in sorted(suspected, key=lambda key: key.role is not Role.LOOKALIKE):
+        call_ids = holders[key]
         originals = holders.get(Key(Role.ORIGINAL, key.name), [])
         if len(call_ids) == 1 and not originals:
             continue
@@ -105,23 +113,32 @@ def _find_duplicates(calls: Calls, key: Key, suspects: list[str], originals: lis
     def time_of(call_id: str) -> int:
         return min(report.timestamp for report in calls.reports[call_id] if key in report.keys)
 
+    def input_of(call_id: str) -> int:
+        return max(counts_of(report).input for report in calls.reports[call_id])
+
     def is_same_call(earlier: str, later: str) -> bool:
         if key.role is Role.SIMULTANEOUS:
             return time_of(later) - time_of(earlier) <= SAME_MOMENT_MICROSECONDS
-        return key.role is Role.DUPLICATE
+        return key.role is Role.DUPLICATE and input_of(later) in (0, input_of(earlier))
+
+    def precedence(call_id: str) -> tuple[bool, bool, int, str]:
+        unfinished = key.role is Role.DUPLICATE and all(report.status != "ok" for report in calls.reports[call_id])
+        return not has_usage(call_id), unfinished, time_of(call_id), call_id
 
     found = {}
-    standing = ""
-    for suspect in sorted(suspects, key=lambda call_id: (not has_usage(call_id), time_of(call_id), call_id)):
+    standing: list[str] = []
+    for suspect in sorted(suspects, key=precedence):
         others = [call_id for call_id in originals if call_id != suspect]
         if suspect in originals and any(_is_original(report, key) for report in calls.reports[suspect]):
             found[suspect] = [suspect]  # a replay under the original's own id
         elif others and (any(map(has_usage, others)) or not has_usage(suspect)):
             found[suspect] = others
-        elif standing and is_same_call(standing, suspect):
-            found[suspect] = [standing]
+        elif same := [call_id for call_id in standing if is_same_call(call_id, suspect)]:
+            found[suspect] = same[-1:]
+        elif key.role is Role.DUPLICATE:
+            standing.append(suspect)
         else:
-            standing = suspect
+            standing = [suspect]
         if suspect in originals and suspect in found:
             break  # which changes who holds the key
     return found

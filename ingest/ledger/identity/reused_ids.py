@@ -36,6 +36,7 @@ def split(calls: Calls) -> None:
     """Gives each report under a reused id a call of its own."""
     reused = store.keys_in_use(calls.project_id, Role.REUSED_ID, calls.reports)
     reused.update(call_id for call_id, reports in calls.reports.items() if len(reports) > 1 and _differ(reports))
+    reused.update(call_id for call_id, reports in calls.reports.items() if any(map(_says_so, reports)))
     for call_id in sorted(reused):
         split_call(calls, call_id)
 
@@ -67,6 +68,10 @@ def plainly_differ(a: Account, b: Account, response_id: str) -> bool:
     other_request = bool(a.request_id and b.request_id) and a.request_id != b.request_id
     far_apart = bool(a.timestamp and b.timestamp and abs(a.timestamp - b.timestamp) > FAR_APART_MICROSECONDS)
     return (other_input and far_apart) or (other_request and other_output and (other_input or far_apart))
+
+
+def _says_so(report: Report) -> bool:
+    return report.holds(Role.SHARED) and report.named_by_response
 
 
 def _differ(reports: list[Report]) -> bool:
@@ -111,4 +116,8 @@ def _marked(report: Report) -> Report:
         # An app and its gateway may both report the call, each under its own request id.
         counts = counts_of(report)
         keys.append(Key(Role.SIMULTANEOUS, f"{report.response_id}/{counts.input}/{counts.output}"))
+    if report.keys and not report.undated:
+        # A log reports its first call again once it sees the reuse. A report from before that gives way.
+        role = Role.ORIGINAL if report.holds(Role.SHARED) else Role.LOOKALIKE
+        keys.append(Key(role, f"{report.response_id}@{report.timestamp}/{report.thread}"))
     return structs.replace(report, keys=tuple(sorted(keys)))

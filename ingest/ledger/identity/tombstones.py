@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ingest.calls.entry import Entry
-from ingest.calls.keys import Role
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
+from ingest.ledger import store
 from ingest.ledger.identity import reused_ids
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.identity.request_ids import ids_to_join_by
@@ -54,13 +55,23 @@ def drop_replays(calls: Calls) -> None:
 def drop_other_reports(calls: Calls) -> None:
     """Drops the new calls that would have joined a pruned one, or been its duplicate or its original."""
     new = {call_id: reports for call_id, reports in calls.reports.items() if call_id not in calls.stored}
-    signs = {call_id: list(_signs_of_pruning(call_id, reports)) for call_id, reports in new.items()}
+    shared = _shared_names(calls, new)
+    signs = {call_id: list(_signs_of_pruning(call_id, reports, shared)) for call_id, reports in new.items()}
     found = _find(calls, {name for wanted in signs.values() for name, _ in wanted})
     for call_id, wanted in signs.items():
         for name, report in wanted:
-            if name in found and (report is None or counts_of(report) == (found[name].input, found[name].output)):
+            if name in found and (report is None or _is_same_call(report, found[name])):
                 calls.keep(call_id, [])
                 break
+
+
+def _shared_names(calls: Calls, new: dict[str, list[Report]]) -> set[str]:
+    """The keys of these calls that a log has shown to tie nothing."""
+    keys = {key for reports in new.values() for report in reports for key in report.keys}
+    names = {name for role, name in keys if role in _SAME_CALL or role is Role.SHARED}
+    pruned = _find(calls, [_key_name(Role.SHARED, name) for name in names])
+    shared = {name for name in names if Key(Role.SHARED, name) in keys or _key_name(Role.SHARED, name) in pruned}
+    return shared | store.keys_in_use(calls.project_id, Role.SHARED, names)
 
 
 def _what_is_kept(entry: Entry) -> Pruned:
@@ -79,19 +90,21 @@ def _response_name(request_id: str, counts: Counts) -> str:
 def _names(entry: Entry) -> Iterator[str]:
     yield entry.call_id
     has_usage = bool(entry.input or entry.output)
-    for report in unpack(entry):
+    reports = unpack(entry)
+    reused = {name for report in reports for role, name in report.keys if role is Role.REUSED_ID}
+    for report in reports:
         if report.named_by_response:
             yield from (_response_name(name, counts_of(report)) for name in ids_to_join_by(report))
         elif report.request_id:
             yield report.request_id
         for role, name in report.keys:
-            if role is Role.ID:  # of a duplicate that gave way to it
+            if role is Role.ID and name not in reused:  # of a duplicate that gave way to it
                 yield name
-            elif role is Role.REUSED_ID or (role in _SAME_CALL and has_usage):
+            elif role in (Role.REUSED_ID, Role.SHARED) or (role in _SAME_CALL and has_usage):
                 yield _key_name(role, name)
 
 
-def _signs_of_pruning(call_id: str, reports: list[Report]) -> Iterator[tuple[str, Report | None]]:
+def _signs_of_pruning(call_id: str, reports: list[Report], shared: set[str]) -> Iterator[tuple[str, Report | None]]:
     """Each tombstone that would show this call to be counted already, with any report whose counts it must have."""
     for report in reports:
         if report.named_by_response:
@@ -101,7 +114,16 @@ def _signs_of_pruning(call_id: str, reports: list[Report]) -> Iterator[tuple[str
         for role, name in report.keys:
             if role is Role.REUSED_ID:
                 yield call_id, None  # which it did not have when it arrived
-            yield from ((_key_name(other, name), None) for other in _SAME_CALL.get(role, ()))
+            if name in shared:
+                yield _key_name(Role.ORIGINAL, name), report
+            else:
+                yield from ((_key_name(other, name), None) for other in _SAME_CALL.get(role, ()))
+
+
+def _is_same_call(report: Report, pruned: Pruned) -> bool:
+    if pruned.output is None:  # an old tombstone has no counts, only a time by which its call was made
+        return bool(report.keys) and report.timestamp <= pruned.timestamp
+    return counts_of(report) == (pruned.input, pruned.output)
 
 
 def _is_another_call(report: Report, pruned: Pruned) -> bool:
