@@ -1,3 +1,5 @@
+from operator import itemgetter
+
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
 from msgspec import Raw, Struct, json
@@ -6,7 +8,7 @@ from rest_framework.request import Request
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, Answer, Rejected
 from ingest.api.schema import ERROR, schema_of
-from ingest.calls.event import EventError
+from ingest.calls.event import EventError, LoggedEvent
 from ingest.intake import accept
 from ingest.sources import json_events
 from ingest.sources.agents.log import Reader
@@ -47,7 +49,15 @@ class AgentLogsView(IngestView):
         except EventError as error:
             raise json_events.Unreadable(f"The body is not part of a log: {error}.") from None
         reader, lines = part.state or Reader(), json_events.split(bytes(part.lines))
-        outcome = accept.take(self.project_id, lines, lambda line: reader.read(line, part.name, part.user))
-        rejected = [Rejected(*rejection) for rejection in outcome.rejected]
+        events: list[tuple[int, LoggedEvent]] = []  # a line may give several
+        errors = {}
+        for index, line in enumerate(lines):
+            try:
+                events += [(index, event) for event in reader.read(line, part.name, part.user)]
+            except EventError as error:
+                errors[index] = str(error)
+        outcome = accept.take(self.project_id, events, itemgetter(1))
+        errors |= {events[position][0]: error for position, error in outcome.rejected}
+        rejected = [Rejected(*rejection) for rejection in sorted(errors.items())]
         body = {"accepted": outcome.accepted, "rejected": rejected, "state": reader}
         return HttpResponse(json.encode(body), "application/json", 202)

@@ -1,9 +1,10 @@
 """Imports files of events and coding agents' logs, telling them apart by what they hold."""
 
-import zlib
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,12 +20,16 @@ from ingest.sources.json_fields import parse
 SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
 _LINES_TO_TELL_KIND = 200
 _PREAMBLE = ("summary", "file-history-snapshot")  # a resumed transcript may start with any number of these
+_PRINTED = ("system", "user", "assistant", "result", "stream_event")  # by `claude -p`
+_names_counts = re.compile(r'(?<!\\)"((input|prompt)_?tokens?(count)?"\s*:|tokens"\s*:\s*\{)', re.I).search
 Item = tuple[int, str]
 Advance = Callable[[int], None]  # is told of the bytes that were read
 
 
 def files_under(path: Path) -> list[Path]:
-    return sorted(file for file in path.rglob("*") if file.name.lower().endswith(SUFFIXES) and file.is_file())
+    """Less those in Claude Code's `tool-results`, which hold whatever a tool fetched, even an API's response."""
+    files = (file for file in path.rglob("*") if file.name.lower().endswith(SUFFIXES) and file.is_file())
+    return sorted(file for file in files if file.parent.name != "tool-results")
 
 
 @dataclass
@@ -35,6 +40,7 @@ class Importer:
     files: int = 0
     skipped: int = 0  # files in a folder that hold something else
     bad: int = 0
+    undated: int = 0  # reports from logs that give no time
 
     def read(self, path: Path, advance: Advance, *, named: bool) -> None:
         """A fault is reported, and the rest is still read. Call `intake.flush` after the last file."""
@@ -48,27 +54,31 @@ class Importer:
         kind, head = _tell_kind(items)
         is_unreadable = bool(failures) and not head
         was_asked_for = named and bool(head)
-        if not (kind or is_unreadable or was_asked_for):
+        if not (kind or is_unreadable or was_asked_for or any(_names_counts(text) for _, text in head)):
             self.skipped += 1
             return
         if kind:
             self.files += 1
         if kind == "log":
-            reader, name = Reader(), path.name.partition(".")[0]
-            yield from self._take(
-                chain(head, items), lambda text: reader.read(text.encode(errors="replace"), name, self.user)
-            )
+            yield from self._take(chain(head, items), partial(self._read_log, Reader(), path.name.partition(".")[0]))
         elif kind:
             with closing(EventFile(self.user)) as events:
-                yield from self._take(chain(head, items), events.read)
+                yield from self._take(chain(head, items), lambda text: [events.read(text)])
         elif head:
             yield 0, "no usage events, Claude Code transcript or Codex rollout found. Each must be JSON or JSON Lines."
         yield from failures
 
-    def _take(self, items: Iterable[Item], adapt: Callable[[str], Event | None]) -> Iterator[Item]:
+    def _read_log(self, reader: Reader, name: str, text: str) -> Sequence[Event]:
+        events = reader.read(text.encode(errors="replace"), name, self.user)
+        for event in events:
+            self.undated += not event.timestamp
+        return events
+
+    def _take(self, items: Iterable[Item], adapt: Callable[[str], Sequence[Event]]) -> Iterator[Item]:
         for number, text in items:
             try:
-                self.intake.add(adapt(text))
+                for event in adapt(text):
+                    self.intake.add(event)
             except EventError as error:
                 if not json_files.is_unfinished(text):
                     yield number, str(error)
@@ -76,8 +86,6 @@ class Importer:
 
 def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]:
     try:
-        if path.suffix == ".zst":
-            raise Unreadable("Zstandard is not read. Unpack it with `zstd -d`.")
         with path.open("rb") as file:
             done = 0
             for count, item in enumerate(json_files.items(file)):
@@ -86,7 +94,7 @@ def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]
                     done = file.tell()
                 yield item
             advance(max(path.stat().st_size - done, 0))
-    except (OSError, EOFError, zlib.error, UnicodeError, RecursionError, Unreadable) as error:
+    except (OSError, *json_files.UNPACKING_ERRORS, UnicodeError, RecursionError, Unreadable) as error:
         failures.append((0, getattr(error, "strerror", None) or str(error)))
 
 
@@ -96,13 +104,18 @@ def _tell_kind(items: Iterator[Item]) -> tuple[str, list[Item]]:
     for item in items:
         head.append(item)
         with suppress(EventError):
-            fields = parse(item[1].encode(errors="replace"), dict[str, Any])
-            if fields.keys() >= {"type", "payload"} or fields.keys() >= {"type", "sessionId"}:
-                kind = "log"
-            elif not fields.keys().isdisjoint(("usage", "response", "stream")) or fields.get("status") == "error":
-                kind = "events"
-            elif isinstance(fields.get("message"), dict) or fields.get("type") in _PREAMBLE:
-                kind = "log"
+            kind = _kind_of(parse(item[1].encode(errors="replace"), dict[str, Any]))
         if kind or len(head) == _LINES_TO_TELL_KIND:
             break
     return kind, head
+
+
+def _kind_of(fields: dict[str, Any]) -> str:
+    names, line_type = fields.keys(), fields.get("type")
+    if names >= {"type", "payload"} or names >= {"type", "sessionId"}:
+        return "log"
+    if line_type in _PRINTED and ("session_id" in names or "subtype" in names):
+        return "log"
+    if not names.isdisjoint(("usage", "response", "stream")) or fields.get("status") == "error":
+        return "events"
+    return "log" if isinstance(fields.get("message"), dict) or line_type in _PREAMBLE else ""

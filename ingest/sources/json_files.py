@@ -3,6 +3,8 @@
 import gzip
 import json
 import re
+import sys
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from io import BufferedReader, TextIOWrapper
@@ -13,6 +15,12 @@ from pydantic_core import from_json
 
 from ingest.sources.json_events import Unreadable
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+UNPACKING_ERRORS = (EOFError, zlib.error, zstd.ZstdError)
 MAX_ITEM = 2**25  # characters; a transcript's line may hold several images
 _CHUNK = 2**16
 _DOCUMENT = re.compile(r'\s*(\[\s*([{\]]|$)|\{\s*\n\s*")').match  # an array, or an object set over several lines
@@ -23,6 +31,8 @@ def items(file: BufferedReader) -> Iterator[tuple[int, str]]:
     """The text of each item, with the line that it starts on."""
     if file.peek(2).startswith(b"\x1f\x8b"):
         file = cast(BufferedReader, gzip.GzipFile(fileobj=file))
+    elif file.peek(4).startswith(b"\x28\xb5\x2f\xfd"):
+        file = cast(BufferedReader, zstd.ZstdFile(file))
     text = TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
     head = text.read(_CHUNK)
     if _DOCUMENT(head):

@@ -17,7 +17,7 @@ BATCH_SIZE = 2000
 
 
 class Command(BaseCommand):
-    help = "Imports files or folders of events, Claude Code transcripts and Codex rollouts. Safe to repeat."
+    help = "Imports files or folders of events and the logs of Claude Code and Codex. Safe to repeat."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
@@ -59,6 +59,8 @@ class Command(BaseCommand):
         done = self.importer
         result = "A worker records them." if settings.REDIS_URL else f"New requests in {project}: {max(added, 0):,}."
         self.stdout.write(f"Files read: {done.files:,}. Reports of calls: {done.intake.accepted:,}. {result}")
+        if done.undated:
+            self.stdout.write(f"Reports that are dated now, since their log gives no time: {done.undated:,}.")
         if done.skipped:
             self.stdout.write(f"Files passed over, since they hold no usage: {done.skipped:,}.")
         if done.bad:

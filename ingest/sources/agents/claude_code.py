@@ -1,107 +1,69 @@
 """Claude Code's transcripts."""
 
-from contextlib import suppress
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct
 
 from ingest.calls.event import EventError, LoggedEvent
-from ingest.calls.keys import Key, Role
-from ingest.calls.report import UNIQUE_ID_LENGTH
-from ingest.formats.scrub import scrub
-from ingest.sources.agents.claude_message import COUNTS, Message
-from ingest.sources.agents.claude_signals import Watcher
-from ingest.sources.agents.line import LogLine
+from ingest.sources.agents.claude_call import Call, Place
+from ingest.sources.agents.claude_signals import starts_session
+from ingest.sources.agents.claude_thread import Thread
+from ingest.sources.agents.line import LogLine, refuse_unread_counts
 from ingest.sources.json_fields import parse
-from ingest.sources.labels import stable_id
-
-_RESELLERS = {"msg_bdrk": "aws", "msg_vrtx": "vertex"}
+from ingest.times import parse_time
 
 
-class LatestCall(Struct, gc=False):
-    id: str = ""
-    timestamp: str | int | float | None = None
-    compacted: bool = False
-    usage: dict[str, Any] = {}
-    signals: set[str] = set()
+class Progress(Struct, rename="camel", gc=False):
+    """Some versions repeat a subagent's lines in its parent's transcript, and may write them nowhere else."""
 
-
-class Thread(Struct):
-    latest: LatestCall = field(default_factory=LatestCall)
-    compacted: bool = False  # since its latest call
-    watcher: Watcher = field(default_factory=Watcher)
-
-    def read_answer(self, line: LogLine, message: Message) -> LatestCall | None:
-        """A message has a line for each content block. A later one matters only if its usage has moved on."""
-        usage = scrub(message.usage or {})
-        identity = f"{line.request_id}/{message.id}" if line.request_id or message.id else ""
-        if not identity or identity != self.latest.id:
-            timestamp = line.timestamp if isinstance(line.timestamp, str | int | float) else None
-            self.latest = LatestCall(identity, timestamp, self.compacted, {}, self.watcher.begin_call())
-            self.compacted = False
-        call = self.latest
-        call.signals |= self.watcher.read_answer(line, message)
-        if usage == call.usage:
-            return None
-        call.usage = usage
-        return call
+    agent_id: Any = None
+    message: Raw = Raw()
 
 
 class Transcript(Struct):
     threads: dict[str, Thread] = {}
+    opened: int | None = None  # when the file was begun, if a line before its first call says; else 0
 
-    def read(self, line: LogLine, name: str) -> LoggedEvent | None:
+    def read(self, line: LogLine, name: str) -> list[LoggedEvent]:
+        if self.opened is None and (line.type == "queue-operation" or starts_session(line)):
+            self.opened = parse_time(line.timestamp)
+        session, place = self._origin(line, name)
         agent = line.agent_id or (name.removeprefix("agent-") if name.startswith("agent-") else "")
-        agent = agent or ("sidechain" if line.is_sidechain else "")
-        if agent not in self.threads:
-            self.threads[agent] = Thread()
-        thread = self.threads[agent]
-        if line.subtype == "compact_boundary":
-            thread.compacted = True
-        elif not line.message:
-            thread.watcher.read_notice(line)
-        elif line.type == "user":
-            with suppress(EventError):
-                thread.watcher.read_user(line, parse(line.message, Message))
-        elif line.type in ("assistant", None):
-            message = parse(line.message, Message)
-            if not message.billed:
-                thread.watcher.read_unbilled(line, message)
-            elif call := thread.read_answer(line, message):
-                return _event(line, message, call, line.request_session_id or line.session_id or name, agent)
+        if line.type == "progress" and (inner := _line_inside(line)):
+            line, agent, place = inner, inner.agent_id or "sidechain", Place.PROGRESS
+        elif line.type not in ("user", "assistant", None):
+            refuse_unread_counts(line.usage, line.message)
+        calls = self.read_in_thread(line, agent or ("sidechain" if line.is_sidechain else ""), session, place)
+        if calls and self.opened is None:
+            self.opened = 0
+        return [call.event() for call in calls]
+
+    def read_in_thread(self, line: LogLine, thread: str, session: str, place: Place) -> list[Call]:
+        if thread not in self.threads:
+            self.threads[thread] = Thread(thread)
+        return self.threads[thread].read(line, session, place)
+
+    def _origin(self, line: LogLine, name: str) -> tuple[str, Place]:
+        """The session that made the line's call, as far as the line says, and whether this is a copy of it."""
+        own = line.session_id or name
+        if line.request_session_id and line.request_session_id != own:
+            return line.request_session_id, Place.COPY
+        match line.forked_from:
+            case {"sessionId": str(parent)} if parent and parent != own:
+                return parent, Place.COPY
+        if self.opened and line.type == "assistant" and (parse_time(line.timestamp) or self.opened) < self.opened:
+            return own, Place.COPY
+        return own, Place.TRANSCRIPT
+
+
+def _line_inside(line: LogLine) -> LogLine | None:
+    try:
+        progress = parse(line.data, Progress)
+    except EventError:
         return None
-
-
-def _event(line: LogLine, message: Message, call: LatestCall, session: str, thread: str) -> LoggedEvent:
-    message_id = message.id or ""
-    event = LoggedEvent(
-        response={
-            "id": None if line.request_id else message_id,  # the telemetry has only the request id
-            "model": message.model,
-            "usage": call.usage,
-            "stop_reason": message.stop_reason,
-            "diagnostics": message.diagnostics,
-        },
-        request_id=line.request_id or (None if message_id else stable_id("claude", call.timestamp, call.usage)),
-        upstream_request_id=line.request_id,
-        provider=_RESELLERS.get(message_id[:8]),
-        timestamp=call.timestamp,
-        streamed=True,
-        session_id=session,
-        thread=thread,
-        compacted=call.compacted,
-        signals=tuple(call.signals),
-        tags={"service": "claude-code"},
-    )
-    if message_id:
-        # A sidechain may replay its parent's messages under new request ids.
-        scope = session if len(message_id) < UNIQUE_ID_LENGTH else ""
-        event.keys += (Key(Role.DUPLICATE if thread else Role.ORIGINAL, f"message/{scope}/{message_id}"),)
-    if not line.request_id:
-        event.keys += (Key(Role.ORIGINAL, size_key(session, call.usage)),)
-    return event
-
-
-def size_key(session: str, usage: dict[str, Any]) -> str:
-    """Behind a gateway that drops request ids, all that a transcript and the telemetry both know of a call."""
-    return "/".join(("claude", session, *(str(usage.get(name) or 0) for name in COUNTS)))
+    if memoryview(progress.message)[:1] != b"{":
+        return None
+    inner = parse(progress.message, LogLine)
+    inner.agent_id = progress.agent_id if isinstance(progress.agent_id, str) else line.parent_tool_use_id
+    inner.version, inner.timestamp = line.version, inner.timestamp or line.timestamp
+    return inner

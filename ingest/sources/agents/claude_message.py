@@ -4,8 +4,12 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
-COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 SYNTHETIC = "<synthetic>"  # in place of the model, in a notice that Claude Code wrote itself
+SHORTEST_ANSWER_TOKENS = 4
+# The most output that a stream's first event is taken to report. Real ones reach 27, and 72 in later models.
+MAX_PLACEHOLDER_TOKENS = 32
+MAX_PLACEHOLDER_TOKENS_SINCE_2_1 = 150  # these versions mark each finished count, so doubt can go further
 
 
 class Message(Struct, gc=False):
@@ -18,6 +22,45 @@ class Message(Struct, gc=False):
     content: Raw = Raw()
 
     @property
-    def billed(self) -> bool:
-        """Not a notice, nor a message that Claude Code carried over with its counts zeroed."""
-        return self.model != SYNTHETIC and any(map((self.usage or {}).get, COUNTS))
+    def has_counts(self) -> bool:
+        """Under any names, since a relay may pass on another provider's."""
+        return any(map(_number, (self.usage or {}).values()))
+
+    @property
+    def miss_reason(self) -> str:
+        match self.diagnostics:
+            case {"cache_miss_reason": {"type": str(reason)}}:
+                return reason
+        return ""
+
+    def is_finished(self, version: object, earlier: dict[str, Any]) -> bool:
+        """Whether its output count is the stream's last, and not the placeholder in its first event.
+
+        `earlier` is the usage in the message's previous line. Many versions never write a stop reason.
+        """
+        usage = self.usage or {}
+        if self.stop_reason or "output_tokens" not in usage:
+            return True
+        output = count(usage, "output_tokens")
+        if output < SHORTEST_ANSWER_TOKENS:
+            return False
+        if usage.get("server_tool_use"):  # Claude Code adds it along with the last count
+            return True
+        if earlier and output > count(earlier, "output_tokens"):
+            return True
+        is_early_version = not isinstance(version, str) or version.startswith(("0.", "1.", "2.0."))
+        return output > (MAX_PLACEHOLDER_TOKENS if is_early_version else MAX_PLACEHOLDER_TOKENS_SINCE_2_1)
+
+
+def count(usage: dict[str, Any], name: str) -> int:
+    return _number(usage.get(name))
+
+
+def input_of(usage: dict[str, Any]) -> int:
+    return sum(count(usage, name) for name in INPUTS)
+
+
+def _number(value: object) -> int:
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        return int(value)
+    return int(value) if isinstance(value, int | float) else 0

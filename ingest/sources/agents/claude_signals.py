@@ -7,7 +7,7 @@ from msgspec import Raw, Struct
 
 from ingest.calls import signals
 from ingest.calls.event import EventError
-from ingest.sources.agents.claude_message import SYNTHETIC, Message
+from ingest.sources.agents.claude_message import Message
 from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
 
@@ -54,9 +54,9 @@ class Watcher(Struct, omit_defaults=True):
             if self._changed(**thinking):
                 self.seen.add(signals.SETTING_CHANGED)
 
-    def read_unbilled(self, line: LogLine, message: Message) -> None:
+    def read_synthetic(self, line: LogLine) -> None:
         """On a resume, Claude Code itself answers a prompt that was left without an answer."""
-        if message.model == SYNTHETIC and not line.is_api_error_message:
+        if not line.is_api_error_message:
             self.seen.add(signals.RESUMED)
 
     def begin_call(self) -> set[str]:

@@ -2,25 +2,27 @@
 
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Raw, Struct, field
 
 from ingest.calls import signals
-from ingest.calls.event import LoggedEvent
+from ingest.calls.event import EventError, LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.agents.codex_signals import Watcher
-from ingest.sources.agents.line import LogLine
+from ingest.sources.agents.line import LogLine, refuse_unread_counts
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 from ingest.times import parse_time
 
 BURST_MICROSECONDS = 1_000_000  # copied lines are written closer together than any real calls
 MAX_UNPAIRED = 100
+_SIZE = ("input_tokens", "cached_input_tokens", "output_tokens")
 Counts = dict[str, int]
 
 
 class Kind(Struct):
     type: Any = None
+    usage: Raw = Raw()
 
 
 class Info(Struct):
@@ -70,7 +72,7 @@ class Rollout(Struct):
     copying_at: int = 0  # the time of the last line, for as long as the parent's history may be being copied
 
     def read(self, line: LogLine, name: str) -> LoggedEvent | None:
-        kind = parse(line.payload, Kind).type if line.type == "event_msg" else line.type
+        kind = _kind_of(line)
         self.watcher.read_notice(kind)
         if kind == "compacted":
             self.compacted = True
@@ -118,7 +120,7 @@ class Rollout(Struct):
             self.inherited = began < born if began and born else None
 
     def _record(self, record: Payload, line: LogLine, name: str) -> LoggedEvent | None:
-        usage = _counts(record.usage)
+        usage = _counts_of_call(record.usage)
         if not usage or self._pair("count", usage):
             return None
         self.recorded = True
@@ -128,7 +130,7 @@ class Rollout(Struct):
         if is_copied:
             return None
         call_id = record.response_id or stable_id("codex", self.id or name, line.timestamp, usage)
-        event = self._event(call_id, usage, line, name, record.model)
+        event = self._event(call_id, record.usage or {}, line, name, record.model)
         if len(call_id) < UNIQUE_ID_LENGTH:  # a copy has another time, so that cannot tell reused ids apart
             event.request_id = stable_id("codex", call_id, usage)
         return event
@@ -139,7 +141,7 @@ class Rollout(Struct):
         if total and total == before:
             return None
         self.total = total or before
-        usage = _counts(info.last_token_usage) or _difference(total, before)
+        usage = _counts_of_call(info.last_token_usage) or _difference(total, before)
         if not any(_size(usage)):
             return None
         repeats = self._pair("record", usage) or self.recorded
@@ -148,7 +150,8 @@ class Rollout(Struct):
             return None
         self._leave_unpaired("count", usage)
         thread = self.id or name
-        event = self._event(stable_id("codex", thread, line.timestamp, total, usage), usage, line, name)
+        call_id = stable_id("codex", thread, line.timestamp, total, usage)
+        event = self._event(call_id, (info.last_token_usage or {}) | usage, line, name)
         if total:
             event.keys = (Key(Role.ORIGINAL, _key(thread, total)),)
             if self.parent and self.inherited is None:
@@ -171,7 +174,9 @@ class Rollout(Struct):
     def _replaying(self) -> bool:
         return bool(self.copying_at) if self.inherited is None else self.inherited
 
-    def _event(self, call_id: str, usage: Counts, line: LogLine, name: str, model: str | None = None) -> LoggedEvent:
+    def _event(
+        self, call_id: str, usage: dict[str, Any], line: LogLine, name: str, model: str | None = None
+    ) -> LoggedEvent:
         compacted, self.compacted = self.compacted, False
         settings = f"{model or self.model}/{self.tier or 'default'}/{self.options}"
         return LoggedEvent(
@@ -185,12 +190,23 @@ class Rollout(Struct):
             session_id=self.session or name,
             thread="" if self.session == self.id else self.id,
             compacted=compacted,
-            signals=self.watcher.read_call(usage, settings),
+            signals=self.watcher.read_call(_counts(usage), settings),
             tags={"service": "codex"},
         )
 
 
 _READ = ("session_meta", "turn_context", "task_started", "thread_settings_applied", "token_count", "token_usage_record")
+
+
+def _kind_of(line: LogLine) -> Any:
+    if line.type != "event_msg":
+        if line.type not in (*_READ, "response_item", "compacted"):
+            refuse_unread_counts(line.payload)
+        return line.type
+    event = parse(line.payload, Kind)
+    if event.type not in _READ:
+        refuse_unread_counts(event.usage)
+    return event.type
 
 
 def _options(turn: Payload) -> str:
@@ -207,8 +223,18 @@ def _counts(usage: dict[str, Any] | None) -> Counts:
     return {name: count for name, count in (usage or {}).items() if type(count) is int}
 
 
+def _counts_of_call(usage: dict[str, Any] | None) -> Counts:
+    """After a compaction Codex writes a usage with only `total_tokens`, an estimate of the context."""
+    counts = _counts(usage)
+    given = {name for name, count in (usage or {}).items() if count and name != "total_tokens"}
+    unread = given.intersection(_SIZE) - counts.keys() if any(_size(counts)) else given
+    if unread:
+        raise EventError(f"usage: {', '.join(_SIZE)} must be whole numbers, so this call was not read")
+    return counts
+
+
 def _size(usage: Counts) -> tuple[int, ...]:
-    return tuple(usage.get(name) or 0 for name in ("input_tokens", "cached_input_tokens", "output_tokens"))
+    return tuple(usage.get(name) or 0 for name in _SIZE)
 
 
 def _difference(total: Counts, before: Counts) -> Counts:

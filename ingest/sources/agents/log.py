@@ -4,6 +4,7 @@ from msgspec import Raw, Struct, field
 
 from ingest.calls.event import LoggedEvent
 from ingest.sources.agents.claude_code import Transcript
+from ingest.sources.agents.claude_output import Output
 from ingest.sources.agents.codex import Rollout
 from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
@@ -14,13 +15,20 @@ class Reader(Struct):
     """All that must be remembered of one file. It holds no message text, and travels as JSON between pushes."""
 
     transcript: Transcript = field(default_factory=Transcript)
+    output: Output = field(default_factory=Output)
     rollout: Rollout = field(default_factory=Rollout)
 
-    def read(self, text: bytes | Raw, name: str, user: str) -> LoggedEvent | None:
+    def read(self, text: bytes | Raw, name: str, user: str) -> list[LoggedEvent]:
         """`name` is the file's, up to its first dot. Raises `EventError` for a bad line."""
         line = parse(text, LogLine)
-        event = self.rollout.read(line, name) if line.payload else self.transcript.read(line, name)
-        if event is None:
-            return None
-        event.user = user
-        return fit(event)
+        if line.payload:
+            call = self.rollout.read(line, name)
+            events = [call] if call else []
+        elif line.is_printed:
+            events = self.output.read(line, text)
+        else:
+            events = self.transcript.read(line, name)
+        for event in events:
+            event.user, event.source = user, "log"
+            fit(event)
+        return events

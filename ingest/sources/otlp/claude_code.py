@@ -1,11 +1,12 @@
 """Claude Code's own telemetry. It names a call by its API request id, as its transcripts do."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
-from ingest.sources.agents.claude_code import size_key
+from ingest.sources.agents.claude_keys import input_key, session_key, size_key
 from ingest.sources.labels import fit, stable_id
 from ingest.sources.otlp.labels import USER, tags
 from ingest.sources.otlp.wire import Record
@@ -48,10 +49,21 @@ def read(record: Record) -> LoggedEvent | None:
         thread=_thread(record),
         user=text(*USER),
         tags=tags(record),
+        source="claude-code",
     )
-    if not failed and not request_id.startswith("req_"):  # the transcript has Anthropic's own ids, and no others
-        event.keys = (Key(Role.LOOKALIKE, size_key(text("session.id"), usage)),)
+    if not failed:
+        event.keys = tuple(_keys(record, request_id, usage))
     return fit(event)
+
+
+def _keys(record: Record, request_id: str, usage: dict[str, Any]) -> Iterator[Key]:
+    session = record.text("session.id")
+    if not request_id.startswith("req_"):  # the transcript has Anthropic's own ids, and no others
+        yield Key(Role.LOOKALIKE, size_key(session, usage))
+        yield Key(Role.LOOKALIKE, input_key("transcript", session, usage))
+    if not record.text("query_source", "query_source_safe").startswith("repl"):  # `claude -p` may print it too
+        yield Key(Role.ORIGINAL, session_key("calls", session))
+        yield Key(Role.ORIGINAL, input_key("telemetry", session, usage))
 
 
 def _usage(record: Record) -> dict[str, Any]:

@@ -51,13 +51,13 @@ def write(path, *lines):
 def reports_in(lines, name="chat"):
     """What the readers make of a log, once it is checked that a push of one line at a time gives the same."""
     reader = Reader()
-    whole = [reader.read(json.dumps(line).encode(), name, "") for line in lines]
+    whole = [event for line in lines for event in reader.read(json.dumps(line).encode(), name, "")]
     state, pushed = b"{}", []
     for line in filter(None, map(trimmed, lines)):
         reader, sent = msgspec.json.decode(state, type=Reader), json.dumps(line)
-        pushed.append(reader.read(sent.encode(), name, ""))
+        pushed += reader.read(sent.encode(), name, "")
         state = msgspec.json.encode(reader)
         assert SECRET not in sent
-    reports = [to_report(event, 1) for event in whole if event]
-    assert [to_report(event, 1) for event in pushed if event] == reports
+    reports = [to_report(event, 1) for event in whole]
+    assert [to_report(event, 1) for event in pushed] == reports
     return reports

@@ -3,9 +3,11 @@ from itertools import permutations
 
 import pytest
 
+from ingest.calls import flags
 from ingest.ledger.pruning import prune
 from tests.events import MODEL, START
-from tests.ingest.sources.support import FIXTURES, SECRET, import_usage, rows, stored, tokens, write
+from tests.ingest.sources.support import FIXTURES, SECRET, import_usage, reports_in, rows, stored, tokens, write
+from tokenbook_client.push.lines import trimmed
 
 
 def answer(number, output=50, at=0, **fields):
@@ -13,22 +15,6 @@ def answer(number, output=50, at=0, **fields):
     message = {"id": f"msg_{number:024}", "model": MODEL, "content": SECRET, "usage": usage | {"output_tokens": output}}
     line = {"type": "assistant", "sessionId": "chat", "requestId": f"req_{number}", "timestamp": START + number + at}
     return line | {"message": message} | fields
-
-
-@pytest.fixture
-def in_any_order(tmp_path, new_project):
-    def run(*files):
-        paths = [write(tmp_path / f"{n}.jsonl", *lines) for n, lines in enumerate(files)]
-        results = []
-        for order in permutations(paths):
-            project = new_project()
-            for path in order * 2:
-                import_usage(project, path)
-            results.append(rows(project))
-        assert all(result == results[0] for result in results)
-        return stored(project)
-
-    return run
 
 
 def test_real_transcripts_give_each_call_once(project):
@@ -140,3 +126,116 @@ def test_pruning_between_the_two_sources_counts_nothing_twice(post, project, api
 def test_an_odd_name_or_number_loses_no_call(in_any_order):
     lines = [answer(1, agentId="planner\n"), answer(2, sessionId="s" * 300), answer(3, cost=float("nan"))]
     assert len(in_any_order(lines)) == 3
+
+
+def with_message(line, **fields):
+    return line | {"message": line["message"] | fields}
+
+
+def with_usage(line, **counts):
+    return with_message(line, usage=line["message"]["usage"] | counts)
+
+
+@pytest.mark.parametrize(
+    ("lines", "status"),
+    [
+        ([answer(1, 1), answer(1, 1, at=20)], "incomplete"),
+        ([answer(1, 25, version="2.0.22")], "incomplete"),
+        ([answer(1, 72, version="2.1.91")], "incomplete"),
+        ([answer(1, 1), answer(1, 3)], "incomplete"),
+        ([with_message(answer(1, 1), stop_reason="max_tokens")], "ok"),
+        ([answer(1, 9), with_message(answer(1, 9), stop_reason="end_turn")], "ok"),
+        ([answer(1, 2, version="2.0.22"), answer(1, 20, version="2.0.22")], "ok"),
+        ([answer(1, 72, version="2.0.22")], "ok"),
+        ([with_usage(answer(1, 9, version="2.1.39"), server_tool_use={"web_search_requests": 0})], "ok"),
+        ([answer(1, 900, version="2.1.39")], "ok"),
+    ],
+)
+def test_only_a_placeholder_output_count_is_flagged_incomplete(in_any_order, lines, status):
+    (request,) = in_any_order(lines[:1], lines)
+    assert (request.status, "incomplete" in flags.names(request.flags)) == (status, status == "incomplete")
+    assert reports_in(lines)[-1].status == status
+
+
+def test_a_placeholder_and_its_telemetry_count_once_behind_a_gateway(post, project, tmp_path):
+    lines = map(json.loads, next((FIXTURES / "claude_gateway").iterdir()).read_text().splitlines())
+    (line,) = [line for line in lines if line["type"] == "assistant"]
+    import_usage(
+        project, write(tmp_path / "a.jsonl", with_message(with_usage(line, output_tokens=1), stop_reason=None))
+    )
+    post("/v1/logs", (FIXTURES / "claude_gateway_logs.json").read_text())
+    assert len(stored(project)) == 1
+
+
+def progress(line, agent="a"):
+    inner = {name: value for name, value in line.items() if name not in ("sessionId", "agentId", "isSidechain")}
+    data = {"type": "agent_progress", "agentId": agent, "prompt": SECRET, "message": inner}
+    return {"type": "progress", "sessionId": "chat", "timestamp": START + 99, "data": data}
+
+
+@pytest.mark.parametrize("ids", [{}, {"requestId": None}], ids=["direct", "no request ids"])
+def test_a_subagents_progress_counts_and_gives_way_to_its_own_file(in_any_order, ids):
+    def call(number, output, at=0):
+        return with_usage(answer(number, output, at, agentId="a", **ids), input_tokens=number)
+
+    parent = [answer(1, **ids), *(progress(call(number, 2, at=0.5)) for number in (2, 2, 3))]
+    alone = [(r.thread, r.output, r.status) for r in in_any_order(parent)]
+    assert alone == [("", 50, "ok"), ("a", 2, "incomplete"), ("a", 2, "incomplete")]
+    assert len(reports_in(parent)) == 3
+    both = in_any_order(parent, [call(2, 300), call(3, 2), call(4, 400)])[1:]
+    assert [(r.timestamp // 10**6 - START, r.timestamp % 10**6, r.output, r.status) for r in both] == [
+        (2, 0, 300, "ok"),
+        (3, 0, 2, "incomplete"),
+        (4, 0, 400, "ok"),
+    ]
+
+
+@pytest.mark.parametrize("parent", ["a", "z"])
+def test_a_forks_copied_calls_stay_with_the_session_that_made_them(in_any_order, parent):
+    def fork(name, of, copied, own):
+        lines = [answer(n, sessionId=name, forkedFrom={"sessionId": of, "messageUuid": "u"}) for n in copied]
+        return [*lines, answer(own, sessionId=name)]
+
+    original, child, grandchild = [answer(1, sessionId=parent)], fork("m", parent, [1], 2), fork("n", "m", [1, 2], 3)
+    assert [r.session_id for r in in_any_order(child)] == [r.session_id for r in reports_in(child)] == [parent, "m"]
+    assert [r.session_id for r in in_any_order(original, child, grandchild)] == [parent, "m", "n"]
+
+
+@pytest.mark.parametrize("resumed", ["a", "z"])
+def test_a_line_from_before_its_file_was_begun_is_a_copy(in_any_order, resumed):
+    begun = {"type": "queue-operation", "sessionId": resumed, "timestamp": START + 5, "content": SECRET}
+    copy = [begun, answer(1, sessionId=resumed), answer(6, sessionId=resumed)]
+    assert [request.session_id for request in in_any_order([answer(1)], copy)] == ["chat", resumed]
+    assert len(reports_in(copy)) == 2
+
+
+def test_an_answer_with_no_counts_is_a_request_with_no_usage(in_any_order):
+    def zeroed(number):
+        return with_message(answer(number), usage={"input_tokens": 0, "output_tokens": 0})
+
+    lines = [zeroed(1), zeroed(1), zeroed(2), answer(2), with_message(answer(3), usage=None)]
+    assert [flags.names(request.flags) for request in in_any_order(lines)] == [["no_usage"], [], ["no_usage"]]
+    assert len(reports_in(lines)) == 5
+
+
+def test_counts_under_another_providers_names_are_read(in_any_order):
+    (request,) = in_any_order([with_message(answer(1), usage={"prompt_tokens": 70, "completion_tokens": 2})])
+    assert (request.uncached_input, request.output, request.status) == (70, 2, "ok")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        answer(2, type="side-call"),
+        {"type": "side-call", "sessionId": "chat", "usage": {"input_tokens": 5}},
+        {"type": "event_msg", "payload": {"type": "side_call", "usage": {"input_tokens": 5}}},
+        {"type": "side_call", "payload": {"usage": {"input_tokens": 5}}},
+        {"type": "token_usage_record", "payload": {"usage": {"prompt_tokens": 5}}},
+        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": "5", "output_tokens": 1}}},
+    ],
+)
+def test_a_line_whose_counts_are_not_understood_is_named(project, post, tmp_path, line):
+    err = import_usage(project, write(tmp_path / "a.jsonl", answer(1), line))[1]
+    assert "a.jsonl:2: " in err and "not read" in err
+    pushed = post("/api/v1/agent-logs", json.dumps({"lines": [trimmed(answer(1)), trimmed(line)]})).json()
+    assert [rejection["index"] for rejection in pushed["rejected"]] == [1]

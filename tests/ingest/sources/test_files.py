@@ -4,8 +4,10 @@ import json
 import pytest
 from django.core.management.base import CommandError
 
+from ingest.sources.json_files import zstd
 from tests.events import MODEL, event
 from tests.ingest.sources.support import FIXTURES, SECRET, import_usage, rows, stored, write
+from tokenbook_client.push.files import usage_lines
 
 NO_ID = {"model": MODEL, "usage": {"prompt_tokens": 10, "completion_tokens": 1}, "user": "zoë"}
 EVENTS = [event(None, at=1, user="zoë"), event("b", at=2), event(None, at=1, user="zoë")]
@@ -88,3 +90,21 @@ def test_a_transcript_is_known_however_many_snapshots_it_starts_with(project, tm
     write(tmp_path / "s.jsonl", *[{"type": "file-history-snapshot"}] * 300, call)
     import_usage(project, tmp_path)
     assert [request.output for request in stored(project)] == [5]
+
+
+def test_a_packed_rollout_is_imported_and_pushed(project, new_project, tmp_path):
+    for path in (FIXTURES / "codex").iterdir():
+        (packed := tmp_path / f"{path.name}.zst").write_bytes(zstd.compress(path.read_bytes()))
+        assert list(usage_lines(packed, pytest.fail)) == list(usage_lines(path, pytest.fail))
+    (tmp_path / "cut.jsonl.zst").write_bytes(packed.read_bytes()[:4] + b"\xff" * 40)
+    assert "cut.jsonl.zst: " in import_usage(project, tmp_path)[1]
+    import_usage(other := new_project(), FIXTURES / "codex")
+    assert rows(project) == rows(other) != []
+
+
+def test_a_file_of_another_tools_counts_is_named_and_what_a_tool_fetched_is_left(project, tmp_path):
+    write(tmp_path / "a.jsonl", event("a"))
+    write(tmp_path / "gemini.json", {"sessionId": "s", "messages": [{"tokens": {"input": 5}}]})
+    write(tmp_path / "chat/tool-results/fetched.json", event("b"))
+    assert "gemini.json: no usage events" in import_usage(project, tmp_path)[1]
+    assert [request.request_id for request in stored(project)] == ["a"]

@@ -67,7 +67,7 @@ def test_a_busy_server_is_tried_again_and_a_wrong_key_is_not(monkeypatch, capsys
         command = ["push", str(FIXTURES / "claude_gateway"), "--url", mock.url, "--key", "key"]
         assert [main(command), main(command)] == [0, 1]
     err = capsys.readouterr().err
-    assert ".jsonl:3: why" in err and "HTTP 401: This key is unknown" in err
+    assert ".jsonl:1: why" in err and "HTTP 401: This key is unknown" in err
 
 
 @pytest.mark.parametrize("body", ["{", "[]", '{"lines": [], "state": {"rollout": 5}}'])

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ingest.sources.support import SECRET, reports_in
-from tests.ingest.sources.test_claude_code import answer
+from tests.ingest.sources.test_claude_code import answer, with_message
 from tests.ingest.sources.test_codex import begin, line
 
 
@@ -17,10 +17,6 @@ def results(count, content=SECRET):
 
 def notice(**fields):
     return answer(9, **fields) | {"message": {"model": "<synthetic>", "content": [], "usage": {"input_tokens": 0}}}
-
-
-def with_message(base, **fields):
-    return base | {"message": base["message"] | fields}
 
 
 def signals(*lines):

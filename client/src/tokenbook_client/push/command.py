@@ -29,11 +29,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     try:
         api = LogsApi(given.url, given.key)
-        reports = sum(api.push(file, given.user, _complain) for file in files)
+        reports = [api.push(file, given.user, _complain) for file in files]
     except (ValueError, NotDelivered) as error:
         _complain(f"Not sent: {error}")
         return 1
-    print(f"Files read: {len(files):,}. Reports of calls: {reports:,}.")
+    print(f"Files read: {len(files):,}. Reports of calls: {sum(reports):,}.")
+    if empty := reports.count(0):
+        print(f"Files with no call of Claude Code or Codex: {empty:,}.")
     return 0
 
 

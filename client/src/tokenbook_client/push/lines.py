@@ -8,7 +8,7 @@ from ..labels import MAX_NAME
 
 _CODEX_LINES = ("session_meta", "turn_context", "token_usage_record", "compacted")
 _CODEX_EVENTS = ("token_count", "task_started", "thread_settings_applied", "user_message", "thread_rolled_back")
-_CLAUDE_NOTICES = ("compact_boundary", "microcompact_boundary", "local_command")
+_CLAUDE_NOTICES = ("compact_boundary", "microcompact_boundary", "local_command", "init")
 _TOOLS_COMMAND = re.compile(r"\s*(<command-name>/(mcp|reload-plugins)</command-name>)")
 
 
@@ -24,6 +24,10 @@ def _outline(content: Any) -> Any:
     """Of a message's content, only the kind of each block, or the name of a built-in command that changes the tools."""
     if isinstance(content, list):
         return [_only(block, _BLOCK) for block in content if isinstance(block, dict)]
+    return _command(content)
+
+
+def _command(content: Any) -> str:
     command = _TOOLS_COMMAND.match(content) if isinstance(content, str) else None
     return command[1] if command else ""
 
@@ -35,13 +39,23 @@ def _inner_blocks(content: Any) -> list[Json]:
 
 
 _BLOCK = {"type": _scalar, "content": _inner_blocks}
+
+
+def _by_model(model_usage: Any) -> Json | None:
+    if not isinstance(model_usage, dict):
+        return None
+    return {model: scrub_usage(usage) for model, usage in model_usage.items() if len(model) <= MAX_NAME}
+
+
 _CLAUDE = {
     **_scalars("type subtype timestamp sessionId requestSessionId requestId agentId isSidechain"),
-    **_scalars("isApiErrorMessage version effort"),
+    **_scalars("isApiErrorMessage version effort model parentToolUseID"),
+    **_scalars("session_id request_id agent_id parent_tool_use_id claude_code_version"),  # from `claude -p`
     "thinkingMetadata": _scalars("level disabled maxThinkingTokens"),
     "attachment": _scalars("hookEvent"),
-    "data": _scalars("hookEvent"),
-    "content": _outline,
+    "forkedFrom": _scalars("sessionId"),
+    "usage": scrub_usage,
+    "content": _command,
     "message": {
         **_scalars("id model stop_reason"),
         "usage": scrub_usage,
@@ -49,6 +63,13 @@ _CLAUDE = {
         "context_management": {"applied_edits": bool},
         "content": _outline,
     },
+}
+_CLAUDE["data"] = {**_scalars("hookEvent agentId"), "message": dict(_CLAUDE)}  # a subagent's line, as progress
+_RESULT = {
+    **_scalars("type session_id uuid written_at result_index"),
+    "usage": scrub_usage,
+    "modelUsage": _by_model,
+    "model_usage_since_last_result": _by_model,
 }
 _CODEX = {
     **_scalars("type timestamp"),
@@ -72,11 +93,17 @@ def trimmed(line: Any) -> Json | None:
             return _only(line, _CODEX)
         case {"type": kind, "payload": dict()} if kind in _CODEX_LINES:
             return _only(line, _CODEX)
+        case {"payload": {"usage": dict()}}:  # of a kind that is new, which the server will name
+            return _only(line, _CODEX)
+        case {"type": "result", "session_id": str()} | {"type": "result", "usage": dict()}:
+            return _only(line, _RESULT)
+        case {"type": "queue-operation"} | {"type": "progress", "data": {"message": {"message": dict()}}}:
+            return _only(line, _CLAUDE)
         case {"subtype": kind} if kind in _CLAUDE_NOTICES:
             return _only(line, _CLAUDE)
         case {"attachment": {"hookEvent": "SessionStart"}} | {"data": {"hookEvent": "SessionStart"}}:
             return _only(line, _CLAUDE)
-        case {"type": "user" | "assistant", "message": dict()} | {"message": {"usage": dict()}}:
+        case {"type": "user" | "assistant", "message": dict()} | {"message": {"usage": dict()}} | {"usage": dict()}:
             return _only(line, _CLAUDE)
     return None
 
