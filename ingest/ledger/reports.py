@@ -13,7 +13,18 @@ from ingest.formats.normalize import Reading, normalize
 
 MAX_KEPT_FOR_IDS = 50  # reports of one call that add nothing but another id, time or count
 # These describe the usage or the report itself, so no other report may fill them in.
-_OWN = {"call_id", "timestamp", "undated", "usage", "format", "refused", "status", "keys", "overstates_output"}
+_OWN = {
+    "call_id",
+    "timestamp",
+    "undated",
+    "usage",
+    "format",
+    "refused",
+    "status",
+    "keys",
+    "overstates_output",
+    "source",
+}
 _FILLED = [name for name in Report.__struct_fields__ if name not in _OWN and name != "tags"]
 _STATUS_RANK = {"ok": 2, "incomplete": 1, "error": 0}
 _IN_COLUMN = "\n"  # stands for an id that the request's own column holds; no id has a line break
@@ -114,9 +125,9 @@ def _identity(report: Report) -> set[Hashable]:
     """What `ingest.ledger.identity` needs of a report, to find its call or to take it out of that call again."""
     facts: set[Hashable] = {key for key in report.keys if key.role is not Role.LABELS}
     if report.named_by_response:
-        facts.add((report.request_id, report.upstream_request_id, report.timestamp, counts_of(report)))
+        facts.add((report.source, *sorted(report.ids), report.timestamp, counts_of(report)))
     elif report.ids:
-        facts.add((report.request_id, report.upstream_request_id, report.response_id))
+        facts.add((report.source, *sorted(report.ids)))
     return facts
 
 

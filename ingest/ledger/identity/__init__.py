@@ -6,19 +6,21 @@ events, and a new way to match calls adds a step.
 """
 
 from ingest.calls.report import Report
-from ingest.ledger.identity import duplicates, request_ids, reused_ids, tombstones
+from ingest.ledger.identity import duplicates, moments, request_ids, reused_ids, tombstones
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.locks import ProjectSettings
 
 
 def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], labels: list[Report]) -> Calls:
-    """Call it inside `writing`, and record the result in the same transaction. It changes nothing itself."""
+    """Call it inside `writing`, and record the result in the same transaction. It changes no request."""
     calls = Calls(project.id, by_call_id)
     if project.pruned:
         tombstones.drop_replays(calls)
     reused_ids.split(calls)
     request_ids.join(calls)
     duplicates.fold(calls, labels)
+    if moments.has_several_sources(project, by_call_id):
+        moments.join(calls)
     if project.pruned:
         tombstones.drop_other_reports(calls)
     return calls

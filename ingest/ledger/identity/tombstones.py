@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ingest.calls.entry import Entry
 from ingest.calls.keys import Key, Role
-from ingest.calls.report import Report
+from ingest.calls.report import UNIQUE_ID_LENGTH, Report
 from ingest.ledger import store
 from ingest.ledger.identity import reused_ids
 from ingest.ledger.identity.calls import Calls
@@ -94,6 +94,8 @@ def _names(entry: Entry) -> Iterator[str]:
     reused = {name for report in reports for role, name in report.keys if role is Role.REUSED_ID}
     for report in reports:
         if report.named_by_response:
+            if len(report.response_id) >= UNIQUE_ID_LENGTH:  # a proxy's may differ from the call's
+                yield report.response_id
             yield from (_response_name(name, counts_of(report)) for name in ids_to_join_by(report))
         elif report.request_id:
             yield report.request_id
