@@ -4,6 +4,7 @@ import re
 from html import unescape
 from io import StringIO
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.test import Client
 
@@ -34,6 +35,18 @@ def filled(client, url, **edits):
 def set_member(client, action, project, user, role="reader"):
     form = {"action": action, "project": project.pk, "user": user.pk, "role": role}
     return client.post("/settings/members", form, follow=True)
+
+
+def import_bill(client, project, name="bill.csv"):
+    """Sends a bill of $9 for the request `a`, and agrees to its preview if there is one."""
+
+    def send(**more):
+        form = {"file": SimpleUploadedFile(name, b"id,cost\na,9"), "project": project.name, "provider": "anthropic"}
+        return client.post("/billing/import", form | more)
+
+    reply = send()
+    preview = reply.context.get("preview")
+    return send(agreed=preview["agreement"]) if preview else reply
 
 
 def logged(client, **query):

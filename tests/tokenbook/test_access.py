@@ -3,11 +3,13 @@
 import re
 import time
 from datetime import timedelta
+from html import unescape
 from itertools import product
 
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import models
 from django.test import Client
 from django.urls import get_resolver
@@ -15,7 +17,7 @@ from django.utils import timezone
 
 from dashboard.alerts.details import Verbatim, to_json
 from dashboard.models import Alert, Budget
-from ingest.models import Job, Key, Project
+from ingest.models import Bill, Job, Key, Project
 from tests.events import event
 
 SECRET = re.compile(r"classified|7,?654,?321", re.I)  # only the other project's data holds these
@@ -133,12 +135,55 @@ def test_no_route_shows_another_projects_data(addresses, outsider):
 def test_no_route_lets_an_outsider_change_anything(addresses, outsider, theirs):
     _, connect = outsider
     before = everything()
-    form = {"name": "new", "username": "new", "is_staff": "on", "scope": "read", "key-scope": "read"}
+    form = {"name": "new", "username": "new", "is_staff": "on", "scope": "read", "key-scope": "ingest"}
     for (_, url), project in product(addresses, (theirs.pk, NAME)):
         client = connect()
         for reply in (client.post(url, form | {"project": project}), client.put(url), client.delete(url)):
             assert reply.status_code < 500 and not SECRET.search(reply.getvalue().decode(errors="replace")), url
     assert everything() == before
+
+
+@pytest.fixture
+def reader(theirs):
+    Bill.objects.update(state=Bill.State.MATCHING)
+    theirs.members.add(member := User.objects.create(username="reader"))
+    return member
+
+
+def test_no_route_lets_a_reader_change_anything_in_their_own_project(addresses, reader, theirs, client):
+    before = everything()
+    form = {
+        "name": NAME,
+        "username": "new",
+        "is_staff": "on",
+        "subscription": "on",
+        "key-scope": "ingest",
+        "action": "change",
+        "user": reader.pk,
+        "role": "editor",
+        "provider": "anthropic",
+        "model": "m",
+        "dimension": "project",
+        "amount": 1,
+        "kind": "email",
+        "address": "a@example.com",
+    }
+    for (_, url), project in product(addresses, (theirs.pk, NAME)):
+        client.force_login(reader)
+        bill = SimpleUploadedFile("bill.csv", b"id,cost\nr1,9")
+        assert client.post(url, form | {"project": project, "file": bill}).status_code < 500, url
+        assert client.get(url).status_code < 500, url
+    assert everything() == before
+
+
+def test_a_reader_is_shown_no_link_or_form_that_they_cannot_use(addresses, reader, client):
+    client.force_login(reader)
+    pages = [reply.text for _, url in addresses if "text/html" in (reply := client.get(url)).get("Content-Type", "")]
+    links = {unescape(link) for page in pages for link in re.findall(r'<a [^>]*href="(/[^"]*)"', page)}
+    assert len(links) > 20 and [link for link in links if client.get(link).status_code == 403] == []
+    forms = [form for page in pages for form in re.findall(r'<form [^>]*method="post".*?</form>', page, re.S)]
+    buttons = {button for form in forms for button in re.findall(r"<button[^>]*>(.*?)</button>", form)}
+    assert buttons == {"Sign in", "Sign out", "Change password", "Create key"}
 
 
 def test_no_page_takes_a_post_from_another_site(addresses, admin_user):
