@@ -96,7 +96,7 @@ def shown(server):
     token = server.http.cookies["csrftoken"]
     server.http.post("/login", data={"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": token})
     for path in PAGES:
-        page = server.http.get(path).raise_for_status().text
+        page = server.http.get(path, follow_redirects=True).raise_for_status().text
         parts = re.findall(r'<(?:td|h1|p class="notice)[^>]*>(.*?)</(?:td|h1|p)>', page, re.DOTALL)
         found[path] = [html.unescape(" ".join(re.sub("<[^>]*>", " ", part).split())) for part in parts]
     for (pk,) in server.query("SELECT id FROM ingest_request"):

@@ -48,9 +48,13 @@ def test_the_schedule_keeps_its_last_runs(upgraded):
 
 def test_receipts_jobs_and_the_price_log_read_as_they_did(upgraded, same_catalog):
     now = shown(upgraded)
-    assert now["/prices/changes"][3].startswith("Repriced all months")
-    del now["/prices/changes"][1:4]  # the time, author and summary of the queued reprice
-    assert now == OLD["shown"]
+    before = dict(OLD["shown"])
+    log, old_log = now.pop("/prices/changes")[1:], before.pop("/prices/changes")[1:]
+    authors = [author.removesuffix(" Command") for author in log[3::4]]
+    queued, *rows = zip(log[::4], authors, log[1::4], strict=True)
+    assert queued[2].startswith("Repriced all months")
+    assert [cell for row in rows for cell in row] == old_log
+    assert now == before
     assert "Settle the spend of shop" in upgraded.http.get("/settings/system").text
 
 
