@@ -33,7 +33,8 @@ _MAKERS = {
 _PASSED_THROUGH = ("openai", "anthropic", "google", "x-ai")
 _RESOLD_AT_LIST_PRICE = ("openai", "anthropic")
 _GATEWAYS = ("openrouter", "vercel_ai_gateway")
-_SELF_HOSTED = ("ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "lmstudio", "llama.cpp", "sglang")
+# Neither list has their prices, but they are no relays: most run a model on the operator's own machine.
+_UNLISTED = ("byteplus", "ollama", "ollama_chat", "vllm", "hosted_vllm", "lm_studio", "lmstudio", "llama.cpp", "sglang")
 _BUNDLED = Origin.of("bundled_catalog", version=genai_prices.__version__)
 
 
@@ -64,8 +65,9 @@ class Catalog:
         """The model on its biller's own list, or else on its maker's."""
         biller = names.biller(provider)
         for owner in self._owners(biller, model):
-            if listing := self._on_list_of(owner, model, region if owner == biller else ""):
-                has_own_prices = biller in self.providers or biller in self.litellm or biller in _SELF_HOSTED
+            listing = self._on_list_of(owner, model, region if owner == biller else "")
+            if listing and listing.has_rates:
+                has_own_prices = biller in self.providers or biller in self.litellm or biller in _UNLISTED
                 if owner != biller and has_own_prices and biller not in _GATEWAYS:
                     listing.doubt = Assumption.of("maker_rate", provider=provider)
                 elif not listing.doubt and (place := _unlisted_place(listing, biller, model, region)):

@@ -27,5 +27,5 @@ def agree(ours: Rates, theirs: Rates) -> bool:
 def disagreement(used: str, other: str, rates: Rates) -> Modifier:
     """`rates` are those of the list that was not used."""
     quotes = {item: rates.get(RateKey(item)) for item in _COMPARED}
-    texts = {item: "–" if rate is None else f"${plain(rate * MILLION)}" for item, rate in quotes.items()}
+    texts = {item: "–" if rate is None else f"${plain(round(rate * MILLION, 6))}" for item, rate in quotes.items()}
     return Modifier.of("lists_differ", used=used, other=other, **texts)

@@ -25,12 +25,13 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
     """Prices each sub-call alone, or returns `None` if one has no price. `size` overrides the long-context choice."""
     cost = Cost([])
     for usage in usages:
-        call_terms = structs.replace(terms, model=usage.model) if usage.model else terms
         mean_input = usage.input // usage.calls if usage.calls else 0
-        card = book.card(call_terms, timestamp, mean_input if size is None else size)
+        band = mean_input if size is None else size
+        call_terms = _terms_of(usage, terms) if usage.model or usage.parts else terms
+        card = book.card(call_terms, timestamp, band)
         if card and card.long_output_from and (usage.output or 0) >= card.long_output_from * max(usage.calls, 1):
             call_terms = structs.replace(call_terms, long_output=True)
-            card = book.card(call_terms, timestamp, mean_input if size is None else size)
+            card = book.card(call_terms, timestamp, band)
         if card is None or not _add_lines(cost, card, usage):
             return None
         if usage.calls != 1 and book.card(call_terms, timestamp, 0) is not book.card(
@@ -40,6 +41,15 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
     if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
         return None
     return cost
+
+
+def _terms_of(usage: Usage, terms: Terms) -> Terms:
+    if usage.model:
+        return structs.replace(terms, model=usage.model)
+    if terms.provider == "perplexity" and not usage.parts.keys().isdisjoint(SIZED_REQUESTS):
+        # `perplexity/sonar` is LiteLLM's name for `sonar`, and also a model of the Agent API, which has no such fee.
+        return structs.replace(terms, model=terms.model.removeprefix("perplexity/"))
+    return terms
 
 
 def _add_lines(cost: Cost, card: Card, usage: Usage) -> bool:

@@ -10,6 +10,7 @@ from pricing.gaps import Gaps, gaps_for
 from pricing.items import ITEMS
 from pricing.notes import Assumption, Modifier, Origin
 from pricing.sheet import RateKey, Sheet
+from pricing.times import BEGINNING, utc_midnight
 from pricing.usage import STANDARD
 
 
@@ -28,6 +29,11 @@ class Listing(ABC):
     @cached_property
     def gaps(self) -> Gaps:
         return gaps_for(self.provider, self.model)
+
+    @property
+    def has_rates(self) -> bool:
+        """genai-prices lists some models with none."""
+        return any(self._completed(utc_midnight(day), "").rates for day in (BEGINNING, *self.dates))
 
     @property
     @abstractmethod

@@ -55,7 +55,9 @@ class LiteLLMListing(Listing):
         if self.overrules:
             self._follow_history(sheet, self.overrules, day)
             theirs = self.overrules.standard(utc_midnight(day))
-            if comparison.differing(sheet.rates, theirs):
+            if self.regional:
+                sheet.add_modifier(Modifier("regional_price"))
+            elif comparison.differing(sheet.rates, theirs):
                 sheet.add_modifier(comparison.disagreement(comparison.LITELLM, comparison.GENAI_PRICES, theirs))
         for tier in SERVICE_TIERS[1:]:
             self._fill_tier(sheet, tier)

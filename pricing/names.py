@@ -85,6 +85,8 @@ _REWRITES = [
         (rf"{_DATE}$", ""),
     )
 ]
+# Coding tools drop `-preview` when they add an effort.
+_GEMINI_WITH_EFFORT = re.compile(rf"(gemini-[\d.]+-(?:pro|flash))-{_EFFORT}$")
 _NOISE = re.compile(
     rf"^.*/|\b{_REGION}|^(?:anthropic|amazon|meta)\.|\.ft-.*$|{_DATE}|-(?:\d\d-\d\d(?:\d\d)?|\d{{3,4}})\b"
     r"|-v\d(?::\d)?$|:\d+$|[-@](?:latest|default|preview|exp|beta|customtools|instruct)\b|[-:]thinking\b"
@@ -117,6 +119,8 @@ def spellings(model: str) -> Iterator[str]:
             if (tail := "/".join(path[start:])) not in seen:
                 seen.add(tail)
                 yield tail
+    if found := _GEMINI_WITH_EFFORT.search(model.strip().lower()):
+        yield f"{found[1]}-preview"
 
 
 def core(model: str) -> str:

@@ -25,7 +25,8 @@ class Modifier(Message):
             "The price lists disagree, and {used} was used. For a million tokens {other} has {uncached_input} input,"
             " {cache_read} cache read and {output} output."
         ),
-        "follows_history": _("LiteLLM's rates have no dates, so they are moved as genai-prices' changed for this day."),
+        "regional_price": _("LiteLLM's price for this region was used, and not the general one in genai-prices."),
+        "follows_history": _("LiteLLM has no dates, so its rates are scaled to this day by genai-prices' history."),
         "bands_from_litellm": _("The long-context rates are from LiteLLM's list."),
         "read_from_litellm": _("The cache read rate is from LiteLLM's list."),
         "tier_from_litellm": _("The {tier} rates are from LiteLLM's list."),

@@ -95,7 +95,8 @@ class Tariff:
     def _card(self, source: _Source, sheet: Sheet, reference: Sheet, above: int) -> Card:
         listing, terms = self.listing, self.terms
         gaps = listing.gaps if listing else gaps_for(names.biller(terms.provider), terms.model)
-        rates, assumed = {}, {}
+        rates: dict[str, Decimal] = {}
+        assumed = {}
         for item in ITEMS:
             found = sheet.resolve(RateKey(item, terms.service_tier, above), reference)
             if not found and item in gaps.ratios and (other := gaps.ratios[item])[0] in rates:

@@ -1,6 +1,7 @@
 """The snippet for the requests that a URL's Logs filters select, for one of their billers."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
@@ -25,13 +26,14 @@ class BillerChoice(Checked):
     )
 
 
-class SelectionSnippet(NamedTuple):
+@dataclass
+class SelectionSnippet:
     snippet: Snippet
     biller: Biller
     billers: list[Biller]
 
     @classmethod
-    def asked_by(cls, request: HttpRequest | Request) -> "SelectionSnippet":
+    def asked_by(cls, request: HttpRequest | Request) -> Self:
         rows, name = Requests(selection_of(request)).rows(), BillerChoice(request.GET).checked()["biller"]
         billers = billers_of(rows)
         if not (biller := next((biller for biller in billers if name in ("", biller.name)), None)):

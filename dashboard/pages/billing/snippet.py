@@ -12,7 +12,7 @@ def snippet_page(request: HttpRequest) -> HttpResponse:
     if "download" in request.GET:
         return found.download(request)
     not_filters = {*Style.base_fields, *BillerChoice.base_fields}
-    context = found._asdict() | {
+    context = vars(found) | {
         "count": sum(biller.requests for biller in found.billers),
         "most": MOST_LISTED,
         "query": {name: values for name, values in request.GET.lists() if name not in not_filters},
