@@ -1,6 +1,7 @@
 """The Months, Overview and Cache pages, as JSON."""
 
 from datetime import date
+from typing import Self
 
 from django.http import HttpResponse
 from msgspec import Struct
@@ -8,9 +9,9 @@ from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
-from dashboard.api.shapes import Group, Totals, money
+from dashboard.api.shapes import Group, Totals, instant, money
 from dashboard.params import Grouping, PeriodForm, statement_of
-from dashboard.queries import cache, overview
+from dashboard.queries import cache, diagnosis, overview
 from pricing.money import usd_text
 
 
@@ -75,13 +76,51 @@ class OverviewView(ReadView):
         )
 
 
+class WorstSession(Struct):
+    session_id: str
+    turns: int
+    lost: str | None
+
+
 class Diagnosis(Struct):
+    """`verdict` is null where the requests have no session, or the problem is not with their verdict."""
+
     problem: str
     title: str
     fix: str
-    verdict: str
+    example: str | None
+    normal: bool
+    verdict: str | None
+    requests: int
     share: float
-    lost: str
+    lost: str | None
+    up_to: bool
+    sampled: bool
+    began: str
+    worst_sessions: list[WorstSession]
+
+    @classmethod
+    def of(cls, found: diagnosis.Diagnosis) -> Self:
+        return cls(
+            problem=found.problem.name,
+            title=str(found.problem.title),
+            fix=found.fix,
+            example=found.example or None,
+            normal=found.problem.normal,
+            verdict=found.verdict,
+            requests=found.requests,
+            share=found.share,
+            lost=money(found.money),
+            up_to=found.up_to,
+            sampled=found.sampled,
+            began=instant(found.began),
+            worst_sessions=[
+                WorstSession(
+                    session.session_id, session.turns, None if found.money is None else usd_text(session.money)
+                )
+                for session in found.worst_sessions
+            ],
+        )
 
 
 class ModelCache(Totals):
@@ -92,6 +131,8 @@ class ModelCache(Totals):
     not_streamed: Totals | None
     diagnoses: list[Diagnosis]
     one_hour_saving: str
+    normal_drops: Diagnosis | None
+    requests_without_session: int
 
 
 class Caches(Struct):
@@ -107,8 +148,10 @@ def _shape(model: cache.ModelCache) -> ModelCache:
         [Group.of(totals, verdict) for verdict, totals in model.verdicts.items()],
         streaming.get(True),
         streaming.get(False),
-        [Diagnosis(p.name, p.title, p.fix, p.verdict, share, usd_text(t.lost)) for p, t, share in model.diagnoses],
+        [Diagnosis.of(found) for found in model.diagnoses],
         usd_text(model.totals.hour_saving),
+        model.normal_drops and Diagnosis.of(model.normal_drops),
+        model.without_session.requests,
     )
 
 

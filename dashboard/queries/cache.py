@@ -1,155 +1,133 @@
 """How the prompt cache is doing for each provider and model, and what to do about it."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from heapq import nlargest
 
-from dashboard.periods import Period, midnight
-from dashboard.queries.totals import combined, days_in, grouped, regrouped
+from dashboard.periods import Period
+from dashboard.queries import lone_calls
+from dashboard.queries.cache_traffic import Cell, Traffic
+from dashboard.queries.diagnosis import Diagnosis
+from dashboard.queries.totals import combined, days_in, grouped
+from ingest.cache.caching import is_relay
+from ingest.cache.verdicts import LOGGED_CAUSES, NEW_TEXT, UP_TO
 from ingest.models.measures import Totals
-from pricing import book
-from pricing.usage import Terms
+from pricing import book, causes
 
-NOTABLE_SHARE = 0.1  # of the turns that could have hit
-NOTABLE_LOSS = 0.05  # of the cost
-
-
-class Problem(NamedTuple):
-    name: str
-    verdict: str
-    title: str
-    fix: str
-
-
-STRIPPED = Problem(
-    "stripped",
-    "not_reported",
-    "The cache fields are being stripped",
-    "This model has a prompt cache, but the usage does not mention it, so you cannot tell whether you get the "
-    "discount. Ask the relay to pass the provider's usage through, or call the provider directly.",
-)
-STRIPPED_IN_STREAMS = STRIPPED._replace(title="The cache fields are being stripped from streams")
-NO_MARKERS = Problem(
-    "no_markers",
-    "not_cached",
-    "Cache markers are not being sent",
-    "Long prompts are neither written to the prompt cache nor read from it. Add cache_control (a cachePoint on "
-    "Bedrock) after the part that repeats. If you already do, a relay or SDK is dropping it.",
-)
-PREFIX = Problem(
-    "prefix",
-    "prefix_changed",
-    "The prefix keeps changing",
-    "Keep the system prompt and tools identical from turn to turn, in the same order. Move timestamps, ids and "
-    "retrieved text to the end of the prompt.",
-)
-NEVER_READ = PREFIX._replace(verdict="missed", title="The prefix seems to change on every turn")
-IDLE = Problem(
-    "idle",
-    "expired",
-    "Idle gaps outlast the prompt cache",
-    "Sessions pause for longer than a write lives, and pay for the whole prompt again. Use a longer lifetime where "
-    "the model has one, or keep the cache warm during a pause.",
-)
-POOL = Problem(
-    "pool",
-    "missed",
-    "Turns seem to land on different accounts",
-    "Nearly every turn writes and only some read, which is how a relay's account pool with no stickiness looks. "
-    "Ask the relay to keep a session on one account.",
-)
-ERRATIC = Problem(
-    "erratic",
-    "missed",
-    "Some turns miss for no visible reason",
-    "Send a fingerprint with each event to see whether the prefix drifts. Where the provider takes a prompt cache "
-    "key, give each session its own.",
-)
-REROUTED = Problem(
-    "rerouted",
-    "rerouted",
-    "Sessions move between backends",
-    "Each backend has its own prompt cache. Pin a session to one provider in the router's settings.",
-)
-WASTED_WRITES = Problem(
-    "wasted_writes",
-    "partial",
-    "Text that is never read again is being written",
-    "Only a fixed start is reused. Move the cache marker to the end of that start, so the rest costs the plain rate.",
-)
-
-
-class Diagnosis(NamedTuple):
-    problem: Problem
-    turns: Totals
-    share: float
+NORMAL_DROPS = 0.2  # the share of its turns that a best-effort cache may miss before that is a problem
+MODELS_SAMPLED = 12  # the dearest models have their lone calls read
 
 
 @dataclass
-class ModelCache:
-    provider: str
-    model: str
-    cells: dict[tuple[str, bool], Totals]  # by verdict, which is empty with no session, and whether streamed
-    has_cache: bool
-
-    @cached_property
-    def totals(self) -> Totals:
-        return combined(self.cells.values())
-
-    @cached_property
-    def verdicts(self) -> dict[str, Totals]:
-        found = regrouped(self.cells, lambda key: key[0])
-        return {verdict: totals for verdict, totals in found.items() if verdict not in ("", "no_input")}
-
-    @cached_property
-    def by_streaming(self) -> dict[bool, Totals]:
-        return regrouped(self.cells, lambda key: key[1])
-
-    @cached_property
-    def turns(self) -> int:
-        return sum(totals.requests for totals in self.verdicts.values())
+class ModelCache(Traffic):
+    reads_lone_calls: bool = False
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
-        """The costliest first."""
-        warm = self.turns - self._count("cold_start")
-        problems = [PREFIX, IDLE, REROUTED, self._why_missed()]
-        if self.has_cache:
-            plain_reports = (
-                self.by_streaming.get(False, Totals()).reported_input and ("not_reported", False) not in self.cells
-            )
-            problems += [STRIPPED_IN_STREAMS if plain_reports else STRIPPED, NO_MARKERS]
-        if self.verdicts.get("partial", Totals()).lost and POOL not in problems:
-            problems.append(WASTED_WRITES)
-        found = [
-            Diagnosis(p, turns, turns.requests / warm) for p in problems if (turns := self.verdicts.get(p.verdict))
-        ]
-        notable = [d for d in found if d.share >= NOTABLE_SHARE or d.turns.lost > self.totals.cost * NOTABLE_LOSS]
-        return sorted(notable, key=lambda d: (-d.turns.lost, -d.share))
+        """The problems that matter, the costliest first."""
+        found = [diagnosis for diagnosis in self._found_in_totals if diagnosis.is_notable]
+        if self.reads_lone_calls:
+            found += lone_calls.diagnose(self)
+        return sorted(found, key=lambda diagnosis: (-(diagnosis.money or 0), -diagnosis.share, diagnosis.code))
 
-    def _count(self, verdict: str) -> int:
-        return self.verdicts.get(verdict, Totals()).requests
+    @property
+    def normal_drops(self) -> Diagnosis | None:
+        """The turns that a best-effort cache dropped, however few."""
+        return next((diagnosis for diagnosis in self._found_in_totals if diagnosis.code == "dropped"), None)
 
-    def _why_missed(self) -> Problem:
-        missed, reading = self.verdicts.get("missed", Totals()), self._count("hit") + self._count("partial")
-        if reading * 20 < missed.requests:
-            return NEVER_READ
-        return POOL if missed.cache_write and missed.requests * 4 >= reading else ERRATIC
+    @property
+    def loss_is_upper_bound(self) -> bool:
+        return any(totals.lost for verdict, totals in self.verdicts.items() if verdict in UP_TO)
+
+    @cached_property
+    def _found_in_totals(self) -> list[Diagnosis]:
+        found = []
+        for verdict, code in self._problems():
+            if turns := self.verdicts.get(verdict):
+                money = _if_priced(turns.lost + turns.possible_saving, turns)
+                if money != 0 and (money or verdict not in NEW_TEXT):
+                    share = turns.requests / self.warm_turns
+                    filters = {"verdict": verdict}
+                    found.append(Diagnosis(self, code, filters, turns.requests, share, money, verdict in UP_TO))
+        as_uncached = combined(totals for cell, totals in self.cells.items() if cell.cause == causes.AS_UNCACHED)
+        if as_uncached.billed > as_uncached.cost:
+            requests, excess = as_uncached.requests, as_uncached.billed - as_uncached.cost
+            share, filters = requests / self.totals.requests, {"cause": causes.AS_UNCACHED}
+            found.append(Diagnosis(self, "billed_as_uncached", filters, requests, share, excess, up_to=False))
+        return found
+
+    def _problems(self) -> Iterator[tuple[str, str]]:
+        """Each verdict that may be a problem on this model, and the code of that problem."""
+        if not self.warm_turns:
+            return
+        yield from ((cause, cause) for cause in LOGGED_CAUSES)
+        yield "prefix_changed", "prefix"
+        yield "rerouted", "rerouted"
+        yield "parallel", "parallel"
+        yield "expired", self._why_idle()
+        yield "new_prompt", "unread_writes"
+        missed = self._why_missed()
+        yield "missed", missed
+        if missed != "pool":
+            yield "partial", "wasted_writes"
+        if not self._stuck_by_chance():
+            yield "stuck", "stuck" if self.caching.automatic else "stuck_marker"
+        if self.caching.exists or self.totals.cache_read:
+            yield "not_reported", self._why_stripped()
+        if not self.caching.automatic and (self.caching.exists or self.totals.cache_write):
+            yield "not_cached", "no_markers"
+
+    def _why_idle(self) -> str:
+        saving, lost = self.totals.hour_saving, self.verdicts.get("expired", Totals()).lost
+        if saving * 10 > lost:
+            return "idle_under_an_hour"
+        if saving < 0:
+            return "idle_not_worth_an_hour"
+        return "idle_in_memory" if self.caching.can_retain else "idle"
+
+    def _why_missed(self) -> str:
+        missed, reading = self.count("missed"), self.count("hit", "partial")
+        if reading * 20 < missed:
+            return "never_read"
+        if not self.caching.promised and missed <= (missed + reading) * NORMAL_DROPS:
+            return "dropped"
+        return "pool" if is_relay(self.provider) and missed * 4 >= reading else "erratic"
+
+    def _why_stripped(self) -> str:
+        unreported = {cell.streamed for cell in self.cells if cell.verdict == "not_reported"}
+        if unreported == {True} and self.by_streaming.get(False, Totals()).reported_input:
+            return "stripped_from_streams"
+        return lone_calls.stripped_by(self.provider)
+
+    def _stuck_by_chance(self) -> bool:
+        """Of sessions whose prompts each have a new tail, about one in five happens to begin like a conversation."""
+        return self.count("stuck") * 4 <= min(self.count("cold_start"), self.count("partial", "hit"))
+
+
+def _if_priced(money: int, requests: Totals) -> int | None:
+    return None if not money and requests.unpriced_requests else money
 
 
 def by_model(projects: tuple[int, ...], period: Period) -> list[ModelCache]:
-    """Those with any turn or cache report, the largest loss first."""
-    cells: dict[tuple[str, str], dict[tuple[str, bool], Totals]] = defaultdict(dict)
-    rows = grouped(days_in(projects, period), "provider", "model", "verdict", "streamed")
-    for (provider, model, verdict, streamed), totals in rows.items():
-        cells[provider, model][verdict, streamed] = totals
-    prices, when = book.current(), midnight(period.last)
-    models = []
-    for (provider, model), found in cells.items():
-        doubtful = any(verdict in ("not_reported", "not_cached") for verdict, _ in found)
-        card = prices.card(Terms(provider, model), when, 0) if doubtful else None
-        listed = card is not None and card.rates.get("cache_read", 0) < card.rates.get("uncached_input", 0)
-        models.append(ModelCache(provider, model, found, listed or any(totals.cache_read for totals in found.values())))
-    shown = (model for model in models if model.turns or model.totals.reported_input)
-    return sorted(shown, key=lambda model: (-model.totals.lost, -model.totals.cost, model.provider, model.model))
+    """Those with any turn, cache report or problem, the most money at stake first."""
+    cells: dict[tuple[str, str], dict[Cell, Totals]] = defaultdict(dict)
+    rows = grouped(days_in(projects, period), "provider", "model", *Cell._fields)
+    for (provider, model, *cell), totals in rows.items():
+        cells[provider, model][Cell(*cell)] = totals
+    prices = book.current()
+    models = [ModelCache(projects, period, *names, found, prices) for names, found in sorted(cells.items())]
+    suspects = filter(lone_calls.may_be_wasteful, nlargest(MODELS_SAMPLED * 10, models, key=_cost_and_size))
+    for model in nlargest(MODELS_SAMPLED, suspects, key=_cost_and_size):
+        model.reads_lone_calls = True
+    shown = (model for model in models if model.turns or model.totals.reported_input or model.diagnoses)
+    return sorted(shown, key=lambda model: (-_at_stake(model), -model.totals.cost))
+
+
+def _cost_and_size(model: ModelCache) -> tuple[int, int]:
+    return model.totals.cost, model.totals.input
+
+
+def _at_stake(model: ModelCache) -> int:
+    return max(model.totals.lost, sum(diagnosis.money or 0 for diagnosis in model.diagnoses))

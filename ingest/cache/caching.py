@@ -7,8 +7,10 @@ from typing import Any
 
 from msgspec import Struct, convert, structs, toml
 
+from ingest.cache.losses import Input
 from pricing.card import Card
 
+HOUR = 3600
 NO_CARD = Card(source="", provider="", model="", service_tier="", rates={})
 
 
@@ -20,7 +22,16 @@ class Caching(Struct, frozen=True, forbid_unknown_fields=True):
     lifetime: int = 300  # idle seconds after which a miss is put down to the pause
     write_lifetime: int = 0  # of a reported write that names none, where that is not `lifetime`
     promised: bool = False  # otherwise it is best effort, and drops a turn now and then
+    can_retain: bool = False  # a free option makes `lifetime` longer
     api: str = ""  # whose options control it
+
+    def lifetime_written(self, call: Input) -> int:
+        """In seconds, or 0 if the call reports no write."""
+        if call.cache_write_12h:
+            return 12 * HOUR
+        if call.cache_write_1h:
+            return HOUR
+        return (self.write_lifetime or self.lifetime) if call.cache_write else 0
 
 
 class _Data(Struct, forbid_unknown_fields=True):

@@ -9,7 +9,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from ingest.cache import losses
-from ingest.cache.caching import NO_CARD, Caching, caching_of
+from ingest.cache.caching import HOUR, NO_CARD, Caching, caching_of
 from ingest.cache.prompts import Comparison, compare
 from ingest.cache.steps import Prompt, first_step, last_step
 from ingest.cache.verdicts import LOGGED_CAUSES, NEW_TEXT
@@ -17,7 +17,6 @@ from ingest.calls import signals
 from ingest.calls.entry import Entry
 from pricing.card import Card
 
-HOUR = 3600
 _RECENT_TURNS = 0b1111_1111  # the bits that `Entry.shrinks` keeps
 _TAIL_MESSAGES = 3  # a change this near the end, with no message added, is a new question and not an edit
 
@@ -49,12 +48,8 @@ def _compacted_between(previous: Entry, turn: Entry, compactions: list[Position]
 
 def _lifetime(turn: Entry, previous: Entry | None, caching: Caching) -> int:
     """Of the lane's latest write. Where markers are needed, a read shows that there was one."""
-    if turn.cache_write_12h:
-        return 12 * HOUR
-    if turn.cache_write_1h:
-        return HOUR
     if turn.cache_write:
-        return caching.write_lifetime or caching.lifetime
+        return caching.lifetime_written(turn)
     if previous and previous.lifetime:
         return previous.lifetime
     return caching.lifetime if turn.cache_read and not caching.automatic else 0

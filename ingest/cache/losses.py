@@ -1,22 +1,30 @@
 """What tokens that were not read from the cache cost. Amounts are ticks, and 0 for a model with no price."""
 
-from ingest.calls.entry import Entry
+from typing import Protocol
+
 from pricing.card import Card
 
 
-def writes(call: Entry) -> list[tuple[str, int]]:
+class Input(Protocol):
+    uncached_input: int | None
+    cache_write: int | None
+    cache_write_1h: int | None
+    cache_write_12h: int
+
+
+def writes(call: Input) -> list[tuple[str, int]]:
     """Each lifetime's item and tokens, in their order in a prompt: the longest-lived first."""
     hour = call.cache_write_1h or 0
     short = (call.cache_write or 0) - hour - call.cache_write_12h
     return [("cache_write_12h", call.cache_write_12h), ("cache_write_1h", hour), ("cache_write", short)]
 
 
-def above_reading(call: Entry, tokens: int, card: Card) -> int:
+def above_reading(call: Input, tokens: int, card: Card) -> int:
     """What the call paid for this many tokens, as writes first and then as plain input, above reading them."""
     return _paid_above("cache_read", [*writes(call), ("uncached_input", call.uncached_input or 0)], tokens, card)
 
 
-def write_premium(call: Entry, tokens: int, card: Card) -> int:
+def write_premium(call: Input, tokens: int, card: Card) -> int:
     """What the call paid to write this many tokens, above sending them as plain input."""
     return _paid_above("uncached_input", writes(call), tokens, card)
 

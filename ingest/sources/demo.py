@@ -45,6 +45,7 @@ WORKLOADS = [
     Workload("triage", "aws", "us.anthropic.claude-haiku-4-5-20251001-v1:0", 8, 5, 11_000, marks=False),
     Workload("summaries", "google", "gemini-2.5-flash", 45, 1, 8_000),
     Workload("routing", "self-hosted", "intent-classifier-7b", 6, 1, 400),
+    Workload("tagging", "anthropic", "claude-haiku-4-5", 12, 1, 9_000),
 ]
 
 

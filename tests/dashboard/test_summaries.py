@@ -84,6 +84,8 @@ def test_the_demo_shows_each_problem_and_repeats_safely(client, db, monkeypatch)
         ("pool-relay", "pool"),
         ("budget-gateway", "stripped"),
         ("aws", "no_markers"),
+        ("budget-gateway", "billed_as_uncached"),
+        ("anthropic", "unread_writes"),
     }
     overview = client.get("/api/v1/overview", headers=auth).json()
     assert {concern["kind"] for concern in overview["needs_attention"]} == {"unpriced", "cache", "billing"}
