@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from msgspec import Struct
 
+from dashboard.api.prompts import Prompt
 from dashboard.receipt import Receipt
 from ingest.cache.verdicts import known_loss
 from ingest.calls.entry import Entry
@@ -127,6 +128,7 @@ class Cache(Struct):
     exempt_input: int
     lost: str | None
     miss_reason: str | None
+    prompt: Prompt | None
 
 
 class Request(Struct):
@@ -157,7 +159,7 @@ class Request(Struct):
     cache: Cache
 
     @classmethod
-    def of(cls, entry: Entry, project: str) -> Self:
+    def of(cls, entry: Entry, project: str, prompt: Prompt | None = None) -> Self:
         receipt, priced = Receipt(entry), entry.cost is not None
         return cls(
             request_id=entry.request_id,
@@ -187,5 +189,7 @@ class Request(Struct):
             billed_cost=money(entry.billed_cost),
             saved=usd_text(entry.saved) if priced else None,
             flags=receipt.flags,
-            cache=Cache(entry.verdict or None, entry.exempt_input, money(known_loss(entry)), entry.miss_reason or None),
+            cache=Cache(
+                entry.verdict or None, entry.exempt_input, money(known_loss(entry)), entry.miss_reason or None, prompt
+            ),
         )

@@ -109,16 +109,21 @@ class LoneCalls:
     def _writes(self) -> list[_Write]:
         """Each write, less what later calls read of it. A read of 9,500 is of the write that left 9,500 cached."""
         writes: list[_Write] = []
-        by_size: dict[int, _Write | None] = {}
+        waiting: dict[int, list[_Write]] = defaultdict(list)  # for their first read, by the size that they left
+        readers: dict[int, Call] = {}  # the latest to read each size
         for call in self.calls:
             if read := call.cache_read:
-                if read not in by_size:  # it read up to an earlier marker of some write
-                    by_size[read] = self._write_holding(read, writes)
-                if write := by_size[read]:
+                write = waiting[read].pop() if waiting[read] else None
+                if write and self._has_expired(write.call, call):
+                    write = None
+                if not write and (read not in readers or self._has_expired(readers[read], call)):
+                    write = self._write_holding(read, writes)  # it read up to an earlier marker of some write
+                if write:
                     write.unread = min(write.unread, write.call.cached - read)
+                readers[read] = call
             if call.cache_write:
                 writes.append(_Write(call, call.cache_write))
-                by_size[call.cached] = writes[-1]
+                waiting[call.cached].append(writes[-1])
         return writes
 
     def _write_holding(self, read: int, writes: list[_Write]) -> _Write | None:

@@ -93,6 +93,9 @@ HEALTHY = {
         for call in lone(SONNET, [messages(4, 30400, 0), messages(4, 300, 30000)], name=f"p{n}", at=n * 3600)
     ],
     "short chats": [call for n in range(20) for call in lone(SONNET, claude_chat(3), name=f"c{n}", at=n * 600)],
+    "chats of the same sizes at once": [
+        call for n in range(20) for call in lone(SONNET, claude_chat(3), name=f"c{n}", at=n * 6, gap=200)
+    ],
     "unrelated documents": lone(SONNET, [messages(size, 0, 0) for size in sizes(100)]),
     "calls too far apart to cache": lone(SONNET, [messages(10000, 0, 0)] * 50, gap=3600),
     "short prompts": lone(SONNET, [messages(500, 0, 0)] * 50),
