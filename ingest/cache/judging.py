@@ -153,13 +153,11 @@ class _WarmTurn:
             return "new_prompt" if self._shares_nothing() else "missed"
         if not _nearly_all(self.read, self.read_before):
             return "missed"
-        if not self._repeats():
-            return "partial"
-        if self._reads_the_same():
-            return "missed" if self.previous.verdict == "hit" else "stuck"
         # Some automatic caches advance in large blocks whose size is not published.
         is_a_block_behind = self.caching.automatic and self.expected - self.read < self.caching.minimum
-        return "partial" if is_a_block_behind else "missed"
+        if is_a_block_behind or not self._repeats():
+            return "partial"
+        return "stuck" if self._reads_the_same() and self.previous.verdict != "hit" else "missed"
 
     # What a working cache would have read.
 
