@@ -6,11 +6,15 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from dashboard import words
+from dashboard.words.flags import GUESSES
 from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
-from ingest.formats.normalize import normalize
+from ingest.formats.guesses import guesses
+from ingest.formats.normalize import Reading
+from ingest.formats.scrub import DROPPED_NUMBERS
 from ingest.formats.tiers import reported_tier
+from ingest.ledger.costing import read_usage
 from ingest.ledger.reports import merged, unpack
 from pricing.book import stored_card
 from pricing.card import Card
@@ -70,6 +74,28 @@ class Receipt:
         return self.report.usage
 
     @cached_property
+    def reading(self) -> Reading:
+        return read_usage(self.report, self.entry.provider)
+
+    @property
+    def unread(self) -> list[str]:
+        """The usage's fields that no rule reads."""
+        if not self.entry.flags & flags.UNREAD_USAGE:
+            return []
+        return list(dict.fromkeys(path.removesuffix(f".{DROPPED_NUMBERS}") for path in self.reading.unread))
+
+    @property
+    def guesses(self) -> list[str]:
+        """What the price assumes because the usage does not say it."""
+        if not self.entry.flags & flags.ASSUMED_RATE:
+            return []
+        codes = guesses(self.reading, self.cards)
+        is_total = any(usage.calls != 1 for usage in self.reading.charged)
+        if is_total and not any(line.assumed for line in self.lines) and not codes:
+            codes.append("run_total")
+        return [str(GUESSES[code]) for code in codes]
+
+    @cached_property
     def lines(self) -> list[ReceiptLine]:
         """In the order of `ITEMS`. Where sub-calls repeat an item, the lines stay grouped by sub-call."""
         lines = [ReceiptLine(*line) for line in self.entry.cost_lines()]
@@ -104,10 +130,9 @@ class Receipt:
         return amounts
 
     def count_sources(self) -> list[CountSource]:
-        entry = self.entry
-        reading = normalize(self.usage, entry.model, entry.provider, self.report.format)
+        entry, reading = self.entry, self.reading
         values = reading.counts.values
-        paths = {role: path for role, (_, path) in reading.counts.sources.items()}
+        paths = {role: source.path for role, source in reading.counts.sources.items()}
 
         def explain(count: int | None, role: str, *others: tuple[int, str]) -> str:
             """The usage fields that add up to the count, such as "prompt_tokens - cached_tokens".
@@ -129,12 +154,13 @@ class Receipt:
             return f"what {paths['total']} leaves over"
 
         splits = [(1, role) for role in values if role.startswith("cache_write_")]
-        cached = [(1, "extra_input"), (-1, "cache_read"), (-1, "cache_write"), *((-1, role) for _, role in splits)]
+        beside = [(1, role) for role in ("extra_input", "input_audio", "input_image", "input_video", "input_tool_use")]
+        cached = [*beside, (-1, "cache_read"), (-1, "cache_write"), *((-1, role) for _, role in splits)]
         how = {
             "uncached_input": explain(entry.uncached_input, "input", *cached),
             "cache_read": explain(entry.cache_read, "cache_read"),
             "cache_write": explain(entry.cache_write, "cache_write", *splits),
-            "output": explain(entry.output, "output", (1, "reasoning")),
+            "output": explain(entry.output, "output", (1, "reasoning"), (1, "output_audio"), (1, "output_image")),
         }
         return [
             CountSource(bucket, str(label), getattr(entry, bucket), how[bucket])

@@ -156,6 +156,7 @@ class Request(Struct):
     billed_cost: str | None
     saved: str | None
     flags: list[str]
+    unread_usage: list[str]
     cache: Cache
 
     @classmethod
@@ -189,6 +190,7 @@ class Request(Struct):
             billed_cost=money(entry.billed_cost),
             saved=usd_text(entry.saved) if priced else None,
             flags=receipt.flags,
+            unread_usage=receipt.unread,
             cache=Cache(
                 entry.verdict or None, entry.exempt_input, money(known_loss(entry)), entry.miss_reason or None, prompt
             ),

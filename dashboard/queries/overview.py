@@ -1,5 +1,6 @@
 """A period at a glance."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
@@ -9,24 +10,28 @@ from django.utils.translation import gettext as _
 
 from dashboard.periods import Period
 from dashboard.queries import cache, months
+from dashboard.queries.requests import Requests
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, grouped, regrouped, total
+from dashboard.receipt import Receipt
 from ingest.calls import flags
 from ingest.models.measures import Totals
 
 MAX_CONCERNS = 8
+_SAMPLE = 50  # requests that are searched for the names of unread fields
 
 
 class Concern(NamedTuple):
     """Something that needs attention, with the Logs filters that show it."""
 
-    kind: str  # unpriced, cache or billing
+    kind: str  # unpriced, unread, cache or billing
     title: str
     provider: str
     model: str
     requests: int
     money: int | None  # what it is costing, where that is known
     filters: dict[str, str]
+    fields: tuple[str, ...] = ()  # of the usage, that were not read
 
 
 @dataclass
@@ -72,7 +77,9 @@ def _concerns(projects: tuple[int, ...], period: Period) -> list[Concern]:
     unknown.sort(key=lambda concern: -concern.requests)
     costly = _billing_gaps(selection) + _cache_problems(projects, period)
     costly.sort(key=lambda concern: (-(concern.money or 0), -concern.requests))
-    return [*unknown[:3], *costly, *unknown[3:]][:MAX_CONCERNS]
+    unread = _unread_usage(selection)
+    shown = [*unknown[:3], *unread[:2], *costly, *unknown[3:], *unread[2:]][:MAX_CONCERNS]
+    return [_with_fields(concern, selection) if concern.kind == "unread" else concern for concern in shown]
 
 
 def _flagged(selection: Selection, flag: str) -> dict[tuple[str, str], Totals]:
@@ -86,6 +93,22 @@ def _unknown_costs(selection: Selection) -> list[Concern]:
         for flag, title in titles.items()
         for (provider, model), totals in _flagged(selection, flag).items()
     ]
+
+
+def _unread_usage(selection: Selection) -> list[Concern]:
+    title, filters = _("Usage has counts that are not read"), {"flag": "unread_usage"}
+    concerns = [
+        Concern("unread", title, provider, model, totals.requests, None, filters)
+        for (provider, model), totals in _flagged(selection, "unread_usage").items()
+    ]
+    return sorted(concerns, key=lambda concern: -concern.requests)
+
+
+def _with_fields(concern: Concern, selection: Selection) -> Concern:
+    series = {"provider": concern.provider, "model": concern.model}
+    newest = Requests(replace(selection, series=series, flags=flags.UNREAD_USAGE)).page(_SAMPLE).entries
+    names = Counter(name for entry in newest for name in Receipt(entry).unread)
+    return concern._replace(fields=tuple(name for name, _count in names.most_common()))
 
 
 def _billing_gaps(selection: Selection) -> list[Concern]:

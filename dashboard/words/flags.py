@@ -12,8 +12,8 @@ FLAGS = {
     "assumed_rate": Word(
         _("Assumed rate"),
         "warn",
-        _("No price list states one of the rates that this request needs, so it was derived from another."),
-        _("Add the real rate, then reprice."),
+        _("No price list states a rate that this request needs, or its usage does not say which rate applies."),
+        _("The receipt says what was assumed. Add the real rate and reprice, or send the provider's own usage."),
     ),
     "no_usage": Word(
         _("No usage"),
@@ -56,5 +56,20 @@ FLAGS = {
         "warn",
         _("The usage has a count that Tokenbook does not know, so the cost may leave something out."),
         _("Check the named fields against the provider's price list, or import its bill."),
+    ),
+}
+
+# Why a request has `assumed_rate` although every rate is listed.
+GUESSES = {
+    "write_lifetime": _(
+        "This source does not say how long its cache writes last, so they are priced at the shortest lifetime. "
+        "A longer one costs more. The provider's own usage, or the agent's transcript, settles it."
+    ),
+    "output_kind": _(
+        "This model charges more for pictures or speech than for text, and the usage does not say which it made."
+    ),
+    "run_total": _(
+        "These counts are the total of several calls, and any of them may have been on either side of the "
+        "long-context threshold. Send each call's usage for an exact cost."
     ),
 }

@@ -38,6 +38,8 @@ def pack_steps(charged: list[Usage], usage: dict[str, Any], model: str) -> str:
             return json.encode([_step(own[0]), _step(own[-1])]).decode()
     if not charged:
         return ""
+    if not charged[0].calls:  # a sum of an unknown number of calls says nothing about the last
+        return json.encode([_step(charged[0]), Step(0, 0, 0)]).decode()
     most_steps = charged[0].calls + _tool_uses(charged, usage)
     if most_steps == 1:
         return ""

@@ -43,6 +43,9 @@ class Report(Struct, omit_defaults=True, gc=False):
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False  # its source is known to, so any other report's count is better
     source: str = ""  # the tool that saw the call; empty for the events API
+    # Only in a merged report: what the usage of any of the call's reports says.
+    lifetimes: dict[str, int] = {}  # the cache writes by lifetime
+    unread: tuple[str, ...] = ()  # the fields that no rule reads
 
     def holds(self, role: Role) -> bool:
         return bool(self.keys) and any(key.role is role for key in self.keys)

@@ -7,10 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from ingest.calls.event import EventError
+from ingest.formats.frameworks import RUN_KEYS, as_response
 from ingest.formats.scrub import scrub
 from ingest.formats.streams import overlay
 from ingest.formats.tiers import reported_tier
-from ingest.formats.tools import count_tools
+from ingest.formats.tools import count_blank_queries, count_tools
 from ingest.formats.values import dicts
 
 # Keys under which an event, a batch result or an SDK wraps the body. Within a body they hold content.
@@ -18,7 +19,15 @@ _WRAPPERS = frozenset(("message", "response", "interaction", "body", "result", "
 _USAGE_HOLDERS = frozenset(("delta", "metadata", "x_groq"))  # these hold content, with usage beside it
 _INNER = _WRAPPERS | _USAGE_HOLDERS
 _BATCH_LINE = frozenset(("custom_id", "recordId", "key", "processed_time"))
-_USAGE = ("usage", "usageMetadata", "usage_metadata", "usage_info", "totalUsage", "amazon-bedrock-invocationMetrics")
+_USAGE = (
+    "usage",
+    "Usage",
+    "usageMetadata",
+    "usage_metadata",
+    "usage_info",
+    "token_usage",
+    "amazon-bedrock-invocationMetrics",
+)
 # Bodies whose counts are fields of their own: Bedrock's Titan and Llama, Gemini's batched embeddings, and Ollama.
 _LOOSE_COUNTS = frozenset(
     """inputTextTokenCount totalOutputTextTokenCount prompt_token_count generation_token_count tokenCount
@@ -28,7 +37,7 @@ _is_count = re.compile(r"token_?count$|eval_count$|tokens_details$", re.I).searc
 _FAILED = ("error", "errored", "expired", "canceled")
 _CHANGEABLE = "model system tools messages prompt_cache_key text_format reasoning_effort verbosity input service_tier"
 MISS_REASONS = ("context_compacted", "previous_message_not_found", *(f"{part}_changed" for part in _CHANGEABLE.split()))
-USAGE_KEYS = frozenset(_USAGE)
+USAGE_KEYS = frozenset((*_USAGE, "totalUsage"))
 
 
 class Body(Struct, gc=False):
@@ -41,6 +50,7 @@ class Body(Struct, gc=False):
     upstream: Any = None
     service_tier: str = ""
     tools: dict[str, int] = {}  # fees that the usage object does not count
+    blank_queries: int = 0  # Gemini's search queries, where every one is empty
     miss_reason: str = ""
     refused: bool = False
     failed: bool = False
@@ -60,6 +70,8 @@ def read_body(chunks: Iterable[Any]) -> Body:
             match chunk:  # a zero is usually padding, but a refusal takes back the first event's output token
                 case {"usage": {"output_tokens": 0}} if body.refused:
                     body.usage["output_tokens"] = 0
+        elif kind == "turn.completed" and body.usage:  # `codex exec` sums the calls of a turn
+            body.usage["run_total"] = True
         elif body.service_tier == "batch" or kind in ("response.completed", "response.done"):
             if finished_id and finished_id != body.id:
                 raise EventError("response: holds several responses; send each as an event of its own")
@@ -69,6 +81,8 @@ def read_body(chunks: Iterable[Any]) -> Body:
 
 def _read(body: Body, part: dict[str, Any], depth: int) -> None:
     """Reads one object into `body`, and then those that it wraps, as in `{"result": {"message": {"usage": ...}}}`."""
+    if not RUN_KEYS.isdisjoint(part):
+        part = as_response(part)
     has_usage = _read_usage(body, part)
     _read_details(body, part)
     for key in sorted(_INNER.intersection(part)):
@@ -105,6 +119,8 @@ def _read_usage(body: Body, part: dict[str, Any]) -> bool:
 def _usage_elsewhere(part: dict[str, Any]) -> list[dict[str, Any]]:
     """Counts that are not under a usage key, such as Ollama's `eval_count` at the top of its response."""
     found = [choice.get("usage") for choice in dicts(part.get("choices"))]  # Kimi
+    if part.get("type") == "gemini":  # a message that Gemini CLI saved
+        found.append(part.get("tokens"))
     if not _LOOSE_COUNTS.isdisjoint(part):
         found.append({key: part[key] for key in sorted(part) if _is_count(key)})
         if results := dicts(part.get("results")):
@@ -123,6 +139,8 @@ def _read_details(body: Body, part: dict[str, Any]) -> None:
     body.model = (
         get("model") or get("modelVersion") or get("model_version") or get("model_name") or get("modelId") or body.model
     )
+    if "Usage" in part:  # .NET
+        body.id, body.model = get("ResponseId") or get("Id"), get("ModelId") or get("Model")
     body.created = body.created or get("created") or get("created_at") or get("createTime") or get("create_time")
     body.upstream = get("provider") or body.upstream
     body.failed |= get("status") == "failed" or get("type") in _FAILED
@@ -131,6 +149,8 @@ def _read_details(body: Body, part: dict[str, Any]) -> None:
         _read_langchain_metadata(body, part["response_metadata"])
     if "output" in part or "candidates" in part:
         body.tools = count_tools(part) or body.tools
+        if "candidates" in part and not body.tools:
+            body.blank_queries = count_blank_queries(part) or body.blank_queries
     if diagnostics := get("diagnostics") or get("prompt_cache_diagnostics"):
         match diagnostics:
             case {"cache_miss_reason": {"type": why}} | {"reason": why} if why in MISS_REASONS:
@@ -142,8 +162,9 @@ def _read_langchain_metadata(body: Body, metadata: object) -> None:
     if not isinstance(metadata, dict):
         return
     _read_details(body, metadata | {"response_metadata": None})
-    if body.usage and isinstance(metadata.get("usage"), dict):
-        body.usage["raw"] = scrub(metadata["usage"], 1)
+    raw = metadata.get("usage") or metadata.get("token_usage")
+    if body.usage and isinstance(raw, dict):
+        body.usage["raw"] = scrub(raw, 1)
 
 
 def _read_outcome(body: Body, part: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import combinations
 
 from msgspec import Struct
 
@@ -12,8 +13,19 @@ from pricing.usage import Usage
 
 _PARTS = frozenset(PARTS) - {"reasoning"}
 LONG_LIFETIMES = ("cache_write_1h", "cache_write_12h")
-_LIFETIMES = frozenset(("cache_write_5m", "cache_write_30m", *LONG_LIFETIMES))
+LIFETIMES = frozenset(("cache_write_5m", "cache_write_30m", *LONG_LIFETIMES))
 _MODALITIES = [(f"input_{kind}", f"cache_read_{kind}") for kind in ("audio", "image", "video")]
+
+# Parts that most providers count within a bucket, and some on top of it.
+_MAY_BE_BESIDE = {
+    "input_audio": "uncached_input",
+    "input_image": "uncached_input",
+    "input_video": "uncached_input",
+    "input_tool_use": "uncached_input",
+    "output_audio": "output",
+    "output_image": "output",
+}
+_MAYBE_BESIDE_NAMES = frozenset(_MAY_BE_BESIDE)
 
 
 class _Overlap(Struct, gc=False):
@@ -46,6 +58,8 @@ def to_buckets(counts: Counts, family: Family, model: str, provider: str, *, nam
     cached = (usage.cache_read or 0) + (usage.cache_write or 0)
     overlap = _Overlap(cached, values.get("reasoning"), family.input_excludes_cache, family.output_excludes_reasoning)
 
+    if not _MAYBE_BESIDE_NAMES.isdisjoint(values):
+        _add_parts_beside(usage, values, total, overlap)
     if usage.uncached_input is None or usage.output is None:
         _fill_in_from_total(usage, counts, total, overlap)
     elif total and total != usage.uncached_input + usage.output + overlap.on_top():
@@ -76,7 +90,7 @@ def _as_reported(counts: Counts, family: Family, total: int | None, embedding: b
     if embedding or only_input:
         if total and not prompt:
             prompt = total
-        return Usage(prompt, read or None, write or None, output or 0)
+        return Usage(prompt, read or None, write or None, output or 0, calls=values.get("requests") or 1)
     if read is None and family.omits_zero_read:
         read = 0
     if output is None and family.omits_zero_output:
@@ -88,16 +102,37 @@ def _cache_write(counts: Counts) -> int | None:
     """The tokens written to the cache. LangChain reports 0 when it gives them by lifetime, so then those are summed."""
     values = counts.values
     write = values.get("cache_write")
-    if _LIFETIMES.isdisjoint(values):
+    if LIFETIMES.isdisjoint(values):
         return write
     by_lifetime = 0
-    for name in _LIFETIMES:
+    for name in LIFETIMES:
         by_lifetime += values.get(name, 0)
     if not write:
         return by_lifetime or write
     if by_lifetime > write:
         counts.odd = True
     return write
+
+
+def _add_parts_beside(usage: Usage, values: dict[str, int], total: int | None, overlap: _Overlap) -> None:
+    """Adds the parts that their bucket leaves out: Voxtral's total of 854 is a prompt of 14, 750 of audio and 90 out.
+
+    With no total to tell, a part is beside its bucket if it is the larger of the two.
+    """
+    if usage.uncached_input is None or usage.output is None:
+        return
+    parts = [name for name in _MAY_BE_BESIDE if values.get(name)]
+    if total:
+        missing = total - usage.uncached_input - usage.output - overlap.on_top()
+        choices = (chosen for size in range(len(parts) + 1) for chosen in combinations(parts, size))
+        beside = next((chosen for chosen in choices if sum(values[name] for name in chosen) == missing), ())
+    else:
+        cached = overlap.cached if overlap.input_excludes_cache else 0
+        room = {"uncached_input": usage.uncached_input + cached, "output": usage.output}
+        beside = tuple(name for name in parts if values[name] > room[_MAY_BE_BESIDE[name]])
+    for name in beside:
+        bucket = _MAY_BE_BESIDE[name]
+        setattr(usage, bucket, getattr(usage, bucket) + values[name])
 
 
 def _fill_in_from_total(usage: Usage, counts: Counts, total: int | None, overlap: _Overlap) -> None:

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from ingest.formats.families import Family
+from ingest.formats.families import UNKNOWN, Family
 from pricing.money import MAX_REQUEST_USD, TICKS_PER_USD, to_ticks
 
 _REPORT_NO_COST = ("openai", "anthropic", "google", "aws", "azure")  # so a `cost` is a proxy's estimate
@@ -19,9 +19,10 @@ def reported_charge(usage: dict[str, Any], family: Family, provider: str) -> int
         return None
     if isinstance(cost, dict):
         return _to_ticks(cost.get("total_cost"))  # Perplexity
-    if not family.relays_cost:
-        return None
     own_key = usage.get("is_byok", usage.get("isByok"))
+    is_rerank = family is UNKNOWN and (provider == "openrouter" or own_key is not None)  # it has no input count
+    if not (family.relays_cost or is_rerank):
+        return None
     if own_key:
         return _fee_plus_upstream(usage)
     if own_key is None and provider in _REPORT_NO_COST:

@@ -1,16 +1,16 @@
-"""Finds the counts in a usage object, by the table of aliases."""
+"""Finds the counts in a usage object, and the numbers in it that no rule reads."""
 
-import re
-from collections.abc import Iterator
 from math import ceil
 from typing import Any
 
 from msgspec import Struct
 
-from ingest.formats.aliases import COUNTS
-from ingest.formats.values import first_of
+from ingest.formats.aliases import SUB_CALLS, TOTALS
+from ingest.formats.fields import Source, fields_under
+from ingest.formats.values import first_of, is_nonzero_number
 
 MAX_COUNT = 10**11
+_ENTRY_KINDS = ("modality", "ttl", "type")
 _ENTRY_COUNTS = ("tokenCount", "token_count", "tokens", "inputTokens", "count")
 _MODALITIES = {1: "text", 2: "image", 3: "video", 4: "audio", 5: "document"}  # Gemini's enum, as integers
 
@@ -19,51 +19,53 @@ class Counts(Struct, gc=False):
     """The counts of a usage object under their standard names, such as `{"input": 7, "output": 3}`."""
 
     values: dict[str, int] = {}
-    sources: dict[str, tuple[int, str]] = {}  # the rank and path of the alias that gave each value
+    sources: dict[str, Source] = {}
+    unread: list[str] = []  # the paths of numbers that may bear on cost, and are in none of the values
     odd: bool = False  # a count was negative, fractional or absurd, or the counts contradict one another
-
-
-class _Node(Struct):
-    """A key in the tree of aliases. `roles` are the counts that its value stands for, each with its rank and path."""
-
-    roles: list[tuple[str, tuple[int, str]]] = []
-    children: dict[str, "_Node"] = {}
 
 
 def read_counts(usage: dict[str, Any]) -> Counts:
     counts = Counts()
-    _visit(usage, _ROOT.children, counts)
+    _visit(usage, "", counts)
     return counts
 
 
-def _visit(usage: dict[str, Any], nodes: dict[str, _Node], counts: Counts) -> None:
-    values, sources = counts.values, counts.sources
+def _visit(usage: dict[str, Any], prefix: str, counts: Counts) -> None:
+    values, sources, fields = counts.values, counts.sources, fields_under(prefix)
     for key, value in usage.items():
-        node = nodes.get(key)
-        if node is None or value is None:
+        if value is None:
             continue
+        field = fields[key]
         if type(value) is not int or not 0 <= value <= MAX_COUNT:
-            if isinstance(value, dict):
-                _visit(value, node.children, counts)
+            if isinstance(value, (dict, list)):
+                if key not in SUB_CALLS or not _holds_sub_calls(prefix, key, value):
+                    _visit(value if isinstance(value, dict) else _list_as_object(value), f"{field.path}.", counts)
                 continue
-            if isinstance(value, list):
-                _visit(_list_as_object(value), node.children, counts)
+            if field.roles and (value := _repair(value, key, counts)) is None:
                 continue
-            if not node.roles:
-                continue
-            value = _repair(value, key, counts)
-            if value is None:
-                continue
-        for role, source in node.roles:
-            if role not in values or _outranks(value, source, values[role], sources[role]):
+        if not field.known and is_nonzero_number(value):
+            counts.unread.append(field.path)
+        for role, source in field.roles:
+            if role in values:
+                _choose(counts, role, value, source)
+            else:
                 values[role], sources[role] = value, source
 
 
-def _outranks(value: int, source: tuple[int, str], known: int, known_source: tuple[int, str]) -> bool:
+def _holds_sub_calls(prefix: str, key: str, value: object) -> bool:
+    """They are read one by one, in `ingest.formats.sub_calls`."""
+    return prefix in ("", "raw.") and isinstance(value, dict if key == "svg_usage" else list)
+
+
+def _choose(counts: Counts, role: str, value: int, source: Source) -> None:
     """Chooses between two aliases of one count. Any count beats 0, and otherwise the alias listed first wins."""
-    if (value == 0) != (known == 0):
-        return value != 0
-    return source < known_source
+    known, known_source = counts.values[role], counts.sources[role]
+    if (value == 0, source) < (known == 0, known_source):
+        counts.values[role], counts.sources[role] = value, source
+    if value != known and value and known and role not in TOTALS:
+        passed_over = max(source, known_source)
+        if not passed_over.is_copy:
+            counts.unread.append(passed_over.path)
 
 
 def _repair(value: Any, key: str, counts: Counts) -> int | None:
@@ -75,64 +77,47 @@ def _repair(value: Any, key: str, counts: Counts) -> int | None:
     if isinstance(value, bool) or not abs(number) <= MAX_COUNT:
         counts.odd = True
         return None
-    fractional = not number.is_integer() and not key.endswith("seconds")
+    fractional = not number.is_integer() and not key.lower().endswith(("seconds", "duration"))
     if number < 0 or fractional:
         counts.odd = True
     return max(ceil(number), 0)
 
 
 def _list_as_object(entries: list[Any]) -> dict[str, Any]:
-    """`[{"modality": "AUDIO", "tokenCount": 5}]` becomes `{"audio": 5}`, and `["a", "a"]` becomes `{"a": 2}`."""
-    sums: dict[str, int] = {}
+    """Sums a list's entries.
+
+    `[{"modality": "AUDIO", "tokenCount": 5}]` becomes `{"audio": 5}`, `["a", "a"]` becomes `{"a": 2}`, and
+    `[{"cached_tokens": 1}, {"cached_tokens": 2}]` becomes `{"cached_tokens": 3}`.
+    """
+    sums: dict[str, Any] = {}
     for entry in entries:
         if isinstance(entry, str):
-            name, count = entry.lower(), "1"
+            _add(sums, {entry.lower(): 1})
         elif isinstance(entry, dict):
-            name, count = _kind_of(entry), str(first_of(entry, _ENTRY_COUNTS) or 0)
-        else:
-            continue
-        if count.isdecimal() and len(count) < 20:
-            sums[name] = sums.get(name, 0) + int(count)
+            _add(sums, _by_kind(entry))
     return sums
 
 
-def _kind_of(entry: dict[str, Any]) -> str:
-    kind = first_of(entry, ("modality", "ttl", "type"))
-    if isinstance(kind, int):
-        kind = _MODALITIES.get(kind, kind)
-    return str(kind).lower()
+def _by_kind(entry: dict[str, Any]) -> dict[str, Any]:
+    kind = first_of(entry, _ENTRY_KINDS)
+    if not isinstance(kind, str | int):
+        return entry
+    name = str(_MODALITIES.get(kind, kind) if isinstance(kind, int) else kind).lower()
+    others = {f"{name}.{key}": value for key, value in entry.items() if key not in _ENTRY_KINDS + _ENTRY_COUNTS}
+    return {name: first_of(entry, _ENTRY_COUNTS) or 0} | others
 
 
-def _expand(pattern: str) -> Iterator[str]:
-    """`a.{b,c}` gives `a.b` and `a.c`."""
-    if choice := re.search(r"\{([^{}]*)\}", pattern):
-        for option in choice[1].split(","):
-            yield from _expand(pattern[: choice.start()] + option + pattern[choice.end() :])
-    else:
-        yield pattern
+def _add(sums: dict[str, Any], entry: dict[str, Any], prefix: str = "") -> None:
+    for key, value in entry.items():
+        name = prefix + key
+        if isinstance(value, dict | list):
+            _add(sums, value if isinstance(value, dict) else _list_as_object(value), f"{name}.")
+        elif value == 0 or is_nonzero_number(value):
+            sums[name] = sums.get(name, 0) + _bounded(value)
 
 
-def _spellings(patterns: str) -> list[str]:
-    """Every path that the patterns stand for, in order, each followed by its camelCase form."""
-    paths = []
-    for pattern in patterns.split():
-        for path in _expand(pattern):
-            camel_case = re.sub(r"_([a-z0-9])", lambda letter: letter[1].upper(), path)
-            paths += [path, camel_case]
-    return list(dict.fromkeys(paths))
-
-
-def _alias_tree() -> _Node:
-    root = _Node()
-    for role, patterns in COUNTS.items():
-        for rank, path in enumerate(_spellings(patterns)):
-            # A path is either nested objects or, in OpenTelemetry, one dotted key.
-            for keys in {tuple(path.split(".")), (path,)}:
-                node = root
-                for key in keys:
-                    node = node.children.setdefault(key, _Node())
-                node.roles.append((role, (rank, path)))
-    return root
-
-
-_ROOT = _alias_tree()
+def _bounded(number: str | float) -> float:
+    """An absurd number stays absurd, and cannot overflow a sum."""
+    if isinstance(number, str):
+        number = float(number)
+    return max(-2 * MAX_COUNT, min(number, 2 * MAX_COUNT))

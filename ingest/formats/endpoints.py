@@ -6,16 +6,24 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ingest.calls.event import MAX_NAME, EventError
-from pricing import catalog
+from pricing import catalog, names
 
 _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):|/deployments/([^/]+)/|/ai/run/(.+)")
 _OTHER_HOSTS = {
     "openai": r"\w+\.api\.openai\.com",
-    "aws": r"bedrock-\w+(-fips)?\.[\w-]+\.(api\.aws|amazonaws\.com)",
+    "aws": r"(vpce-[\w-]+\.)?bedrock-\w+(-fips)?\.[\w-]+\.(vpce\.)?(api\.aws|amazonaws\.com)",
     "together": r"api\.together\.ai",
     "stepfun": r"api\.stepfun\.(com|ai)",
-    "dashscope": r"dashscope(-\w+)?\.aliyuncs\.com",
+    "dashscope": r"([\w-]+\.)?dashscope(-\w+)?\.aliyuncs\.com|[\w.-]+\.maas\.aliyuncs\.com",
+    "azure": r"[\w-]+\.(openai|cognitiveservices|services\.ai)\.azure\.us|[\w.-]+\.(models|inference)\.ai\.azure\.com"
+    r"|[\w-]+\.api\.cognitive\.microsoft\.(com|us)",
+    "volcengine": r"ark\.[\w-]+\.volces\.com",
+    "byteplus": r"ark\.[\w-]+\.bytepluses\.com",
 }
+_AWS_REGION = re.compile(r"(?:^|\.)bedrock-[\w-]+\.([a-z]{2}(?:-[a-z]+)+-\d)\.(?:vpce\.)?(?:api\.aws|amazonaws\.com)$")
+_IN_CHINA = re.compile(
+    r"dashscope\.aliyuncs\.com|[\w-]+\.cn-\w+\.maas\.aliyuncs\.com|api\.(moonshot\.cn|minimaxi\.com|stepfun\.com)"
+)
 
 
 class Endpoint(NamedTuple):
@@ -49,7 +57,7 @@ def _provider(host: str, path: str) -> str:
     for provider, pattern in _OTHER_HOSTS.items():
         if re.fullmatch(pattern, host):
             return provider
-    return host
+    return names.HOSTS.get(host, host)
 
 
 def _model(path: str) -> str:
@@ -66,4 +74,8 @@ def _region(host: str) -> str:
         return "vertex"
     if "aiplatform." in host and host.endswith(".googleapis.com"):
         return "vertex-regional"
-    return ""
+    if found := _AWS_REGION.search(host):
+        return found[1]
+    if host.endswith((".azure.us", ".microsoft.us")):
+        return "us-gov"
+    return "cn" if _IN_CHINA.fullmatch(host) else ""

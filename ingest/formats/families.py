@@ -22,12 +22,17 @@ class Family(NamedTuple):
     total_adds_up: bool = True  # its total is the sum of all tokens, so it can check the other counts
     relays_cost: bool = False  # `cost` here is a biller's charge, and not a tool's estimate
     reads_cache: bool = True
+    drops_lifetime: bool = False  # it may report a cache write without the lifetime that the provider gave
+    run_total: bool = False  # it sums an unknown number of calls
+    no_cost: str = ""  # fields that do not bear on cost here, although they may elsewhere
 
 
 _CHAT = "prompt_tokens promptTokens"
 _COHERE = "billed_units.input_tokens billedUnits.inputTokens tokens.input_tokens tokens.inputTokens"
 _PYDANTIC = "cache_read_tokens cache_write_tokens request_tokens details"
 _GEMINI = "promptTokenCount prompt_token_count"
+_OTEL = "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens gen_ai.usage.partial.input_tokens llm.token_count.prompt"
+_DOTNET = "totalTokenCount cachedInputTokenCount additionalCounts inputTokenDetails"
 
 # The first that fits is chosen.
 FAMILIES = [
@@ -42,6 +47,18 @@ FAMILIES = [
         omits_zero_read=True,
         omits_zero_output=True,
     ),
+    Family("crewai", "prompt_tokens input_tokens prompt_token_count", "cached_prompt_tokens", drops_lifetime=True),
+    Family(
+        "livekit", "prompt_tokens input_tokens", "prompt_cached_tokens ttft", drops_lifetime=True, no_cost="duration"
+    ),
+    Family("livekit_summary", "input_tokens", "input_cached_tokens", drops_lifetime=True, run_total=True),
+    Family("livekit_summary", "llm_prompt_tokens", drops_lifetime=True, run_total=True),
+    Family(
+        "gemini_cli",
+        "input prompt input_tokens input_token_count",
+        "cached thoughts cached_content_token_count thoughts_token_count",
+        output_excludes_reasoning=True,
+    ),
     Family("xai_chat", _CHAT, providers="x-ai", output_excludes_reasoning=True),
     Family(
         "perplexity", _CHAT, "citation_tokens num_search_queries", output_excludes_reasoning=True, total_adds_up=False
@@ -51,7 +68,7 @@ FAMILIES = [
     Family("openai_chat", _CHAT, relays_cost=True),
     Family("openai_responses", "input_tokens", "input_tokens_details prompt_tokens_details", relays_cost=True),
     Family("langchain", "input_tokens", "input_token_details"),
-    Family("claude_code", "input_tokens", "cache_creation_tokens", input_excludes_cache=True),
+    Family("claude_code", "input_tokens", "cache_creation_tokens", input_excludes_cache=True, drops_lifetime=True),
     Family("pydantic_ai", "input_tokens request_tokens", _PYDANTIC),
     Family("codex", "input_tokens", "cached_input_tokens"),
     Family(
@@ -63,10 +80,11 @@ FAMILIES = [
     ),
     Family("inclusive", "input_tokens", "cached_tokens"),
     Family("anthropic", "input_tokens", input_excludes_cache=True, relays_cost=True),
-    Family("vercel", "inputTokens inputTokens.total", "inputTokenDetails"),
-    Family("vercel", "inputTokens.total"),
+    Family("vercel", "inputTokens inputTokens.total", "inputTokenDetails", drops_lifetime=True),
+    Family("vercel", "inputTokens.total", drops_lifetime=True),
     Family("inclusive", "inputTokens", "cachedTokens inputTokensDetails"),
-    Family("vercel_v5", "inputTokens", "cachedInputTokens"),
+    Family("vercel_v5", "inputTokens", "cachedInputTokens", drops_lifetime=True),
+    Family("dotnet", "inputTokenCount", _DOTNET, drops_lifetime=True),
     Family("bedrock", "inputTokens inputTokenCount", input_excludes_cache=True),
     Family("bedrock_invoke", _GEMINI, "generation_token_count", input_excludes_cache=True),
     Family("gemini", _GEMINI, output_excludes_reasoning=True, omits_zero_read=True, omits_zero_output=True),
@@ -77,8 +95,12 @@ FAMILIES = [
         omits_zero_read=True,
         omits_zero_output=True,
     ),
-    Family("otel", "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens llm.token_count.prompt"),
-    Family("opencode", "input", "cache", input_excludes_cache=True, output_excludes_reasoning=True),
+    Family("adk", _OTEL, "gen_ai.usage.experimental.reasoning_tokens", output_excludes_reasoning=True),
+    Family("otel", _OTEL, drops_lifetime=True),
+    Family("otel_exclusive", "", input_excludes_cache=True, drops_lifetime=True),  # only ever named
+    Family(
+        "opencode", "input", "cache", input_excludes_cache=True, output_excludes_reasoning=True, drops_lifetime=True
+    ),
     Family("exclusive", "input", input_excludes_cache=True),
     Family("embedding", "inputTextTokenCount token_count tokenCount", omits_zero_output=True),
     Family("ollama", "prompt_eval_count", omits_zero_output=True),
@@ -100,9 +122,16 @@ def _index_by_input() -> dict[str, list[tuple[list[str], list[str], Family]]]:
     """For each name of the input count, the families that use it, with their telltale keys and providers."""
     index = defaultdict(list)
     for family in FAMILIES:
+        telltale_keys, providers = family.telltale_keys.split(), family.providers.split()
         for path in family.inputs.split():
-            index[path].append((family.telltale_keys.split(), family.providers.split(), family))
+            index[path].append((telltale_keys, providers, family))
+            index[_capitalized(path)].append(([_capitalized(key) for key in telltale_keys], providers, family))
     return dict(index)
+
+
+def _capitalized(name: str) -> str:
+    """As .NET and Go write a field's name."""
+    return name[0].upper() + name[1:]
 
 
 _BY_INPUT = _index_by_input()

@@ -1,22 +1,27 @@
 """Reads a usage object: its buckets, its sub-calls, and what it says about its own price."""
 
+import re
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
-from ingest.formats import families
+from ingest.formats import families, sub_calls
 from ingest.formats.aliases import SUB_CALLS
-from ingest.formats.buckets import to_buckets
+from ingest.formats.buckets import LIFETIMES, to_buckets
 from ingest.formats.charges import reported_charge
 from ingest.formats.counts import Counts, read_counts
 from ingest.formats.families import Family
-from ingest.formats.sub_calls import read_sub_calls
 from ingest.formats.tiers import reported_tier
 from ingest.formats.values import dicts
+from pricing.items import BUCKETS, SIZED_REQUESTS
 from pricing.usage import Usage
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "extra_input")
 _UNITS = ("search_unit", "audio_seconds", "page")
+_OUTPUT_KINDS = frozenset(("output_text", "output_image", "output_audio", "output_video"))
+_SUB_CALLS = frozenset(SUB_CALLS)
+_SMALLEST_IMAGE = 256  # tokens
 
 
 class Reading(Struct, gc=False):
@@ -31,6 +36,17 @@ class Reading(Struct, gc=False):
     region: str = ""
     compacted: bool = False
     summed: str = ""  # the list of sub-calls that `tokens` is the sum of
+    lifetime_unknown: bool = False  # its source drops the lifetime of cache writes, and some have none
+    output_kind_unknown: bool = False  # the output may be text, pictures or speech
+
+    @property
+    def lifetimes(self) -> dict[str, int]:
+        """The cache writes by lifetime, under names that a usage object may have."""
+        return {name: count for name, count in self.counts.values.items() if name in LIFETIMES}
+
+    @property
+    def unread(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.counts.unread)))
 
 
 def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format: str = "") -> Reading:
@@ -38,14 +54,20 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
 
     `{"prompt_tokens": 7, "completion_tokens": 3}` is read as `openai_chat`, with 7 of uncached input and 3 of output.
     """
-    counts = _counts(usage, model)
+    return _read(usage, model, provider, families.BY_NAME[format] if format else None, named=bool(format))
+
+
+def _read(usage: dict[str, Any], model: str, provider: str, family: Family | None, *, named: bool = False) -> Reading:
+    counts = _counts(usage)
     had_bad_count = counts.odd
-    if format:
-        family = families.BY_NAME[format]
-    else:
-        _, input_path = counts.sources.get("input", (0, ""))
-        family = families.for_model(families.detect(usage, input_path, provider), model, provider)
-    tokens = to_buckets(counts, family, model, provider, named=bool(format))
+    if family is None:
+        source = counts.sources.get("input")
+        family = families.for_model(families.detect(usage, source.path if source else "", provider), model, provider)
+    if family.no_cost:
+        counts.unread = [path for path in counts.unread if path not in family.no_cost.split()]
+    tokens = to_buckets(counts, family, model, provider, named=named)
+    if (family.run_total or "run_total" in usage) and not counts.values.get("requests"):
+        tokens.calls = 0
     reading = Reading(family.name, counts, tokens, [tokens], reported_charge(usage, family, provider))
     if family is families.UNKNOWN and tokens.uncached_input:
         reading.format = "embedding"
@@ -55,40 +77,28 @@ def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format
         reading.tokens = Usage()
         if counts.values.keys().isdisjoint(_UNITS):
             reading.charged = []
-    if not usage.keys().isdisjoint(SUB_CALLS):
-        _split_into_sub_calls(reading, usage, family, model, provider)
+    if tokens.cache_write and family.drops_lifetime:
+        reading.lifetime_unknown = not any(reading.lifetimes.values())
+    if tokens.output and _OUTPUT_KINDS.isdisjoint(counts.values):
+        reading.output_kind_unknown = True
+        if _makes_images(model):
+            _guess_images(reading, family, model)
+    _add_named_parts(tokens, usage, model, provider)
     _read_tier_and_region(reading, usage)
+    if not _SUB_CALLS.isdisjoint(usage):
+        _split_into_sub_calls(reading, usage, family, model, provider)
+    if "raw" in usage and isinstance(usage["raw"], dict):
+        return _with_raw(reading, _read(usage["raw"], model, provider, None))
     return reading
 
 
-def _counts(usage: dict[str, Any], model: str) -> Counts:
+def _counts(usage: dict[str, Any]) -> Counts:
     if "tokens" in usage and _has_billed_tokens(usage):
         usage = usage | {"tokens": None}  # Cohere's `tokens` includes unbilled ones, so it may not replace a billed 0
     counts = read_counts(usage)
     if usage.get("uncached_input", 0) is None:
         counts.values.pop("input", None)  # in Tokenbook's own shape, `input` is the whole
-    if "gpt-image" in model and "output" in counts.values:
-        # An image model's output is all image, unless a breakdown says otherwise.
-        counts.values.setdefault("output_image", counts.values["output"])
     return counts
-
-
-def _split_into_sub_calls(reading: Reading, usage: dict[str, Any], family: Family, model: str, provider: str) -> None:
-    """Prices each listed sub-call alone, such as the compaction and the answer in Anthropic's `iterations`."""
-    for key, family_name in SUB_CALLS.items():
-        listed = usage.get(key)
-        if key == "svg_usage" and isinstance(listed, dict):
-            listed = [usage, listed]
-        entries = dicts(listed)
-        if not entries:
-            continue
-        found = read_sub_calls(reading.tokens, entries, families.BY_NAME.get(family_name, family), model, provider)
-        if found.odd:
-            reading.counts.odd = True
-        if any(entry.get("type") == "compaction" for entry in entries):
-            reading.compacted = True
-        if found.whole is not reading.tokens:
-            reading.tokens, reading.charged, reading.summed = found.whole, found.charged, key
 
 
 def _has_billed_tokens(usage: dict[str, Any]) -> bool:
@@ -96,9 +106,38 @@ def _has_billed_tokens(usage: dict[str, Any]) -> bool:
     return isinstance(billed, dict) and billed.get("input_tokens", billed.get("inputTokens")) is not None
 
 
+def _guess_images(reading: Reading, family: Family, model: str) -> None:
+    """An image model's output with no split by modality is taken for pictures, if it is long enough for one."""
+    tokens = reading.tokens
+    answer = (tokens.output or 0) - tokens.parts.get("reasoning", 0)
+    if "gpt-image" in model:  # it makes nothing else
+        tokens.parts["output_image"] = answer
+        reading.output_kind_unknown = False
+    elif answer < _SMALLEST_IMAGE:
+        reading.output_kind_unknown = False
+    elif family.name != "gemini":  # Gemini itself lists the pictures, and may leave the list out for text
+        tokens.parts["output_image"] = answer
+
+
+@lru_cache(4096)
+def _makes_images(model: str) -> bool:
+    return bool(re.search(r"(gemini|gpt).*-image|nano-banana", model.lower()))
+
+
+def _add_named_parts(tokens: Usage, usage: dict[str, Any], model: str, provider: str) -> None:
+    """Adds the priced parts that a word in the usage stands for."""
+    size = usage.get("search_context_size") or usage.get("searchContextSize")
+    if size and (fee := f"request_{size}".lower()) in SIZED_REQUESTS:  # Perplexity's
+        tokens.parts[fee] = 1
+    if tokens.cache_read and (provider == "dashscope" or "qwen" in model or "Qwen" in model):
+        match usage:
+            case {"prompt_tokens_details": {"cache_type": "ephemeral"}} | {
+                "input_tokens_details": {"cache_type": "ephemeral"}
+            }:
+                tokens.parts["cache_read_explicit"] = tokens.cache_read
+
+
 def _read_tier_and_region(reading: Reading, usage: dict[str, Any]) -> None:
-    if "raw" in usage and isinstance(usage["raw"], dict):  # the provider's own object, within an SDK's summary
-        usage = usage["raw"]
     if tier := reported_tier(usage):
         reading.service_tier = tier
     elif "priority" in reading.counts.values:  # LangChain names a count after the tier
@@ -109,3 +148,80 @@ def _read_tier_and_region(reading: Reading, usage: dict[str, Any]) -> None:
         reading.region = "us"
     elif usage.get("trafficType") or usage.get("traffic_type"):
         reading.region = "vertex"
+
+
+def _split_into_sub_calls(reading: Reading, usage: dict[str, Any], family: Family, model: str, provider: str) -> None:
+    """Prices each listed sub-call alone, such as the compaction and the answer in Anthropic's `iterations`."""
+    for key in SUB_CALLS:
+        listed = usage.get(key)
+        if key == "svg_usage" and isinstance(listed, dict):
+            listed = [{name: value for name, value in usage.items() if name not in SUB_CALLS}, listed]
+        entries = dicts(listed)
+        if len({str(entry.get("model")) for entry in entries}) > sub_calls.MAX_MODELS:
+            reading.counts.odd = True
+        elif entries:
+            parts = [_read_sub_call(entry, key, family, model, provider) for entry in entries]
+            _take_sub_calls(reading, key, entries, parts, model)
+
+
+def _read_sub_call(entry: dict[str, Any], key: str, family: Family, model: str, provider: str) -> Reading:
+    own_model = entry["model"] if isinstance(entry.get("model"), str) else ""
+    if key == "model_usage":  # each entry sums a model's calls
+        part = _read(entry | {"run_total": True}, own_model or model, provider, None)
+        part.lifetime_unknown = sum(part.lifetimes.values()) < (part.tokens.cache_write or 0)
+    elif key == "steps":
+        part = _read(entry, own_model or model, provider, None)
+    else:
+        part = _read(entry, own_model or model, provider, families.BY_NAME.get(SUB_CALLS[key], family))
+    for call in part.charged:
+        call.model = call.model or own_model
+    return part
+
+
+def _take_sub_calls(
+    reading: Reading, key: str, entries: list[dict[str, Any]], parts: list[Reading], model: str
+) -> None:
+    counts = reading.counts
+    for part in parts:
+        counts.odd |= part.counts.odd
+        counts.unread += [f"{key}.{path}" for path in part.counts.unread]
+    reading.compacted |= any(entry.get("type") == "compaction" for entry in entries)
+    calls = [call for part in parts for call in part.charged]
+    found = sub_calls.add_up(reading.tokens, calls, entries, model) if calls else None
+    if not found:
+        if key != "iterations" and reading.tokens.calls == 1:
+            reading.tokens.calls = 0  # the list is incomplete, and the top level is still a sum
+        return
+    reading.tokens, reading.charged, reading.summed = found.whole, found.charged, key
+    if reading.format == families.UNKNOWN.name:
+        reading.format = parts[0].format
+    # The top level of an Agent SDK result gives the lifetimes of the main loop's writes.
+    all_given = sum(reading.lifetimes.values()) >= (found.whole.cache_write or 0)
+    reading.lifetime_unknown = not all_given and any(part.lifetime_unknown for part in parts)
+    reading.output_kind_unknown = any(part.output_kind_unknown for part in parts)
+    reading.service_tier = reading.service_tier or parts[-1].service_tier
+    reading.region = reading.region or parts[-1].region
+    charges = [part.billed for part in parts if part.billed is not None]
+    if reading.billed is None and len(charges) == len(parts):
+        reading.billed = sum(charges)
+
+
+def _with_raw(summary: Reading, raw: Reading) -> Reading:
+    """An SDK's summary may hold the provider's own usage. That says more, so it stands if it covers the whole call."""
+    summary.counts.unread += [f"raw.{path}" for path in raw.counts.unread]
+    summary.service_tier = raw.service_tier = raw.service_tier or summary.service_tier
+    summary.region = raw.region = raw.region or summary.region
+    if not (raw.charged and _covers(raw.tokens, summary.tokens)) or (raw.counts.odd and not summary.counts.odd):
+        return summary
+    for bucket in BUCKETS:  # a 0 that only the summary reports
+        if getattr(raw.tokens, bucket) is None:
+            setattr(raw.tokens, bucket, getattr(summary.tokens, bucket))
+    raw.format, raw.counts.unread = summary.format, summary.counts.unread
+    raw.counts.sources = {role: found._replace(path=f"raw.{found.path}") for role, found in raw.counts.sources.items()}
+    return raw
+
+
+def _covers(raw: Usage, summary: Usage) -> bool:
+    sizes = ("input", "cache_read", "cache_write", "output")
+    has_every_token = all((getattr(raw, size) or 0) >= (getattr(summary, size) or 0) for size in sizes)
+    return has_every_token and all(name in raw.parts for name, count in summary.parts.items() if count)

@@ -3,9 +3,13 @@
 import re
 from typing import Any
 
+from ingest.formats.frameworks import BY_MODEL, by_model
 from ingest.formats.tiers import TIERS
+from ingest.formats.values import is_nonzero_number, is_numeral
 
-MAX_DEPTH = 6
+MAX_DEPTH = 8
+DROPPED_NUMBERS = "dropped_numbers"  # how many numbers could not be kept at this place, so that they count as unread
+_BY_MODEL = (*BY_MODEL, "models")
 _WORDS = frozenset(
     """
     auto global us eu not_available 5m 30m 1h 12h 24h ephemeral low medium high tokens duration usd
@@ -17,8 +21,7 @@ _WORDS = frozenset(
     """.split()  # noqa: SIM905
 ).union(name for name in TIERS if isinstance(name, str))
 _COUNT_WORDS = "token|count|cost|cache|request|unit|second|input|output|total|reason|read|write"
-_is_key = re.compile(r"[A-Za-z_][A-Za-z0-9_.]{0,79}").fullmatch
-_is_number = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?").fullmatch
+_is_key = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_./-]{0,79}").fullmatch
 _names_a_count = re.compile(_COUNT_WORDS, re.I).search
 _is_model_name = re.compile(r"[\w.:/@\[\]-]{1,200}", re.ASCII).fullmatch
 _DROPPED = object()  # in place of a value of which nothing may stay
@@ -27,34 +30,66 @@ _known_keys: set[str] = set()  # spares the pattern on the hot path
 
 def scrub(usage: dict[str, Any], depth: int = 0) -> dict[str, Any]:
     """`{"input_tokens": 7, "service_tier": "flex", "note": "Dear Ada"}` loses its `note`."""
-    kept = {}
+    kept: dict[str, Any] = {}
+    dropped = 0
     for key, value in usage.items():
         if key not in _known_keys:
             if not _is_key(key):
+                dropped += _count_numbers(value)
                 continue
             if len(_known_keys) < 10_000:
                 _known_keys.add(key)
         if type(value) is not int and value is not None:
+            if key in _BY_MODEL and isinstance(value, dict) and (models := by_model(value)):
+                key, value = "model_usage", models
             value = _scrubbed(key, value, depth)
         if value is not _DROPPED:
             kept[key] = value
+    if dropped:
+        kept[DROPPED_NUMBERS] = dropped
     return kept
 
 
 def _scrubbed(key: str, value: Any, depth: int) -> Any:
     if isinstance(value, str):
-        return value if _is_safe(key, value) else _DROPPED
+        return value if _is_safe(key, value) else _in_place_of(value)
     if isinstance(value, dict):
-        return scrub(value, depth + 1) if depth < MAX_DEPTH else _DROPPED
+        return scrub(value, depth + 1) if depth < MAX_DEPTH else _in_place_of(value)
     if isinstance(value, list):
-        return _scrubbed_list(value, depth + 1) if depth < MAX_DEPTH else []
+        return _scrubbed_list(value, depth + 1) if depth < MAX_DEPTH else _in_place_of(value)
     return value
+
+
+def _in_place_of(value: Any) -> Any:
+    numbers = _count_numbers(value)
+    return {DROPPED_NUMBERS: numbers} if numbers else _DROPPED
+
+
+def _count_numbers(value: Any) -> int:
+    """Those other than 0, at any depth."""
+    count, waiting = 0, [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict | list):
+            waiting += item.values() if isinstance(item, dict) else item
+        elif is_nonzero_number(item):
+            count += 1
+    return count
 
 
 def _scrubbed_list(entries: list[Any], depth: int) -> list[Any]:
     """Bare numbers are dropped too: they may be token ids, which spell out text."""
-    scrubbed = (_scrubbed("", entry, depth) for entry in entries if isinstance(entry, dict | str))
-    return [entry for entry in scrubbed if entry is not _DROPPED]
+    kept, dropped = [], []
+    for entry in entries:
+        if isinstance(entry, dict):
+            kept.append(_scrubbed("", entry, depth))
+        elif isinstance(entry, str) and _is_safe("", entry):
+            kept.append(entry)
+        else:
+            dropped.append(entry)
+    if dropped:
+        kept.append(_in_place_of(dropped))
+    return [entry for entry in kept if entry is not _DROPPED]
 
 
 def _is_safe(key: str, text: str) -> bool:
@@ -63,4 +98,4 @@ def _is_safe(key: str, text: str) -> bool:
         return True
     if key == "model" and _is_model_name(text):
         return True
-    return bool(_is_number(text) and _names_a_count(key))
+    return bool(is_numeral(text) and _names_a_count(key))

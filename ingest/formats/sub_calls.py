@@ -1,51 +1,43 @@
-"""Reads a usage object that lists sub-calls, such as Anthropic's `iterations`.
+"""Sums the sub-calls that a usage object lists, such as Anthropic's `iterations`.
 
 Each is priced alone: the top level may leave some out, and their sum may cross a long-context threshold that none does.
 """
 
 from typing import Any, NamedTuple
 
-from ingest.formats.buckets import LONG_LIFETIMES, to_buckets
-from ingest.formats.counts import read_counts
-from ingest.formats.families import Family
+from ingest.formats.buckets import LONG_LIFETIMES
 from pricing.items import BUCKETS, ITEMS
 from pricing.usage import Usage
 
-_MAX_MODELS = 16  # in one call; finding a new model's price is slow
+MAX_MODELS = 16  # in one call; finding a new model's price is slow
 
 
 class SubCalls(NamedTuple):
     whole: Usage
     charged: list[Usage]
-    odd: bool
 
 
-def read_sub_calls(top: Usage, entries: list[dict[str, Any]], family: Family, model: str, provider: str) -> SubCalls:
-    """Sums the listed calls. If they come to less than `top`, the usage's top level, that is used instead."""
-    if len({str(entry.get("model")) for entry in entries}) > _MAX_MODELS:
-        return SubCalls(top, [top], odd=True)
-    calls, odd = [], False
-    for entry in entries:
-        counts = read_counts(entry)
-        call = to_buckets(counts, family, model, provider, named=False)
-        if isinstance(entry.get("model"), str):
-            call.model = entry["model"]
-        calls.append(call)
-        odd |= counts.odd
+def add_up(top: Usage, calls: list[Usage], entries: list[dict[str, Any]], model: str) -> SubCalls | None:
+    """Sums the calls that were read from `entries`. None if they come to less than `top`, the usage's top level."""
+    calls = sorted(calls, key=lambda call: call.model not in ("", model))  # the call's own model gives its rate card
     _assign_lifetimes(top, calls)
     whole = _sum(calls)
     if whole.input + (whole.output or 0) < top.input + (top.output or 0):
-        return SubCalls(top, [top], odd)
+        return None
     if "reasoning" in top.parts:
         reasoning = max(top.parts["reasoning"], whole.parts.get("reasoning", 0))
         whole.parts["reasoning"] = min(reasoning, whole.output or 0)
 
     if any(entry.get("type") == "fallback_message" for entry in entries):
         calls = [call for call in calls if call.output]  # an attempt that was declined with no output is free
-    calls.sort(key=lambda call: call.model not in ("", model))  # the call's own model gives its rate card
-    if fees := {name: count for name, count in top.parts.items() if not ITEMS[name].bucket}:
+    if fees := _unlisted_fees(top, whole):
         calls.append(Usage(parts=fees))
-    return SubCalls(whole, calls or [Usage()], odd)
+    return SubCalls(whole, calls or [Usage()])
+
+
+def _unlisted_fees(top: Usage, listed: Usage) -> dict[str, int]:
+    left = {name: count - listed.parts.get(name, 0) for name, count in top.parts.items() if not ITEMS[name].bucket}
+    return {name: count for name, count in left.items() if count > 0}
 
 
 def _assign_lifetimes(top: Usage, calls: list[Usage]) -> None:

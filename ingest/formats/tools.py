@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ingest.formats.values import dicts
+from ingest.formats.values import dicts, first_of
 
 _FEE_OF_ITEM = {
     "web_search_call": "web_search",
@@ -37,10 +37,42 @@ def _tool_calls(body: dict[str, Any]) -> Iterator[tuple[str, int]]:
             continue
         if not isinstance(action, dict) or action.get("type") in ("search", None):  # opening a page is free
             yield _FEE_OF_ITEM[kind], 1
+    for grounding in _groundings(body):
+        yield from _grounding_fees(grounding)
+
+
+def count_blank_queries(body: dict[str, Any]) -> int:
+    """The length of the lists of search queries that hold nothing but empty ones."""
+    return sum(len(queries) for queries in map(_queries, _groundings(body)) if not any(queries))
+
+
+def _groundings(body: dict[str, Any]) -> list[dict[str, Any]]:
+    found = []
     for candidate in dicts(body.get("candidates")):
-        match candidate.get("groundingMetadata") or candidate.get("grounding_metadata"):
-            case {"webSearchQueries": list(queries)} | {"web_search_queries": list(queries)}:
-                yield "web_search", len(queries)
+        grounding = candidate.get("groundingMetadata") or candidate.get("grounding_metadata")
+        if isinstance(grounding, dict):
+            found.append(grounding)
+    return found
+
+
+def _queries(grounding: dict[str, Any]) -> list[str]:
+    queries = first_of(grounding, ("webSearchQueries", "web_search_queries"))
+    return [query.strip() for query in queries if isinstance(query, str)] if isinstance(queries, list) else []
+
+
+def _grounding_fees(grounding: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    """Gemini bills each distinct query that is not empty. Where only Maps answered, the queries were to Maps."""
+    queries = len(set(_queries(grounding)) - {""})
+    chunks = dicts(first_of(grounding, ("groundingChunks", "grounding_chunks")))
+    sources = {kind for chunk in chunks for kind, found in chunk.items() if found is not None}
+    widget = first_of(grounding, ("googleMapsWidgetContextToken", "google_maps_widget_context_token"))
+    if "maps" not in sources and not widget:
+        yield "web_search", queries
+    elif "web" in sources:
+        yield "web_search", queries
+        yield "maps_search", 1
+    else:
+        yield "maps_search", max(queries, 1)
 
 
 def _uses_preview_search(body: dict[str, Any]) -> bool:

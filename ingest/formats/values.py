@@ -1,6 +1,9 @@
 """Picks values out of JSON whose shape cannot be trusted."""
 
+import re
 from typing import Any
+
+is_numeral = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?").fullmatch
 
 
 def dicts(value: object) -> list[dict[str, Any]]:
@@ -16,3 +19,10 @@ def first_of(fields: dict[str, Any], names: tuple[str, ...]) -> Any:
         if value := fields.get(name):
             return value
     return None
+
+
+def is_nonzero_number(value: object) -> bool:
+    """True for `7`, `0.5` and `"7"`, and not for `True`."""
+    if isinstance(value, str):
+        return bool(is_numeral(value) and float(value))
+    return type(value) in (int, float) and value != 0

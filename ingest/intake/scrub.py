@@ -55,7 +55,7 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
         asked_tier=tier_named(event.service_tier) if event.service_tier else "",
         usage=body.usage,
         format=_format(event.format) if event.format else "",
-        tools=body.tools,
+        tools=_tools(event, body),
         refused=body.refused,
         status=status or _status(body),
         streamed=bool(event.stream if event.streamed is None else event.streamed),
@@ -83,6 +83,13 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
 def _key_hash(project_id: int, name: str) -> str:
     """It is stored, so it must never change."""
     return str(fingerprint(f"{project_id}/{name}".encode()))
+
+
+def _tools(event: Event, body: Body) -> dict[str, int]:
+    """Empty search queries are free. But version 0.1.0 of the client, which times its calls, blanks every query."""
+    if body.blank_queries and event.latency_ms is not None and not isinstance(event, LoggedEvent):
+        return {"web_search": body.blank_queries} | body.tools
+    return body.tools
 
 
 def _status(body: Body) -> str:

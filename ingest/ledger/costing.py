@@ -8,6 +8,7 @@ from ingest.cache.steps import pack_steps
 from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
+from ingest.formats.guesses import guesses
 from ingest.formats.normalize import Reading, normalize
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from ingest.models import Bill
@@ -49,7 +50,7 @@ class Costing:
         entry.keys = pack_keys(reports, entry)
         if report.session_id:
             entry.steps = pack_steps(call.charged, report.usage, report.model)
-        if stored and not reprice and self.read(merged(unpack(stored)), bill)[1] == call:
+        if stored and not reprice and self._is_unchanged(stored, reading, call):
             entry.card, entry.lines, entry.cost, entry.list_saving = (
                 stored.card,
                 stored.lines,
@@ -58,7 +59,7 @@ class Costing:
             )
             entry.flags |= stored.flags & _PRICING_FLAGS
         else:
-            self._price(entry, call)
+            self._price(entry, call, reading)
         if stored and stored.bill:  # an imported bill outranks what the reports say
             entry.bill = stored.bill
             self.audit(entry, call, stored.billed_cost)
@@ -77,14 +78,14 @@ class Costing:
         if entry.provider != stored.provider and not self._same_price(call, stored.provider):
             entry.card, entry.lines, entry.cost, entry.list_saving = 0, "", None, 0
             entry.flags &= ~_PRICING_FLAGS
-            self._price(entry, call)
+            self._price(entry, call, reading)
         self.audit(entry, call, amount if bill else charge_of(report, reading))
         return entry
 
     def read(self, report: Report, bill: int = 0) -> tuple[Reading, Billable]:
         """A call that names no provider belongs to the sender of its `bill`, or else to its model's maker."""
         provider = report.provider or self._infer_provider(report)
-        reading = normalize(report.usage, report.model, provider, report.format)
+        reading = read_usage(report, provider)
         charged = reading.charged
         if report.refused and charged and not reading.tokens.output:
             charged = [Usage()]  # a refusal with no output reports tokens, and is not charged
@@ -107,6 +108,15 @@ class Costing:
         if entry.cause == causes.AS_UNCACHED:
             entry.flags |= flags.BILLED_AS_UNCACHED
 
+    def _is_unchanged(self, stored: Entry, reading: Reading, call: Billable) -> bool:
+        """Whether a stored entry's price, and what that had to guess, still hold."""
+        earlier, earlier_call = self.read(merged(unpack(stored)), stored.bill)
+        return (
+            earlier_call == call
+            and earlier.lifetime_unknown == reading.lifetime_unknown
+            and earlier.output_kind_unknown == reading.output_kind_unknown
+        )
+
     def _biller(self, bill: int) -> str:
         if bill not in self._billers:
             self._billers[bill] = Bill.objects.filter(pk=bill).values_list("provider", flat=True).first() or ""
@@ -120,11 +130,13 @@ class Costing:
         return (one.lines, one.saved, one.assumed) == (other.lines, other.saved, other.assumed)
 
     def _infer_provider(self, report: Report) -> str:
-        if "is_byok" in report.usage or "isByok" in report.usage:
+        raw = report.usage.get("raw")
+        usage = raw if isinstance(raw, dict) else report.usage
+        if "is_byok" in usage or "isByok" in usage:
             return "openrouter"
         return self.book.maker_of(report.model) or "unknown"
 
-    def _price(self, entry: Entry, call: Billable) -> None:
+    def _price(self, entry: Entry, call: Billable, reading: Reading) -> None:
         if entry.status == "error" and not any(usage.input or usage.output for usage in call.charged):
             entry.cost = 0
         elif not call.charged:
@@ -139,10 +151,20 @@ class Costing:
                 lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
             entry.card, entry.lines = cards[0].id, _encode(lines).decode()
             entry.cost, entry.list_saving = cost.total, cost.saved
-            if cost.assumed:
+            if cost.assumed or guesses(reading, cards):
                 entry.flags |= flags.ASSUMED_RATE
             if cost.partial:
                 entry.flags |= flags.UNPRICED_FEE
+
+
+def read_usage(report: Report, provider: str) -> Reading:
+    """Reads a merged report's usage, with what the call's other reports add to it."""
+    reading = normalize(report.usage, report.model, provider, report.format)
+    if report.lifetimes and reading.tokens.cache_write and not reading.lifetimes:
+        reading = normalize(report.usage | report.lifetimes, report.model, provider, report.format)
+    if report.unread:
+        reading.counts.unread += report.unread
+    return reading
 
 
 def _tier(report: Report, reading: Reading, provider: str) -> str:
@@ -195,6 +217,8 @@ def _usage_flags(report: Report, reading: Reading) -> int:
     found = 0
     if reading.counts.odd:
         found |= flags.INCONSISTENT_USAGE
+    if reading.counts.unread:
+        found |= flags.UNREAD_USAGE
     if report.status == "incomplete":
         found |= flags.INCOMPLETE
     return found

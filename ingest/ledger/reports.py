@@ -104,6 +104,8 @@ def _with_what_usage_says(report: Report) -> Report:
         service_tier=reading.service_tier or report.service_tier,
         region=report.region or reading.region,
         compacted=report.compacted or reading.compacted,
+        lifetimes=reading.lifetimes,
+        unread=reading.unread,
     )
 
 

@@ -7,10 +7,15 @@ from msgspec import Raw, Struct, field
 
 from ingest.calls.event import MAX_TAGS, EventError, LoggedEvent
 from ingest.calls.report import UNIQUE_ID_LENGTH
+from ingest.formats.normalize import normalize
+from ingest.formats.scrub import scrub
+from ingest.formats.tools import count_tools
+from ingest.formats.values import dicts
 from ingest.sources.billers import known_url
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import fit
 from ingest.times import parse_time
+from pricing.items import ITEMS
 
 _GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
 _REQUEST_ID = ("llm_provider-request-id", "llm_provider-x-request-id", "request-id", "x-request-id")
@@ -51,6 +56,7 @@ class Payload(Struct):
     request_tags: Any = None
     metadata: Metadata | None = None
     hidden_params: Hidden | None = None
+    cost_breakdown: Any = None
     response: Any = None
 
 
@@ -67,13 +73,17 @@ def read(text: Raw | bytes) -> LoggedEvent | None:
     body = {name: response.get(name) for name in ("model", "service_tier", "provider")}
     if body["model"] == call.model_group:  # the proxy answers under the alias that it was asked for
         del body["model"]
+    usage = _usage(call, meta)
+    if usage and not call.cache_hit:
+        body |= _tool_calls(call, response)
+        usage |= _unexplained_fee(call, body, usage)
     event = LoggedEvent(
-        response=body | {"id": call.id, "usage": _usage(call, meta)},
+        response=body | {"id": call.id, "usage": usage},
         request_id=call.litellm_call_id if len(call.id or "") < UNIQUE_ID_LENGTH else None,
         upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
         url=url,
         provider=None if url else call.custom_llm_provider,
-        model=(call.model or "").removeprefix(f"{call.custom_llm_provider}/"),
+        model=_model(call),
         timestamp=call.start,
         latency_ms=min(max(end - start, 0) / 1000, 1e9) if start and end else None,
         status="error" if call.status == "failure" else None,
@@ -98,6 +108,31 @@ def _usage(call: Payload, meta: Metadata) -> dict[str, Any]:
     if "is_byok" not in usage:  # only OpenRouter's `cost` is a bill
         usage.pop("cost", None)
     return usage if any(usage.values()) else {}
+
+
+def _tool_calls(call: Payload, response: dict[str, Any]) -> dict[str, Any]:
+    """The parts of the provider's response that show paid tool calls, unless LiteLLM was told to leave it out."""
+    shown: dict[str, Any] = {name: response[name] for name in ("output", "tools", "tool_usage") if name in response}
+    if groundings := dicts(response.get("vertex_ai_grounding_metadata")):
+        shown["candidates"] = [{"groundingMetadata": grounding} for grounding in groundings]
+    if "tools" in shown:  # the fee of OpenAI's search depends on the model
+        shown["model"] = response.get("model") if response.get("model") != call.model_group else _model(call)
+    return shown
+
+
+def _unexplained_fee(call: Payload, body: dict[str, Any], usage: dict[str, Any]) -> dict[str, Any]:
+    """LiteLLM's own estimate of tool fees is no count. Where nothing else shows the tools, it is kept as unread."""
+    fee = call.cost_breakdown.get("tool_usage_cost") if isinstance(call.cost_breakdown, dict) else None
+    if not fee or count_tools(body) or "is_byok" in usage or "-search-preview" in _model(call):  # its fee is per call
+        return {}
+    for charged in normalize(scrub(usage)).charged:
+        if any(not ITEMS[name].bucket for name in charged.parts):
+            return {}
+    return {"tool_usage_cost": fee}
+
+
+def _model(call: Payload) -> str:
+    return (call.model or "").removeprefix(f"{call.custom_llm_provider}/")
 
 
 def _owner(meta: Metadata) -> str | None:

@@ -50,5 +50,5 @@ def test_what_decides_the_price_is_kept(body):
 
 
 def test_search_queries_are_counted_but_blank():
-    body = {"candidates": [{"groundingMetadata": {"webSearchQueries": [SECRET, SECRET]}}]}
-    assert scrub(body) == {"candidates": [{"groundingMetadata": {"webSearchQueries": ["", ""]}}]}
+    body = {"candidates": [{"groundingMetadata": {"webSearchQueries": [SECRET, SECRET, "", f"{SECRET}?"]}}]}
+    assert scrub(body) == {"candidates": [{"groundingMetadata": {"webSearchQueries": ["1", "2"]}}]}

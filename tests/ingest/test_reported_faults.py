@@ -7,20 +7,26 @@ from pathlib import Path
 
 import pytest
 
-CASES = [json.loads(line) for line in Path(__file__).with_name("reported.jsonl").read_text().splitlines()]
+FILES = [Path(__file__).with_name(name) for name in ("reported.jsonl", "unfamiliar.jsonl")]
+CASES = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
 def test_reported_fault(case, set_prices, send, api):
     event, expect = case["event"], dict(case["expect"])
     if "prices" in case:
-        set_prices({re.search(r'"(madeup-.*?)"', json.dumps(event))[1]: case["prices"]})
+        set_prices({re.search(r'"((?:qwen-)?madeup-.*?)"', json.dumps(event))[1]: case["prices"]})
     send(event | {"request_id": "case"})
     got = api("requests/case")
 
     if expect.pop("flagged", False):
         assert got["flags"]
         assert got["cost"] is None or Decimal(got["cost"]) > 0
+    else:
+        assert "unread_usage" not in got["flags"]
+    expect.pop("or_flagged", None)  # these come out right as well
+    if near := expect.pop("cost_near", None):
+        assert float(got["cost"]) == pytest.approx(float(near), rel=float(expect.pop("within", 0.01))), case["why"]
     if plain_name := expect.pop("priced_as_same", None):
         send(
             {key: event[key] for key in ("provider", "timestamp")}

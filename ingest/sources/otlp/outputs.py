@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 
 from msgspec import DecodeError, json
 
+from ingest.formats.frameworks import provider_facts
 from ingest.formats.loose_json import has_too_many_containers, mend
 from ingest.sources.otlp.wire import Record
 
 _CUT_SHORT = re.compile(r'\{"id": ?"((?:msg_|chatcmpl-|resp_|gen-)[\w-]+)"').match
 _VERCEL = "ai.usage."
+_VERCEL_METADATA = "ai.response.providerMetadata"
 
 
 class Output(NamedTuple):
@@ -18,11 +20,18 @@ class Output(NamedTuple):
     usage: dict[str, Any] | None = None
     service_tier: Any = None
     stop_reason: Any = None
+    raw: Any = None  # the provider's usage, where it may be only a part of what the span counts
+    candidates: Any = None  # Gemini's, for their paid searches
 
 
 def read(span: Record) -> Output:
-    if "ai.operationId" in span.attributes:
-        return Output(usage=_vercel_usage(span))
+    attributes = span.attributes
+    if "ai.operationId" in attributes or _VERCEL_METADATA in attributes:
+        return _from_vercel(span)
+    if "gcp.vertex.agent.llm_response" in attributes:
+        return _from_adk(span)
+    if "gen_ai.usage.raw" in attributes:  # Logfire
+        return Output(raw=_parsed(span.text("gen_ai.usage.raw")))
     if not (value := span.text("output.value")):
         return Output()
     match _parsed(value):
@@ -49,10 +58,25 @@ def model_asked(span: Record) -> str:
     return ""
 
 
+def _from_adk(span: Record) -> Output:
+    match _parsed(span.text("gcp.vertex.agent.llm_response")):
+        case {"usage_metadata": dict(usage), **response}:
+            return Output(raw=usage, candidates=[{"grounding_metadata": response.get("grounding_metadata")}])
+    return Output()
+
+
+def _from_vercel(span: Record) -> Output:
+    """Version 7 of the AI SDK counts in `gen_ai.usage.*`, and earlier ones in `ai.usage.*`."""
+    facts = provider_facts(_parsed(span.text(_VERCEL_METADATA)))
+    output = Output(service_tier=facts.get("service_tier"), candidates=facts.get("candidates"))
+    raw = facts.get("usage", {})
+    if {"input_tokens", "output_tokens", "cache_read_input_tokens"} <= raw.keys():  # the whole of Anthropic's usage
+        return output._replace(usage=raw)
+    usage = _vercel_usage(span) if "ai.operationId" in span.attributes else None
+    return output._replace(usage=usage, raw=raw or None)
+
+
 def _vercel_usage(span: Record) -> dict[str, Any]:
-    match _parsed(span.text("ai.response.providerMetadata")):
-        case {"anthropic": {"usage": {"input_tokens": int(), "output_tokens": int()} as usage}}:
-            return dict(usage)
     counts = {name.removeprefix(_VERCEL): count for name, count in span.attributes.items() if name.startswith(_VERCEL)}
     if "tokens" in counts:  # an embedding
         return {"promptTokens": counts["tokens"], "totalTokens": counts["tokens"]}

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import DecodeError, Struct, json
 
+from ingest.formats.scrub import DROPPED_NUMBERS
 from ingest.sources.json_events import Unreadable, split
 from ingest.sources.otlp.size import check_size
 
@@ -54,11 +55,17 @@ class _Message(Struct, rename="camel"):
     pass
 
 
+class _Unread(_Message):
+    """An array or a map, of which only the presence is noted."""
+
+
 class _Value(_Message):
     string_value: str | None = None
     int_value: int | None = None
     double_value: float | None = None
     bool_value: bool | None = None
+    array_value: _Unread | None = None
+    kvlist_value: _Unread | None = None
 
     def WhichOneof(self, group: str) -> str | None:
         return next((name for name in self.__struct_fields__ if getattr(self, name) is not None), None)
@@ -158,8 +165,11 @@ def _shared(resource: Any) -> dict[str, Scalar]:
 def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
     found = inherited.copy()
     for pair in (holder and holder.attributes) or ():
-        if (value := pair.value) and (kind := value.WhichOneof("value")) in _SCALARS:
-            found[pair.key] = getattr(value, kind)
+        kind = pair.value and pair.value.WhichOneof("value")
+        if kind in _SCALARS:
+            found[pair.key] = getattr(pair.value, kind)
+        elif kind and pair.key.startswith("gen_ai.usage."):
+            found[f"{pair.key}.{DROPPED_NUMBERS}"] = 1
     return found
 
 

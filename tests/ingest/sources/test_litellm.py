@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from ingest.calls import flags
 from tests.ingest.sources.support import FIXTURES, stored, tokens
 
 CALLS = json.loads((FIXTURES / "litellm.json").read_text())
@@ -88,3 +89,27 @@ def test_an_odd_label_loses_no_call(post, project, label):
     call = {"id": "chatcmpl-" + "a" * 20, "model": "gpt-4o", "prompt_tokens": 9, "completion_tokens": 1}
     assert post("/api/v1/litellm", json.dumps([call | labels])).json() == {"accepted": 1, "rejected": []}
     assert stored(project)[0].user
+
+
+SEARCH = {"type": "web_search_call", "status": "completed", "action": {"type": "search"}}
+
+
+@pytest.mark.parametrize(
+    ("fields", "searches", "unread"),
+    [
+        ({"response": {"output": [SEARCH, SEARCH]}}, 2, []),
+        ({"response": {"vertex_ai_grounding_metadata": [{"webSearchQueries": ["a"]}]}}, 1, []),
+        ({"metadata": {"usage_object": {"prompt_tokens": 9, "server_tool_use": {"web_search_requests": 3}}}}, 3, []),
+        ({"response": {"text": "redacted-by-litellm"}}, 0, ["tool_usage_cost"]),
+        ({"response": {"output": [SEARCH]}, "cache_hit": True}, 0, []),
+    ],
+)
+def test_tool_fees_are_counted_or_flagged(fields, searches, unread, log, api):
+    (row,) = log(CALLS[3] | {"cost_breakdown": {"tool_usage_cost": 0.01}} | fields)
+    request = api(f"requests/{row.request_id}")
+    assert sum(line["quantity"] for line in request["cost_lines"] if line["item"] == "web_search") == searches
+    assert request["unread_usage"] == unread
+
+
+def test_ordinary_calls_leave_nothing_unread(log):
+    assert not any(request.flags & flags.UNREAD_USAGE for request in log(*CALLS))

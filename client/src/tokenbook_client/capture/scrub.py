@@ -62,13 +62,22 @@ def scrub_usage(usage: Any) -> Json | None:
 
 
 def _usage_value(key: str, value: Any) -> Any:
-    if isinstance(value, list):
-        items = (_usage_value(key, item) for item in value if not isinstance(item, int | float))
-        return [item for item in items if item is not None]
+    if isinstance(value, list | tuple):
+        items = [_usage_value(key, item) for item in value if not isinstance(item, int | float)]
+        numbers = [item for item in value if type(item) in (int, float)]
+        return [item for item in (*items, _in_place_of(numbers)) if item is not None]
     if isinstance(value, str):
-        is_amount = _AMOUNTS.search(key) and _NUMERAL.fullmatch(value)
-        return _scalar(value) if is_amount or _USAGE_ENUMS.fullmatch(key) else None
+        is_numeral = _NUMERAL.fullmatch(value)
+        if _USAGE_ENUMS.fullmatch(key) or (is_numeral and _AMOUNTS.search(key)):
+            return _scalar(value)
+        return _in_place_of([float(value)]) if is_numeral else None
     return _scalar(value) if isinstance(value, int | float | Decimal) else scrub_usage(value)
+
+
+def _in_place_of(numbers: list[float]) -> Json | None:
+    """Numbers that may be content, such as token ids, are not sent. The server flags that there were some."""
+    count = sum(1 for number in numbers if number and not is_non_finite(number))
+    return {"dropped_numbers": count} if count else None
 
 
 def _scalar(value: Any) -> Any:
@@ -104,9 +113,30 @@ def _error(error: Any) -> Json | None:
     return {"type": "error"}
 
 
-def _blanks(queries: Any) -> list[str] | None:
-    """Keeps how many searches there were, which is billed, and not what they were for."""
-    return [""] * len(queries) if isinstance(queries, list) else None
+def _numbered(queries: Any) -> list[str] | None:
+    """Keeps how many distinct searches there were, which is billed, and not what they were for."""
+    if not isinstance(queries, list):
+        return None
+    distinct = {query.strip() for query in queries if isinstance(query, str)} - {""}
+    return [str(number + 1) for number in range(len(distinct))]
+
+
+def _sources(chunks: Any) -> list[Json] | None:
+    """Only whether Maps or the web was used, since each has its own fee."""
+    if not isinstance(chunks, list):
+        return None
+    kinds = [kind for kind in ("maps", "web") if any(fields(chunk).get(kind) is not None for chunk in chunks)]
+    return [{kind: {}} for kind in kinds] or None
+
+
+def _presence(value: Any) -> bool | None:
+    return True if value else None
+
+
+def _usage_by_model(usages: Any) -> Json | None:
+    if not isinstance(usages, Mapping):
+        return None
+    return {str(model)[:MAX_NAME]: scrub_usage(usage) for model, usage in usages.items()}
 
 
 def _tier(tier: Any) -> Any:
@@ -119,10 +149,14 @@ def _embedding_statistics(embeddings: Any) -> list[Json] | None:
     return [entry for entry in kept if entry] or None
 
 
+_GROUNDING: dict[str, Rule] = {
+    **dict.fromkeys(("webSearchQueries", "web_search_queries"), _numbered),
+    **dict.fromkeys(("groundingChunks", "grounding_chunks"), _sources),
+    **dict.fromkeys(("googleMapsWidgetContextToken", "google_maps_widget_context_token"), _presence),
+}
 _CANDIDATE: dict[str, Rule] = {
     **_scalars("index", "finishReason", "finish_reason"),
-    "groundingMetadata": {"webSearchQueries": _blanks},
-    "grounding_metadata": {"web_search_queries": _blanks},
+    **dict.fromkeys(("groundingMetadata", "grounding_metadata"), _GROUNDING),
 }
 _RESPONSE: dict[str, Rule] = {
     **_scalars(*IDS, *TIMES, *STOP_REASONS, "model", "modelVersion", "model_version", "provider", "agent"),
@@ -137,7 +171,13 @@ _RESPONSE: dict[str, Rule] = {
     "promptFeedback": _scalars("blockReason"),
     "output": [{**_scalars("type", "status"), "action": _scalars("type")}],
     "tools": [_scalars("type")],
-    "response_metadata": {**_scalars("model", "stop_reason"), "usage": scrub_usage},
+    "response_metadata": {**_scalars("model", "stop_reason"), "usage": scrub_usage, "token_usage": scrub_usage},
+    # The results of an agent's run: the Claude Agent SDK's, Gemini CLI's, CrewAI's and Strands'.
+    **dict.fromkeys(("modelUsage", "model_usage", "model_usage_since_last_result"), _usage_by_model),
+    "num_turns": _scalar,
+    "stats": {"models": _usage_by_model},
+    "token_usage": scrub_usage,
+    "metrics": {"accumulated_usage": scrub_usage},
     "outputs": [_scalars("finish_reason", "stop_reason")],
     "results": [_scalars("tokenCount", "completionReason")],
     "predictions": [{"embeddings": {"statistics": scrub_usage}}],
