@@ -31,13 +31,20 @@ class Billable(NamedTuple):
     charged: list[Usage]
 
 
+class BillTerms(NamedTuple):
+    """What an imported bill says about every call on it."""
+
+    provider: str = ""
+    rounding: int = 0  # how far rounding may have moved a call's charge
+
+
 class Costing:
     """Makes entries under one price book, and remembers the rate cards that they need stored."""
 
     def __init__(self, book: PriceBook) -> None:
         self.book = book
         self.cards: dict[int, Card] = {}
-        self._billers = {0: ""}  # by bill
+        self._bills = {0: BillTerms()}
 
     def entry(
         self, project_id: int, reports: list[Report], stored: Entry | None = None, *, reprice: bool = False
@@ -93,7 +100,7 @@ class Costing:
             counted = {name for usage in charged for name in usage.parts}
             fees = {name: count for name, count in report.tools.items() if name not in counted}
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
-        biller = report.provider or self._biller(bill) or provider
+        biller = report.provider or self._bill(bill).provider or provider
         terms = Terms(biller, report.model, _tier(report, reading, provider), report.region or reading.region)
         return reading, Billable(terms, report.timestamp, charged)
 
@@ -102,6 +109,12 @@ class Costing:
         cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.list_saving)
         entry.billed_cost = billed
         entry.cause = "" if billed is None else causes.cause(self.book, *call, cost, billed)
+        if entry.bill and cost and billed is not None:
+            rounding = self._bill(entry.bill).rounding
+            if abs(billed - cost.total) <= rounding:
+                entry.cause = causes.AGREES
+            elif entry.cause == causes.OTHER and abs(billed - cost.total - cost.saved) <= rounding:
+                entry.cause = causes.AS_UNCACHED
         entry.flags &= ~_BILLING_FLAGS
         if entry.cause not in ("", causes.AGREES, causes.UNPRICED):
             entry.flags |= flags.BILLED_DIFFERS
@@ -117,10 +130,10 @@ class Costing:
             and earlier.output_kind_unknown == reading.output_kind_unknown
         )
 
-    def _biller(self, bill: int) -> str:
-        if bill not in self._billers:
-            self._billers[bill] = Bill.objects.filter(pk=bill).values_list("provider", flat=True).first() or ""
-        return self._billers[bill]
+    def _bill(self, pk: int) -> BillTerms:
+        if pk not in self._bills:
+            self._bills[pk] = BillTerms(*Bill.objects.filter(pk=pk).values_list(*BillTerms._fields).first() or ())
+        return self._bills[pk]
 
     def _same_price(self, call: Billable, other_provider: str) -> bool:
         elsewhere = call._replace(terms=structs.replace(call.terms, provider=other_provider))
