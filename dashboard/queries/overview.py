@@ -31,6 +31,7 @@ class Concern(NamedTuple):
     requests: int
     money: int | None  # what it is costing, where that is known
     filters: dict[str, str]
+    up_to: bool = False  # the money is an upper bound
     fields: tuple[str, ...] = ()  # of the usage, that were not read
 
 
@@ -123,10 +124,19 @@ def _billing_gaps(selection: Selection) -> list[Concern]:
 
 
 def _cache_problems(projects: tuple[int, ...], period: Period) -> list[Concern]:
-    concerns = []
-    for model in cache.by_model(projects, period):
-        for problem, turns, _share in model.diagnoses:
-            lost = turns.lost or None
-            filters = {"verdict": problem.verdict}
-            concerns.append(Concern("cache", problem.title, model.provider, model.model, turns.requests, lost, filters))
-    return concerns
+    """Billing has a concern of its own for a discount that was not given."""
+    return [
+        Concern(
+            "cache",
+            str(found.problem.title),
+            model.provider,
+            model.model,
+            found.requests,
+            found.money,
+            found.filters,
+            found.up_to,
+        )
+        for model in cache.by_model(projects, period)
+        for found in model.diagnoses
+        if not found.problem.normal and found.code != "billed_as_uncached"
+    ]
