@@ -107,6 +107,10 @@ class Code(TextChoices):
         _("{column!r} may be the price of one unit. Choose the column that holds each row's whole charge."),
     )
     MAY_BE_COUNTS = "may_be_counts", _("{column!r} may count tokens. Choose the column that holds the money.")
+    REFUND_COLUMN = (
+        "refund_column",
+        _("{column!r} may hold refunds, which would not be subtracted. Choose the column of what was finally charged."),
+    )
     MAY_BE_IDS = (
         "may_be_ids",
         _("{column!r} may hold the requests' ids. Choose their column, or none for a bill that charges by the day."),
@@ -115,7 +119,10 @@ class Code(TextChoices):
     UNKNOWN_ZONE = "unknown_zone", _("The time zone {zone!r} is unclear. Give one such as Asia/Shanghai or UTC+8.")
     ALL_NEGATIVE = "all_negative", _("The bill's charges are all negative. Say whether they are charges or refunds.")
     NO_SUCH_COLUMN = "no_such_column", _("The file has no column {column!r}.")
-    NO_ID_COLUMN = "no_id_column", _("No column is known to hold the request's id. Choose it.")
+    NO_ID_COLUMN = (
+        "no_id_column",
+        _("No column is known to hold the request's id. Choose it, or none for a bill that charges by the day."),
+    )
     NO_COST_COLUMN = "no_cost_column", _("No column is known to hold the cost. Choose it.")
     SAME_COLUMN = "same_column", _("The id and the cost cannot be one column.")
     DUPLICATE_COLUMN = "duplicate_column", _("Two columns are named {column!r}. Rename or delete one.")

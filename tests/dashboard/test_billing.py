@@ -154,3 +154,26 @@ def test_each_findings_link_lists_and_adds_up_only_its_own_requests(send, admin_
         logs = admin_client.get("/logs", {"provider": "anthropic", "month": MONTH} | finding.query).context
         assert len(logs["page"].entries) == logs["totals"].requests == finding.totals.requests
         assert logs["totals"].billed == finding.totals.billed
+
+
+def test_an_upload_shows_what_it_understood_and_changes_nothing_until_the_user_agrees(send, upload, api):
+    send(event("a"))
+    text = "id,cost\na,1.5\n<b>,2\n<b>,2\nz,oops\n"
+    reply = upload(text, agree=False)
+    for shown in ("$5.50", "1 of the first 2", "&lt;b&gt;", "charged twice", "Line 5: the cost is not a number."):
+        assert shown in reply.text
+    assert not Bill.objects.exists() and api("requests/a")["billed_cost"] is None
+
+    agreed = reply.context["preview"]["agreement"]
+    assert "$11.00" in upload(text, agree=False, agreed=agreed, rate="2").text and not Bill.objects.exists()
+    upload(text, agree=False, agreed=agreed)
+    assert api("requests/a")["billed_cost"] == "1.5" and "nothing to add" in upload(text, agree=False).text
+
+
+def test_a_reader_can_neither_import_nor_remove(upload, client, project):
+    url = upload("id,cost\na,1").url
+    client.force_login(user := User.objects.create(username="reader"))
+    project.members.add(user)
+    assert upload("id,cost\na,2", client).status_code == client.post(f"{url}/remove").status_code == 403
+    assert "Import a bill" not in client.get("/billing").text and "Remove" not in client.get(url).text
+    assert Bill.objects.get().state == Bill.State.READY

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ingest.bills.errors import BillError
 from ingest.bills.files import headers
 from ingest.bills.files.amounts import is_amount
+from ingest.bills.files.kinds import Kind, kind_of
 from ingest.bills.files.settings import NONE
 from ingest.bills.files.table import Table
 from ingest.bills.files.units import unit_in
@@ -14,6 +15,8 @@ from ingest.bills.messages import Code
 
 MAX_COLUMNS = 200
 _SAMPLE_ROWS = 200
+_is_nothing = re.compile(r"[\W0]*|false|no?", re.I).fullmatch
+_is_whole = re.compile(r"[0-9]+|[0-9]{1,3}(?:,[0-9]{3})+|[0-9]{4,}\.0").fullmatch
 _is_id = re.compile(r"(?=.*[0-9])(?:(?=.*[A-Za-z])[-\w]{8,}|[0-9]{15,})", re.ASCII).fullmatch
 _is_issued_id = re.compile(r"(?:req|msg|resp|gen|chatcmpl|call)[-_]\w|[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}").match
 
@@ -41,13 +44,7 @@ def find(table: Table, id_column: str, cost_column: str) -> Columns:
     if len(header) > MAX_COLUMNS:
         raise BillError(Code.TOO_MANY_COLUMNS, limit=MAX_COLUMNS)
     names = [headers.bare(name) for name in header]
-    tokens = None
-    if cost_column:
-        cost = _picked(header, cost_column, "cost_column")
-    elif not _is_deepseek_amounts(names):
-        cost = _cost_position(table)
-    if _is_deepseek_amounts(names) and (not cost_column or names[cost] in ("price", "amount")):
-        cost, tokens = names.index("price"), names.index("amount")
+    cost, tokens = _cost_and_tokens(table, names, cost_column)
     if names[cost] and header.count(header[cost]) > 1:
         raise BillError(Code.DUPLICATE_COLUMN, column=header[cost])
 
@@ -91,9 +88,19 @@ def _picked(header: list[str], column: str, setting: str) -> int:
     return position
 
 
-def _is_deepseek_amounts(names: list[str]) -> bool:
+def _cost_and_tokens(table: Table, names: list[str], cost_column: str) -> tuple[int, int | None]:
     """In DeepSeek's `amount-*.csv`, `amount` counts tokens and `price` is for one of them."""
-    return {"model", "type", "price", "amount"} <= set(names) and not {"apikey", "apikeyname"}.isdisjoint(names)
+    picked = _picked(table.header, cost_column, "cost_column") if cost_column else None
+    if {"price", "amount", "type"} <= set(names) and (picked is None or names[picked] in ("price", "amount")):
+        types = islice(filter(None, table.column(names.index("type"))), _SAMPLE_ROWS)
+        has_cost = any(headers.cost_name(name) in ("cost", *headers.BILLED) for name in table.header)
+        if not has_cost and any(text.lower().endswith(("_tokens", "request_count")) for text in types):
+            return names.index("price"), names.index("amount")
+    if picked is not None:
+        return picked, None
+    cost = _cost_position(table)
+    _check_is_whole_charge(table, cost)
+    return cost, None
 
 
 def _cost_position(table: Table) -> int:
@@ -113,11 +120,20 @@ def _cost_position(table: Table) -> int:
     if rivals:
         columns = ", ".join(repr(header[position]) for position in (cost, *rivals))
         raise BillError(Code.SEVERAL_COSTS, setting="cost_column", choices=header, columns=columns)
+    return cost
+
+
+def _check_is_whole_charge(table: Table, cost: int) -> None:
+    """The only column of money may still not be what each row was charged."""
+    header, names = table.header, [headers.cost_name(name) for name in table.header]
     if names[cost] == "price" and not set(names).isdisjoint(headers.QUANTITIES):
         raise BillError(Code.MAY_BE_UNIT_PRICE, setting="cost_column", choices=header, column=header[cost])
     if headers.plain(header[cost]) in headers.MAY_COUNT_TOKENS and _holds_counts(table, cost):
         raise BillError(Code.MAY_BE_COUNTS, setting="cost_column", choices=header, column=header[cost])
-    return cost
+    for position, name in enumerate(header):
+        is_refunds = position != cost and kind_of(headers.words(name)) is Kind.REFUND
+        if is_refunds and not all(map(_is_nothing, table.column(position))):
+            raise BillError(Code.REFUND_COLUMN, setting="cost_column", choices=header, column=name)
 
 
 def _with_amounts(table: Table, positions: list[int]) -> list[int]:
@@ -137,7 +153,7 @@ def _holds_counts(table: Table, position: int) -> bool:
         return False
     has_thousands = False
     for cell in filter(None, table.column(position)):
-        if not cell.isdecimal():
+        if not _is_whole(cell):
             return False
         has_thousands = has_thousands or len(cell) > 3
     return has_thousands

@@ -36,9 +36,9 @@ _KNOWN = {*IDS, *BILLED, *COSTS, *TIMES, *MODELS}
 _is_figure = re.compile(r"\W?[0-9][-0-9.,:/ ]*").fullmatch
 # A column that the customer fills, or that groups many requests: its cells say nothing about money or one request.
 is_label = re.compile(
-    r"user|email|key|^app|project|workspace|organi[sz]ation|^org(?:id)?$|account|team|tenant|customer|member|^tags?$"
+    r"^(?!.*(?:currency|type$|amount|total|cost)).*(?:user|email|key|^app|project|workspace|organi[sz]ation|^org(?:id)?$|account|team|tenant|customer|member|^tags?$"
     r"|feature|language|session|conversation|agent|automation|channel|group|^token(?:id|name)$|sku|invoice|model"
-    r"|^name$|用户|令牌|分组|渠道"
+    r"|^name$|用户|令牌|分组|渠道)"
 ).search
 is_named_like_id = re.compile(r"\b(?:id|uuid|guid|ref|reference|trace|txn)\b|[编单]号|流水号").search
 # `Net cost` or `amount_due` may be what was charged, where `input_cost` and `list_price` are not.

@@ -20,15 +20,14 @@ class Kind(Enum):
 _REFUND_WORDS = """refund refunds refunded reversal chargeback rebate erstattung rückerstattung rückzahlung gutschrift
     storno remboursement avoir reembolso devolución estorno rimborso terugbetaling возврат
     退款 退还 退费 退回 返还 已退款 退還 返金 환불""".split()  # noqa: SIM905
+_REFUND = re.compile(rf"(?<!no )(?<!not )\b(?:{'|'.join(_REFUND_WORDS)})\b|(?<![未不可])退[款还费回]|返还")
 _PATTERNS = {
-    Kind.REFUND: rf"(?<!non )(?<!not )(?<!no )\b(?:{'|'.join(_REFUND_WORDS)})\b"
-    r"|(?<![未不可])退[款还费回]|返还|^cr[eé]dito?(?: note| memo)?$",
+    Kind.REFUND: rf"{_REFUND.pattern}|^cr[eé]dito?(?: note| memo)?$",
     Kind.NO_CHARGE: r"^included\b|^free$|\bno charge\b|\bnot charged\b|^免费$",
     Kind.PAYMENT: r"^(?:top ?up|recharge|deposit|credits? purchase|aufladung|einzahlung|充值)$",
     Kind.CHARGE: r"^(?:charged?|usage|consum\w*|d[eé]bito?|gebühr"
     r"|消费|消耗|扣费|扣款|调用|使用|支出|输入|输出|对话|按量|按次)$",
 }
-_REFUND_CELLS = {spell(word) for word in _REFUND_WORDS for spell in (str.lower, str.upper, str.title)}
 
 
 @lru_cache(256)
@@ -40,18 +39,20 @@ def kind_of(text: str) -> Kind:
     return Kind.UNKNOWN
 
 
-def read_kind(type_cell: str, other_cells: list[str], refund_word: str, *, is_unicode: bool) -> Kind:
-    """Asks about a word that may mean a refund, unless the user has given `refund_word`."""
-    kind = kind_of(type_cell)
-    if refund_word == NONE or kind is Kind.REFUND:
-        return kind
-    if refund_word:
-        cells = (cell.casefold() for cell in (type_cell, *other_cells))
-        return Kind.REFUND if refund_word.casefold() in cells else kind
+def is_marked_as_refund(type_cell: str, other_cells: list[str], refund_word: str, *, is_unicode: bool) -> bool:
+    """For a positive row whose type is no refund's. It asks about any word that may mean one.
 
-    doubtful = sorted(_REFUND_CELLS.intersection(other_cells))  # it may as well be the name of a feature
-    if kind is Kind.UNKNOWN and not is_unicode and not type_cell.isascii():
-        doubtful.append(type_cell[:100])  # Big5 and Shift JIS pass for GBK, and give other characters
-    if doubtful:
-        raise BillError(Code.MAY_BE_REFUND, setting="refund_word", choices=[doubtful[0], NONE], word=doubtful[0])
-    return kind
+    Outside the type, `refund` may as well name a feature. And Big5 or Shift JIS passes for GBK, as other characters.
+    """
+    if refund_word == NONE:
+        return False
+    text = " ".join((type_cell, *other_cells)).lower().replace("_", " ")
+    if refund_word:
+        return refund_word.lower().replace("_", " ") in text
+    if found := _REFUND.search(text):
+        doubtful = found[0]
+    elif not is_unicode and not type_cell.isascii() and kind_of(type_cell) is Kind.UNKNOWN:
+        doubtful = type_cell[:100]
+    else:
+        return False
+    raise BillError(Code.MAY_BE_REFUND, setting="refund_word", choices=[doubtful, NONE], word=doubtful)

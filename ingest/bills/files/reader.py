@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ingest.bills.errors import BillError, RowError
 from ingest.bills.files import amounts, columns, headers
-from ingest.bills.files.kinds import Kind, kind_of, read_kind
+from ingest.bills.files.kinds import Kind, is_marked_as_refund, kind_of
 from ingest.bills.files.periods import Period
 from ingest.bills.files.settings import CHARGES, MARKS, MAX_RATE, Settings
 from ingest.bills.files.table import cell_at, find_table
@@ -129,54 +129,62 @@ class BillReader:
         return message(Code.CONVERTED, rate=plain(rate), unit=unit)
 
     def _charge(self, number: int, cells: list[str]) -> Charge | None:
-        """Reads one row. A total row or a payment gives None."""
-        if len(cells) > len(self.table.header):
-            self._currency.check_note(" ".join(cells[len(self.table.header) :]))
-            raise RowError(Code.TOO_MANY_CELLS, cells=len(cells), columns=len(self.table.header))
+        """Reads one row. A note, a total row or a top-up gives None."""
         key = cell_at(cells, self.columns.time if self.daily else self.columns.id)
         model = " ".join(cell_at(cells, self.columns.model).split())[:MAX_NAME]
         if _is_total(key or next(cell for cell in cells if cell)) or (self.daily and _is_total(model)):
             self._read_total(cells)
             return None
-        if not amounts.has_digit(cell_at(cells, self.columns.cost)) and cells.count("") >= len(cells) - 2:
-            self._currency.check_note(" ".join(cells))  # such as "All amounts in EUR"
-
-        other_cells = self._other_cells(cells)
-        kind = self._kind(cells, other_cells)
+        kind = self._kind(cells)
+        if kind is Kind.UNKNOWN and self._read_note(key, cells):
+            return None
+        extra = " ".join(cells[len(self.table.header) :])  # a currency may have a column with no header
+        if extra and (amounts.has_digit(extra) or not self._currency.check_note(extra)):
+            raise RowError(Code.TOO_MANY_CELLS, cells=len(cells), columns=len(self.table.header))
         if kind is Kind.PAYMENT:
             self._kinds[kind] += 1
             return None
         if not key:
             raise RowError(Code.NO_DATE if self.daily else Code.NO_ID)
-        request_id = "" if self.daily else _request_id(key)
-        amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells, other_cells)
-        if cell_at(cells, self.columns.kind) == _NEW_API_REFUND and self._currency.unit == "credits":
-            kind = Kind.REFUND
-        if kind is Kind.REFUND:
-            amount = -abs(amount)
 
-        if self.daily:
-            time, period = self._timing.time_and_period(cells)
-            account = self._account(cells)
-            charge = Charge(number, "", microseconds(time), model, amount, kind, hash(tuple(cells)), period, account)
-        else:
-            when = self._timing.time_of_request(cells)
-            timestamp = microseconds(when) if when else None
-            charge = Charge(number, request_id, timestamp, model, amount, kind, hash(tuple(cells)))
+        request_id = "" if self.daily else _request_id(key)
+        amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells)
+        if kind is Kind.REFUND or (amount > 0 and self._is_refund(cells)):
+            kind, amount = Kind.REFUND, -abs(amount)
+        time, period = self._timing.of_day(cells) if self.daily else (self._timing.of_request(cells), None)
+        timestamp = microseconds(time) if time else None
+        account = self._account(cells) if self.daily else ""
         self._kinds[kind] += 1
-        return charge
+        return Charge(number, request_id, timestamp, model, amount, kind, hash(tuple(cells)), period, account)
 
     def _other_cells(self, cells: list[str]) -> list[str]:
         return [cells[position] for position in self.columns.others if position < len(cells)]
 
-    def _kind(self, cells: list[str], other_cells: list[str]) -> Kind:
+    def _kind(self, cells: list[str]) -> Kind:
         cost = cell_at(cells, self.columns.cost)
         if cost[:1].isalpha() and kind_of(cost) is Kind.NO_CHARGE:
             return Kind.NO_CHARGE
-        type_cell = cell_at(cells, self.columns.kind)
-        return read_kind(type_cell, other_cells, self.settings.refund_word, is_unicode=self.table.sheet.is_unicode)
+        return kind_of(cell_at(cells, self.columns.kind))
 
-    def _ticks(self, cells: list[str], other_cells: list[str]) -> int:
+    def _is_refund(self, cells: list[str]) -> bool:
+        type_cell, word = cell_at(cells, self.columns.kind), self.settings.refund_word
+        if type_cell == _NEW_API_REFUND and self._currency.unit == "credits":
+            return True
+        return is_marked_as_refund(type_cell, self._other_cells(cells), word, is_unicode=self.table.sheet.is_unicode)
+
+    def _read_note(self, key: str, cells: list[str]) -> bool:
+        """Whether the row is only a note: "All amounts in EUR", a row of units below the header, or a rule."""
+        cost = cell_at(cells, self.columns.cost)
+        if len(cells) > 1 and (amounts.has_digit(cost) or amounts.is_amount(cost)):
+            return False
+        text = " ".join(cells)
+        if amounts.has_digit(text):  # it may be a charge that has lost its cost, and so is reported
+            if len(cells) - cells.count("") <= 2:
+                self._currency.check_note(text)
+            return False
+        return self._currency.check_note(text) or not any(map(str.isalpha, key))
+
+    def _ticks(self, cells: list[str]) -> int:
         texts = [text for text in (cell_at(cells, self.columns.cost), cell_at(cells, self.columns.byok)) if text]
         if not texts:
             is_quiet_day = self.daily and not cell_at(cells, self.columns.model)  # OpenAI leaves its cost blank
@@ -187,7 +195,8 @@ class BillReader:
         for text in texts:
             amount, written_unit = amounts.read_amount(text, self._decimal_mark)
             if amount:
-                self._currency.check_amount(written_unit, cell_at(cells, self.columns.currency), other_cells)
+                currency = cell_at(cells, self.columns.currency)
+                self._currency.check_amount(written_unit, currency, self._other_cells(cells), cells)
                 self._decimals = max(self._decimals, -int(amount.as_tuple().exponent))
             total += amount
         if self.columns.tokens is not None:

@@ -24,7 +24,7 @@ class Timing:
         self.note: Message | None = None  # why a row's time was first left out
         self._zone = self._find_zone()
 
-    def time_of_request(self, cells: list[str]) -> datetime | None:
+    def of_request(self, cells: list[str]) -> datetime | None:
         """A row with an id is matched by that, so it is kept without a time that is in doubt."""
         text = cell_at(cells, self._columns.time)
         try:
@@ -35,8 +35,8 @@ class Timing:
             self.note = self.note or message(Code.UNREADABLE_TIMES)
         return None
 
-    def time_and_period(self, cells: list[str]) -> tuple[datetime, periods.Period]:
-        """For a daily bill's row."""
+    def of_day(self, cells: list[str]) -> tuple[datetime, periods.Period]:
+        """A daily bill's row needs its time, which gives the period that it charges for."""
         zone_name, end_text = cell_at(cells, self._columns.zone), cell_at(cells, self._columns.end)
         zone = _zone_named(zone_name) if zone_name and not self._settings.time_zone else self._zone
         try:

@@ -47,6 +47,7 @@ def _spellings() -> dict[str, str]:
 
 
 _WHOLE_CELLS = _spellings()
+_PLAIN_CODES = {code.upper() for code in _CODES}
 
 
 def normalized(text: str) -> str:
@@ -114,17 +115,23 @@ class Currency:
         self._of_title = "" if self._of_column else unit_in_prose(title)
         self._of_other_headers = _mentioned([name.upper().replace("_", " ") for name in other_headers])
 
-    def check_amount(self, written: str, currency_cell: str, other_cells: list[str]) -> None:
-        """`written` is the unit beside the number. One in passing, as in `Tax (EUR)`, counts if no other is named."""
+    def check_amount(self, written: str, currency_cell: str, other_cells: list[str], row: list[str]) -> None:
+        """`written` is the unit beside the number. One in passing, as in `Tax (EUR)`, counts if no other is named.
+
+        Of the rest of the `row`, only a plain code counts: a user may be called Yuan, and an app PHP.
+        """
         named = [_unit_of_currency_cell(currency_cell[:20]), self._of_column, written]
         if not currency_cell:
-            named += [self._of_title, *(_WHOLE_CELLS[cell] for cell in other_cells if cell in _WHOLE_CELLS)]
+            cells = (_WHOLE_CELLS.keys() & other_cells) | _PLAIN_CODES.intersection(row)
+            named += [self._of_title, *(_WHOLE_CELLS[cell] for cell in sorted(cells))]
         self._settle(_strongest(*named) or self._of_other_headers or _mentioned(other_cells))
 
-    def check_note(self, text: str) -> None:
-        """For a total row, or a line such as "All amounts in EUR"."""
-        if not self._of_column and (unit := unit_in_prose(text)) != "USD":
+    def check_note(self, text: str) -> bool:
+        """For a total row, or a line such as "All amounts in EUR". Returns whether it names a unit."""
+        unit = unit_in_prose(text)
+        if not self._of_column and unit != "USD":
             self._settle(unit)
+        return bool(unit)
 
     def _settle(self, unit: str) -> None:
         if not unit or unit == self.unit:

@@ -45,7 +45,7 @@ def sheets(file: IO[bytes], archive: ZipFile) -> list[WorkbookSheet]:
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as book:
             found = [
-                book.get_sheet_by_name(sheet.name)
+                book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 for sheet in book.sheets_metadata
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
             ]
@@ -83,6 +83,6 @@ def _as_text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return str(value)
     text = f"{value:.15G}"  # all that a spreadsheet keeps, so a longer id shows as rounded
-    if Decimal(text).as_tuple().exponent == -3:
+    if abs(value) < 1000 and Decimal(text).as_tuple().exponent == -3:
         return f"{text}E0"  # as text, 1.234 could have decimals or thousands
     return text

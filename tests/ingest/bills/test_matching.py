@@ -212,3 +212,43 @@ def test_a_refund_that_two_overlapping_exports_hold_is_subtracted_once(send, bil
     for rows in (["a,1"], ["a,-0.2", "b,1"], ["a,-0.2", "c,1"]):
         bill(*rows)
     assert billed() == ["0.8"]
+
+
+def test_an_import_that_was_killed_while_matching_says_that_it_applies_the_rest(send, bill, monkeypatch):
+    send(*(event(name, at=n) for n, name in enumerate("abc")))
+    match = importing.match
+
+    def dies_on_the_second_page(project, ids, costing):
+        if "c" in ids:
+            raise KeyboardInterrupt
+        match(project, ids, costing)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(importing, "match", dies_on_the_second_page)
+        bill("a,1", "b,2", "c,3")
+    assert billed() == ["1", "2", None]
+    said = bill("a,1", "b,2", "c,3")
+    assert billed() == ["1", "2", "3"] and "applies the rest" in said and "nothing changed" not in said
+    assert "nothing changed" in bill("a,1", "b,2", "c,3")
+
+
+def test_a_dry_run_gives_the_total_and_stores_nothing(bill):
+    assert "Rows: 2, for $3." in bill("a,1", "b,2", dry_run=True) and not Bill.objects.exists()
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        (["a,0.02"], "agrees"),
+        (["a,0.03"], "other"),
+        (["a,0.0200"], "other"),
+        (["a,0.01", "a,0.02"], "agrees"),
+        (["a,0.20"], "as_uncached"),
+    ],
+)
+def test_a_charge_in_whole_cents_is_compared_within_its_rounding(send, bill, rows, cause):
+    send(event("a", 1000, 0, 100_000))  # $0.023, or $0.203 with no cache
+    bill(*rows)
+    assert Request.objects.get().cause == cause
+    send(event("a", 1000, 0, 100_000, user="ada"))
+    assert Request.objects.get().cause == cause
