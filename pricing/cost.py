@@ -34,10 +34,9 @@ def price(book: PriceBook, terms: Terms, timestamp: int, usages: list[Usage], si
             card = book.card(call_terms, timestamp, band)
         if card is None or not _add_lines(cost, card, usage):
             return None
-        if usage.calls != 1 and book.card(call_terms, timestamp, 0) is not book.card(
-            call_terms, timestamp, usage.input
-        ):
-            cost.assumed = True  # some of the summed calls may have passed the threshold
+        if usage.calls != 1:
+            shortest, longest = (book.card(call_terms, timestamp, tokens) for tokens in (0, usage.input))
+            cost.assumed |= shortest is not longest  # any of the summed calls may be on either side of a threshold
     if (cost.partial and not cost.lines) or cost.total > MAX_REQUEST_USD * TICKS_PER_USD:
         return None
     return cost

@@ -82,8 +82,9 @@ class GenaiListing(Listing):
         return any(comparison.agree(ours, other.rates(date.max, off_peak=off_peak)) for off_peak in (False, True))
 
     def day_of_agreement(self, other: Entry, taken: date) -> date | None:
-        """A day on which this model cost what `other` says: `taken` if it is one, or else the latest."""
-        return next((day for day in (taken, *reversed(self.dates), BEGINNING) if self.agrees(other, day)), None)
+        """A day on which this model cost what `other` says: `taken`, or else the last before it, or a later."""
+        days = sorted({taken, BEGINNING, *self.dates}, key=lambda day: (day > taken, abs(day - taken)))
+        return next((day for day in days if self.agrees(other, day)), None)
 
     def _completed(self, when: datetime, region: str) -> Sheet:
         gaps = self.gaps
