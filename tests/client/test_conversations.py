@@ -1,5 +1,6 @@
 """Sessions that the client makes by itself."""
 
+import os
 import tracemalloc
 
 import openai
@@ -220,6 +221,14 @@ def test_a_conversation_id_is_the_session(conversation, gpt, provider, sent):
     provider.will(wire.response())
     gpt.responses.create(model="m", input="hi", conversation=conversation)
     assert sent()[0]["session_id"] == "conv_1"
+
+
+def test_a_forked_child_does_not_continue_its_parents_calls(ask, sessions, monkeypatch, book):
+    ask("hi")
+    assert book.flush()
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    ask("hi", "Fine.", "a")
+    assert sessions() == "--"
 
 
 def test_memory_is_bounded(monkeypatch):

@@ -115,7 +115,7 @@ def tool(schema):
         (tool({"a": 1}), user("x") | {"tools": [{"input_schema": {"a": 1}, "name": "t"}]}),
         (user("lone \ud800"), user("lone \ud800")),
         ({"prompt": "x"}, {"prompt": "x"}),
-        ({"message": "a"}, {"chat_history": ["a", {"role": "CHATBOT", "message": "b"}], "message": "c"}),
+        ({"message": "a"}, {"chat_history": [{"role": "USER", "message": "a"}], "message": "c"}),
     ],
 )
 def test_another_spelling_is_no_change(before, after):

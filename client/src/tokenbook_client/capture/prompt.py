@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .scrub import Json
 
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction", "preamble", "cachedContent")
-_MESSAGES = ("messages", "contents", "input", "chat_history", "message", "inputText")
+_MESSAGES = ("messages", "contents", "input", "chat_history", "inputText")
 _SETTINGS = (
     "additionalModelRequestFields",
     "context_management",
@@ -73,6 +73,8 @@ class Prompt:
 def read_prompt(request: Json) -> Prompt:
     system = [request.get(name) for name in _SYSTEM]
     messages = [message for name in _MESSAGES for message in _listed(request.get(name))]
+    if request.get("message"):  # Cohere's first format, where the next call has it in `chat_history`
+        messages.append({"role": "USER", "message": request["message"]})
     if isinstance(request.get("prompt"), dict):  # a template that the provider stores
         system.append(request["prompt"])
     else:
