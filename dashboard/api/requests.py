@@ -6,6 +6,7 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.prompts import prompts_of
 from dashboard.filters import Filters
 from dashboard.params import Checked
 from dashboard.queries.requests import Requests, newest_named
@@ -37,7 +38,8 @@ class RequestsView(ReadView):
         filters, names = Filters(request.GET), self.project_names
         requests = Requests(filters.selection(chosen_ids(request)))
         entries, cursor = requests.page(Limit(request.GET).size(), filters.cleaned_data["before"])
-        results = [shapes.Request.of(entry, names[entry.project_id]) for entry in entries]
+        prompts = prompts_of(entries)
+        results = [shapes.Request.of(entry, names[entry.project_id], prompts.get(entry.id)) for entry in entries]
         return reply(RequestList(results, self.next_url(before=cursor) if cursor else None))
 
 
@@ -46,4 +48,5 @@ class RequestView(ReadView):
     def get(self, request: Request, request_id: str) -> HttpResponse:
         """The newest request with this id."""
         entry = entry_named(request, request_id)
-        return reply(shapes.Request.of(entry, self.project_names[entry.project_id]))
+        prompt = prompts_of([entry]).get(entry.id)
+        return reply(shapes.Request.of(entry, self.project_names[entry.project_id], prompt))
