@@ -93,9 +93,20 @@ def _quantities(card: Card, usage: Usage) -> dict[str, int]:
         elif item in card.rates:
             quantities[item] = min(count, quantities[bucket])
             quantities[bucket] -= quantities[item]
+    if usage.parts.get("audio_seconds") and usage.parts.get("input_audio"):
+        _count_audio_once(card, quantities, usage.parts["input_audio"])
     if "request" in card.rates or "search_unit" in card.rates or usage.parts:
         _count_fees_per_call(card, quantities, max(usage.calls, 1))
     return quantities
+
+
+def _count_audio_once(card: Card, quantities: dict[str, int], audio_tokens: int) -> None:
+    """Audio that is reported both as time and as tokens is billed in the unit that the list states."""
+    by_token = "input_audio" in card.rates and "input_audio" not in card.assumed
+    if by_token or "audio_seconds" not in card.rates:
+        del quantities["audio_seconds"]
+    elif quantities.pop("input_audio", None) is None:
+        quantities["uncached_input"] = max(quantities["uncached_input"] - audio_tokens, 0)
 
 
 def _count_fees_per_call(card: Card, quantities: dict[str, int], calls: int) -> None:

@@ -195,6 +195,13 @@ def test_fees_and_bands_that_one_list_lacks(provider, model, usage, expected):
     assert cost(provider, model, usage) == expected
 
 
+def test_audio_in_both_seconds_and_tokens_is_charged_once():
+    usage = Usage(1010, parts={"input_audio": 1000, "audio_seconds": 8})
+    text = {"input_cost_per_token": "0.000001"}
+    assert cost("host", "m", usage, with_price("m", **text, input_cost_per_second="0.001")) == ("0.00801", False)
+    assert cost("host", "m", usage, with_price("m", **text, input_cost_per_audio_token="0.00002")) == ("0.02001", False)
+
+
 def test_an_operators_price_still_covers_regions_snapshots_and_fees():
     flat = with_price("sonar", input_cost_per_token="0", input_cost_per_request="0.001")
     assert cost("perplexity", "sonar", Usage(0, parts={"request_high": 1}), flat) == ("0.001", False)
