@@ -59,6 +59,9 @@ class LiteLLMListing(Listing):
                 sheet.add_modifier(Modifier("regional_price"))
             elif comparison.differing(sheet.rates, theirs):
                 sheet.add_modifier(comparison.disagreement(comparison.LITELLM, comparison.GENAI_PRICES, theirs))
+        if not self.overrules or self.overrules.doubt:
+            # A biller's rule for a tier is known for the models in genai-prices, and may not hold for others.
+            sheet.guessed_tiers = set(SERVICE_TIERS) - {key.tier for key in sheet.rates}
         for tier in SERVICE_TIERS[1:]:
             self._fill_tier(sheet, tier)
         self._fill_items(sheet)

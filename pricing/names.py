@@ -65,7 +65,7 @@ _SAME_LIST = HOSTS | {
 
 _DATE = r"[-@](?:20\d{6}|20\d\d-\d\d-\d\d)"
 _REGION = r"(?:us|eu|apac|au|jp|ca|in|us-gov|global|regional)\."
-_EFFORT = r"(?:none|minimal|low|medium|high|xhigh|(?:no-?)?thinking(?:-\d+k?)?)"
+_EFFORT = r"(?:none|minimal|low|medium|high|xhigh|(?:no-?)?thinking(?:-\d{1,6}k?)?)"
 # Elsewhere such words name a model, as in mistral-medium, qwen-max and kimi-k2-thinking.
 _TAKES_EFFORT = r"(?:^|[/.])(?:claude|gpt-(?!image)|o\d|gemini|grok|glm-|deepseek-v|doubao)"
 _LONGEST_PATH = 4  # accounts/fireworks/models/NAME
@@ -79,10 +79,10 @@ _REWRITES = [
         (r"@(?:default|latest)$", ""),
         (r"((?:claude|deepseek-v)[^/]*?)-max(?:-thinking)?$", r"\1"),  # the highest effort
         (rf"({_TAKES_EFFORT}[^/]*?)(?:[-:@]{_EFFORT}| ?\({_EFFORT}\)){{1,2}}$", r"\1"),
-        (r"claude-([4-9](?:[.-]\d)?)-([a-z]+)", r"claude-\2-\1"),  # claude-4.5-sonnet, as Cursor writes it
-        (r"(claude-[a-z]+-\d)\.(\d)", r"\1-\2"),
         (rf"(?<![^/])(?:{_REGION})?(?:anthropic|openai|databricks)[.-](?=claude|gpt|o\d)|(?<=\d)-v\d(?::\d)?$", ""),
         (rf"{_DATE}$", ""),
+        (r"claude-([4-9](?:[.-]\d)?)-([a-z]+)", r"claude-\2-\1"),  # claude-4.5-sonnet, as Cursor writes it
+        (r"(claude-[a-z]+-\d)\.(\d)", r"\1-\2"),
     )
 ]
 # Coding tools drop `-preview` when they add an effort.

@@ -32,6 +32,7 @@ class Sheet:
     modifiers: dict[str, list[Modifier]] = field(default_factory=dict)  # by service tier; under "" for all of them
     since: str | None = None
     doubts: dict[str, Assumption] = field(default_factory=dict)  # by item: stated, but maybe not the biller's own
+    guessed_tiers: set[str] = field(default_factory=set)  # service tiers that no list has for this model
 
     @classmethod
     def free(cls) -> "Sheet":
@@ -40,6 +41,10 @@ class Sheet:
     @property
     def thresholds(self) -> list[int]:
         return sorted({0} | {key.above for key in self.rates})
+
+    @property
+    def stated(self) -> Rates:
+        return {key: rate for key, rate in self.rates.items() if key.tier not in self.guessed_tiers}
 
     def at(self, key: RateKey) -> Decimal | None:
         """The rate for an input just past `key.above`, by this sheet's own thresholds."""
@@ -57,7 +62,8 @@ class Sheet:
     def resolve(self, key: RateKey, reference: "Sheet") -> tuple[Decimal, Assumption | None] | None:
         """The rate and, unless this sheet states it, how it was assumed. `reference` is the catalog's sheet."""
         if key in self.rates:
-            return self.rates[key], self.doubts.get(key.item)
+            guess = Assumption("usual_ratio") if key.tier in self.guessed_tiers else None
+            return self.rates[key], self.doubts.get(key.item, guess)
         item, base = ITEMS[key.item], RateKey(key.item)
         if not item.bucket:
             if base in self.rates:
