@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from msgspec import Raw, Struct
+from msgspec import DecodeError, Raw, Struct, json
 
 from ingest.calls import signals
 from ingest.calls.event import EventError
@@ -27,12 +27,15 @@ class Hook(Struct, rename="camel", gc=False):
     hook_event: Any = None
 
 
+_TYPED, _BLOCKS = json.Decoder(list[Typed]), json.Decoder(list[Block])
+
+
 class Watcher(Struct, omit_defaults=True):
     """What has been logged in one thread since its last call."""
 
     seen: set[str] = set()
     blocks: int = 0
-    settings: dict[str, str] = {}
+    settings: dict[str, str | int | bool] = {}
 
     def read_notice(self, line: LogLine) -> None:
         """For a line that holds no message."""
@@ -44,9 +47,9 @@ class Watcher(Struct, omit_defaults=True):
             self.seen.add(signals.RESUMED)
 
     def read_user(self, line: LogLine, message: Message) -> None:
-        blocks = _list_in(message.content, list[Block])
+        blocks = _list_in(message.content, _BLOCKS)
         self.blocks += len(blocks) or 1
-        results = (part for block in blocks for part in _list_in(block.content, list[Typed]))
+        results = (part for block in blocks for part in _list_in(block.content, _TYPED))
         if _changes_tools(message.content) or any(part.type == "tool_reference" for part in results):
             self.seen.add(signals.TOOLS_LOADED)
         if isinstance(line.thinking_metadata, dict):
@@ -67,9 +70,11 @@ class Watcher(Struct, omit_defaults=True):
         self.seen, self.blocks = set(), 0
         return found
 
+    def count_blocks(self, answer: Message) -> None:
+        self.blocks += len(_list_in(answer.content, _TYPED))
+
     def read_answer(self, line: LogLine, message: Message) -> set[str]:
         """Returns the signals that a line gives of its own call."""
-        self.blocks += len(_list_in(message.content, list[Typed]))
         found = set()
         if self._changed(version=line.version):
             found.add(signals.RESUMED)
@@ -83,9 +88,8 @@ class Watcher(Struct, omit_defaults=True):
         """Notes the settings that are given. A line that leaves one out says nothing of it."""
         changed = False
         for name, value in settings.items():
-            if isinstance(value, str | int | float):
-                value = str(value)
-                changed |= self.settings.get(name, value) != value
+            if value != self.settings.get(name) and isinstance(value, str | int):
+                changed |= name in self.settings
                 self.settings[name] = value
         return changed
 
@@ -98,11 +102,11 @@ def starts_session(line: LogLine) -> bool:
         return False
 
 
-def _list_in(content: Raw, kind: Any) -> list[Any]:
+def _list_in(content: Raw, decoder: json.Decoder[Any]) -> list[Any]:
     """Empty for plain text. Content of another shape gives no signal, and is no reason to lose a call."""
     if memoryview(content)[:1] != b"[":
         return []
     try:
-        return parse(content, kind)
-    except EventError:
+        return decoder.decode(content)
+    except (DecodeError, UnicodeDecodeError):
         return []

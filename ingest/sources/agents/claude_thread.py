@@ -45,12 +45,14 @@ class Thread(Struct, omit_defaults=True):
             return [self._new_call(line, message, session, place)] if is_call else []
         news = [] if self._continues(line, message) else self._begin(self._new_call(line, message, session, place))
         self.replied_to = False
-        call, usage = self.latest, scrub(message.usage or {})
-        call.signals |= self.watcher.read_answer(line, message)
-        finished = call.finished or message.is_finished(line.version, call.usage)
-        if usage == call.usage and finished == call.finished:
+        self.watcher.count_blocks(message)
+        call = self.latest
+        usage = call.usage if message.usage == call.usage else scrub(message.usage or {})
+        if usage == call.usage and (call.finished or not message.stop_reason):
             return news
-        call.usage, call.finished = usage, finished
+        call.signals |= self.watcher.read_answer(line, message)
+        call.finished = call.finished or message.is_finished(line.version, call.usage)
+        call.usage = usage
         call.model, call.stop_reason, call.miss_reason = message.model, message.stop_reason, message.miss_reason
         return [*news, call]
 
