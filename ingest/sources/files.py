@@ -1,18 +1,17 @@
 """Imports files of events and coding agents' logs, telling them apart by what they hold."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ingest.calls.event import Event, EventError
+from ingest.calls.event import Event, EventError, LoggedEvent
 from ingest.intake.accept import Intake
 from ingest.sources import json_files
-from ingest.sources.agents.log import Reader
+from ingest.sources.agents.log import Reader, supersedes
 from ingest.sources.event_file import EventFile
 from ingest.sources.json_events import Unreadable
 from ingest.sources.json_fields import parse
@@ -60,28 +59,49 @@ class Importer:
         if kind:
             self.files += 1
         if kind == "log":
-            yield from self._take(chain(head, items), partial(self._read_log, Reader(), path.name.partition(".")[0]))
+            yield from self._take_log(chain(head, items), path.name.partition(".")[0])
         elif kind:
             with closing(EventFile(self.user)) as events:
-                yield from self._take(chain(head, items), lambda text: [events.read(text)])
+                yield from self._take(chain(head, items), events.read)
         elif head:
             yield 0, "no usage events, Claude Code transcript or Codex rollout found. Each must be JSON or JSON Lines."
         yield from failures
 
-    def _read_log(self, reader: Reader, name: str, text: str) -> Sequence[Event]:
-        events = reader.read(text.encode(errors="replace"), name, self.user)
-        for event in events:
-            self.undated += not event.timestamp
-        return events
-
-    def _take(self, items: Iterable[Item], adapt: Callable[[str], Sequence[Event]]) -> Iterator[Item]:
+    def _take(self, items: Iterable[Item], adapt: Callable[[str], Event]) -> Iterator[Item]:
         for number, text in items:
             try:
-                for event in adapt(text):
-                    self.intake.add(event)
+                self.intake.add(adapt(text))
             except EventError as error:
-                if not json_files.is_unfinished(text):
-                    yield number, str(error)
+                yield from _problem(number, text, error)
+
+    def _take_log(self, items: Iterable[Item], name: str) -> Iterator[Item]:
+        """Holds each event back until the next, which often supersedes it, and so spares the ledger a merge."""
+        reader = Reader()
+        held: tuple[int, LoggedEvent] | None = None
+        for number, text in items:
+            try:
+                events = reader.read(text.encode(errors="replace"), name, self.user)
+            except EventError as error:
+                yield from _problem(number, text, error)
+                continue
+            for event in events:
+                if held and not supersedes(event, held[1]):
+                    yield from self._add_logged(*held)
+                held = number, event
+        if held:
+            yield from self._add_logged(*held)
+
+    def _add_logged(self, number: int, event: LoggedEvent) -> Iterator[Item]:
+        try:
+            self.intake.add(event)
+            self.undated += not event.timestamp
+        except EventError as error:
+            yield number, str(error)
+
+
+def _problem(number: int, text: str, error: EventError) -> Iterator[Item]:
+    if not json_files.is_unfinished(text):
+        yield number, str(error)
 
 
 def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]:

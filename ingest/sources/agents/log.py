@@ -4,6 +4,7 @@ from msgspec import Raw, Struct, field
 
 from ingest.calls.event import LoggedEvent
 from ingest.sources.agents.claude_code import Transcript
+from ingest.sources.agents.claude_message import count, input_of
 from ingest.sources.agents.claude_output import Output
 from ingest.sources.agents.codex import Rollout
 from ingest.sources.agents.line import LogLine
@@ -32,3 +33,15 @@ class Reader(Struct):
             event.user, event.source = user, "log"
             fit(event)
         return events
+
+
+def supersedes(later: LoggedEvent, earlier: LoggedEvent) -> bool:
+    """Whether the earlier one would add nothing, being the same answer with a placeholder for its output count."""
+    if earlier.status != "incomplete" or not earlier.upstream_request_id:
+        return False
+    if (later.request_id, later.timestamp, later.keys) != (earlier.request_id, earlier.timestamp, earlier.keys):
+        return False
+    match later.response, earlier.response:
+        case {"usage": dict(new)}, {"usage": dict(old)}:
+            return input_of(new) >= input_of(old) and count(new, "output_tokens") > count(old, "output_tokens")
+    return False

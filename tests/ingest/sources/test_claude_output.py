@@ -120,3 +120,14 @@ def test_a_result_that_cannot_be_used_is_named(project, tmp_path, last):
     err = import_usage(project, write(tmp_path / "out.jsonl", said(1, 10), last))[1]
     assert "out.jsonl:2: this result" in err
     assert [request.status for request in stored(project)] == ["incomplete"]
+
+
+def test_a_total_is_not_priced_as_one_long_request_and_its_doubts_are_flagged(project, tmp_path):
+    model = "claude-sonnet-4-5"
+    doubtful = {"inputTokens": 1, "cacheCreationInputTokens": 10, "newKindOfTokens": 5}
+    line = result(10**6, 0, {model: (10**6, 0)})
+    line["modelUsage"][HAIKU] = doubtful
+    import_usage(project, write(tmp_path / "out.json", line))
+    found = {request.model: request for request in stored(project)}
+    assert (found[model].cost, found[model].flags) == (3 * 10**10, 0)
+    assert flags.names(found[HAIKU].flags) == ["assumed_rate", "unread_usage"]
