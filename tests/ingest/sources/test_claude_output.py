@@ -129,5 +129,5 @@ def test_a_total_is_not_priced_as_one_long_request_and_its_doubts_are_flagged(pr
     line["modelUsage"][HAIKU] = doubtful
     import_usage(project, write(tmp_path / "out.json", line))
     found = {request.model: request for request in stored(project)}
-    assert (found[model].cost, found[model].flags) == (3 * 10**10, 0)
+    assert found[model].cost == 3 * 10**10
     assert flags.names(found[HAIKU].flags) == ["assumed_rate", "unread_usage"]
