@@ -40,6 +40,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     finished: bool = False
     compacted: bool = False
     signals: set[str] = set()
+    shape: str = ""  # a hash of its system prompt and tools
     opens_session: bool = False
     shares_id: bool = False  # a relay gave its message id to other calls too
 
@@ -67,6 +68,7 @@ class Call(Struct, omit_defaults=True, gc=False):
             thread=self.thread,
             compacted=self.compacted,
             signals=tuple(self.signals),
+            fingerprint={"system_or_tools": self.shape} if self.shape else None,
             tags={"service": SERVICE},
             keys=(*self._message_keys(), *self._other_keys()),
             # The thread's own transcript knows at least as much, and has the time of the first block.

@@ -12,6 +12,8 @@ from ingest.sources.agents.line import LogLine
 from ingest.sources.json_fields import parse
 
 LOOKBACK_BLOCKS = 20
+MAX_OPEN_REQUESTS = 8
+HASH_LENGTH = 16
 _changes_tools = re.compile(rb'"\s*<command-name>/(mcp|reload-plugins)</command-name>').match  # a string of JSON
 
 
@@ -35,6 +37,7 @@ class Watcher(Struct, omit_defaults=True):
 
     seen: set[str] = set()
     blocks: int = 0
+    shapes: dict[str, str] = {}  # the hash of each request's system prompt and tools; side calls log theirs too
     settings: dict[str, str | int | bool] = {}
 
     def read_notice(self, line: LogLine) -> None:
@@ -43,6 +46,8 @@ class Watcher(Struct, omit_defaults=True):
             self.seen.add(signals.HISTORY_TRIMMED)
         elif line.subtype == "local_command" and _changes_tools(line.content):
             self.seen.add(signals.TOOLS_LOADED)
+        elif isinstance(line.shape_hash, str) and isinstance(line.id, str):
+            self.shapes = dict([*self.shapes.items(), (line.id, line.shape_hash[:HASH_LENGTH])][-MAX_OPEN_REQUESTS:])
         elif starts_session(line):
             self.seen.add(signals.RESUMED)
 

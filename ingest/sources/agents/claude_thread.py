@@ -74,7 +74,9 @@ class Thread(Struct, omit_defaults=True):
 
     def _new_call(self, line: LogLine, message: Message, session: str, place: Place) -> Call:
         timestamp = line.timestamp if isinstance(line.timestamp, str | int | float) else None
-        return Call(place, session, self.name, line.request_id or "", message.id or "", timestamp, message.model)
+        call = Call(place, session, self.name, line.request_id or "", message.id or "", timestamp, message.model)
+        call.shape = self.watcher.shapes.get(str(line.request_ref), "")
+        return call
 
     def _begin(self, call: Call) -> list[Call]:
         """Returns the call before it, if only now that one turns out to share its message id."""

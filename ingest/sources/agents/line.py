@@ -28,6 +28,9 @@ class LogLine(Struct, rename="camel", gc=False):
     is_api_error_message: Any = None
     version: Any = None
     effort: Any = None
+    id: Any = None  # of an `api-request` line, which its answer has as `request_ref`
+    request_ref: Any = None
+    shape_hash: Any = None  # of that request's system prompt and tools
     thinking_metadata: Any = None
     content: Raw = Raw()  # of a `system` line
     attachment: Raw = Raw()

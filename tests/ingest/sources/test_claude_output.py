@@ -124,7 +124,7 @@ def test_a_result_that_cannot_be_used_is_named(project, tmp_path, last):
 
 def test_a_total_is_not_priced_as_one_long_request_and_its_doubts_are_flagged(project, tmp_path):
     model = "claude-sonnet-4-5"
-    doubtful = {"inputTokens": 1, "cacheCreationInputTokens": 10, "newKindOfTokens": 5}
+    doubtful = {"inputTokens": 1, "outputTokens": 1, "cacheCreationInputTokens": 10, "newKindOfTokens": 5}
     line = result(10**6, 0, {model: (10**6, 0)})
     line["modelUsage"][HAIKU] = doubtful
     import_usage(project, write(tmp_path / "out.json", line))

@@ -68,6 +68,16 @@ def test_the_blocks_of_every_line_of_an_answer_count_toward_the_lookback():
     assert signals(*[call, results(1)] * 11, answer(2)) == [[], ["past_lookback"]]
 
 
+def test_a_logged_hash_of_the_system_prompt_and_tools_is_the_calls_fingerprint(in_any_order):
+    def request(name, shape):
+        return {"type": "api-request", "sessionId": "chat", "id": name, "shapeHash": shape, "params": SECRET}
+
+    lines = [request("1", "a"), answer(1, requestRef="1"), request("2", "b"), request("title", "c")]
+    lines += [answer(2, requestRef="2"), answer(3)]
+    assert [list(report.fingerprint.values()) for report in reports_in(lines)] == [["a"], ["b"], []]
+    assert in_any_order(lines)[1].verdict == "prefix_changed"
+
+
 def call(at, size, read, reasoning=0):
     usage = {"input_tokens": size, "cached_input_tokens": read, "reasoning_output_tokens": reasoning}
     return line("token_usage_record", at, response_id=f"resp_{at:030}", usage=usage | {"output_tokens": 900})

@@ -49,7 +49,7 @@ def _by_model(model_usage: Any) -> Json | None:
 
 _CLAUDE = {
     **_scalars("type subtype timestamp sessionId requestSessionId requestId agentId isSidechain"),
-    **_scalars("isApiErrorMessage version effort model parentToolUseID"),
+    **_scalars("isApiErrorMessage version effort model parentToolUseID requestRef"),
     **_scalars("session_id request_id agent_id parent_tool_use_id claude_code_version"),  # from `claude -p`
     "thinkingMetadata": _scalars("level disabled maxThinkingTokens"),
     "attachment": _scalars("hookEvent"),
@@ -97,6 +97,8 @@ def trimmed(line: Any) -> Json | None:
             return _only(line, _CODEX)
         case {"type": "result", "session_id": str()} | {"type": "result", "usage": dict()}:
             return _only(line, _RESULT)
+        case {"type": "api-request", "shapeHash": str()}:
+            return _only(line, _scalars("type sessionId agentId isSidechain id shapeHash"))
         case {"type": "queue-operation"} | {"type": "progress", "data": {"message": {"message": dict()}}}:
             return _only(line, _CLAUDE)
         case {"subtype": kind} if kind in _CLAUDE_NOTICES:
