@@ -68,6 +68,10 @@ GUESSES = {
     "output_kind": _(
         "This model charges more for pictures or speech than for text, and the usage does not say which it made."
     ),
+    "one_long_call": _(
+        "These counts are priced as one long call, but this SDK gives the total of several steps in the same shape. "
+        "Send its whole result for an exact cost."
+    ),
     "run_total": _(
         "These counts are the total of several calls, and any of them may have been on either side of the "
         "long-context threshold. Send each call's usage for an exact cost."

@@ -24,6 +24,7 @@ class Family(NamedTuple):
     reads_cache: bool = True
     drops_lifetime: bool = False  # it may report a cache write without the lifetime that the provider gave
     run_total: bool = False  # it sums an unknown number of calls
+    sums_alike: bool = False  # its SDK also gives the total of a run in this shape
     no_cost: str = ""  # fields that do not bear on cost here, although they may elsewhere
 
 
@@ -80,10 +81,10 @@ FAMILIES = [
     ),
     Family("inclusive", "input_tokens", "cached_tokens"),
     Family("anthropic", "input_tokens", input_excludes_cache=True, relays_cost=True),
-    Family("vercel", "inputTokens inputTokens.total", "inputTokenDetails", drops_lifetime=True),
+    Family("vercel", "inputTokens inputTokens.total", "inputTokenDetails", drops_lifetime=True, sums_alike=True),
     Family("vercel", "inputTokens.total", drops_lifetime=True),
     Family("inclusive", "inputTokens", "cachedTokens inputTokensDetails"),
-    Family("vercel_v5", "inputTokens", "cachedInputTokens", drops_lifetime=True),
+    Family("vercel_v5", "inputTokens", "cachedInputTokens", drops_lifetime=True, sums_alike=True),
     Family("dotnet", "inputTokenCount", _DOTNET, drops_lifetime=True),
     Family("bedrock", "inputTokens inputTokenCount", input_excludes_cache=True),
     Family("bedrock_invoke", _GEMINI, "generation_token_count", input_excludes_cache=True),

@@ -14,6 +14,8 @@ def guesses(reading: Reading, cards: list[Card]) -> list[str]:
         found.append("write_lifetime")
     if reading.output_kind_unknown and _has_own_rate(cards, _OUTPUT_KINDS, "output"):
         found.append("output_kind")
+    if reading.may_be_sum and cards and cards[0].above:
+        found.append("one_long_call")
     return found
 
 

@@ -22,6 +22,7 @@ _UNITS = ("search_unit", "audio_seconds", "page")
 _OUTPUT_KINDS = frozenset(("output_text", "output_image", "output_audio", "output_video"))
 _SUB_CALLS = frozenset(SUB_CALLS)
 _SMALLEST_IMAGE = 256  # tokens
+_CODEX_WINDOW = 272_000  # the most input that Codex sends in one call, by default
 
 
 class Reading(Struct, gc=False):
@@ -38,6 +39,7 @@ class Reading(Struct, gc=False):
     summed: str = ""  # the list of sub-calls that `tokens` is the sum of
     lifetime_unknown: bool = False  # its source drops the lifetime of cache writes, and some have none
     output_kind_unknown: bool = False  # the output may be text, pictures or speech
+    may_be_sum: bool = False  # a call's usage and a run's total look alike in this shape
 
     @property
     def lifetimes(self) -> dict[str, int]:
@@ -66,7 +68,7 @@ def _read(usage: dict[str, Any], model: str, provider: str, family: Family | Non
     if family.no_cost:
         counts.unread = [path for path in counts.unread if path not in family.no_cost.split()]
     tokens = to_buckets(counts, family, model, provider, named=named)
-    if (family.run_total or "run_total" in usage) and not counts.values.get("requests"):
+    if _is_run_total(usage, family, counts):
         tokens.calls = 0
     reading = Reading(family.name, counts, tokens, [tokens], reported_charge(usage, family, provider))
     if family is families.UNKNOWN and tokens.uncached_input:
@@ -77,6 +79,8 @@ def _read(usage: dict[str, Any], model: str, provider: str, family: Family | Non
         reading.tokens = Usage()
         if counts.values.keys().isdisjoint(_UNITS):
             reading.charged = []
+    if family.sums_alike and "raw" not in usage:  # the AI SDK keeps `raw` only for a single call
+        reading.may_be_sum = "requests" not in counts.values
     if tokens.cache_write and family.drops_lifetime:
         reading.lifetime_unknown = not any(reading.lifetimes.values())
     if tokens.output and _OUTPUT_KINDS.isdisjoint(counts.values):
@@ -106,6 +110,14 @@ def _has_billed_tokens(usage: dict[str, Any]) -> bool:
     return isinstance(billed, dict) and billed.get("input_tokens", billed.get("inputTokens")) is not None
 
 
+def _is_run_total(usage: dict[str, Any], family: Family, counts: Counts) -> bool:
+    """Whether it sums an unknown number of calls."""
+    if family.run_total or usage.get("run_total"):
+        return not counts.values.get("requests")
+    # `codex exec` gives a turn's sum in the shape of one call, but with no total.
+    return family.name == "codex" and "total" not in counts.values and counts.values.get("input", 0) > _CODEX_WINDOW
+
+
 def _guess_images(reading: Reading, family: Family, model: str) -> None:
     """An image model's output with no split by modality is taken for pictures, if it is long enough for one."""
     tokens = reading.tokens
@@ -129,12 +141,11 @@ def _add_named_parts(tokens: Usage, usage: dict[str, Any], model: str, provider:
     size = usage.get("search_context_size") or usage.get("searchContextSize")
     if size and (fee := f"request_{size}".lower()) in SIZED_REQUESTS:  # Perplexity's
         tokens.parts[fee] = 1
-    if tokens.cache_read and (provider == "dashscope" or "qwen" in model or "Qwen" in model):
-        match usage:
-            case {"prompt_tokens_details": {"cache_type": "ephemeral"}} | {
-                "input_tokens_details": {"cache_type": "ephemeral"}
-            }:
-                tokens.parts["cache_read_explicit"] = tokens.cache_read
+    if tokens.cache_read and (provider == "dashscope" or "qwen" in model.lower()):
+        details = dicts([usage.get("prompt_tokens_details"), usage.get("input_tokens_details")])
+        is_marked = any(given.get("cache_type") == "ephemeral" for given in details)
+        if is_marked or (provider == "dashscope" and tokens.cache_write):  # its implicit cache reports no writes
+            tokens.parts["cache_read_explicit"] = tokens.cache_read
 
 
 def _read_tier_and_region(reading: Reading, usage: dict[str, Any]) -> None:
@@ -198,6 +209,7 @@ def _take_sub_calls(
     # The top level of an Agent SDK result gives the lifetimes of the main loop's writes.
     all_given = sum(reading.lifetimes.values()) >= (found.whole.cache_write or 0)
     reading.lifetime_unknown = not all_given and any(part.lifetime_unknown for part in parts)
+    reading.may_be_sum = False
     reading.output_kind_unknown = any(part.output_kind_unknown for part in parts)
     reading.service_tier = reading.service_tier or parts[-1].service_tier
     reading.region = reading.region or parts[-1].region

@@ -128,6 +128,7 @@ class Costing:
             earlier_call == call
             and earlier.lifetime_unknown == reading.lifetime_unknown
             and earlier.output_kind_unknown == reading.output_kind_unknown
+            and earlier.may_be_sum == reading.may_be_sum
         )
 
     def _bill(self, pk: int) -> BillTerms:
@@ -175,6 +176,8 @@ def read_usage(report: Report, provider: str) -> Reading:
     reading = normalize(report.usage, report.model, provider, report.format)
     if report.lifetimes and reading.tokens.cache_write and not reading.lifetimes:
         reading = normalize(report.usage | report.lifetimes, report.model, provider, report.format)
+    if report.source:  # a span or a log line is one call
+        reading.may_be_sum = False
     if report.unread:
         reading.counts.unread += report.unread
     return reading

@@ -74,6 +74,8 @@ def read(text: Raw | bytes) -> LoggedEvent | None:
     if body["model"] == call.model_group:  # the proxy answers under the alias that it was asked for
         del body["model"]
     usage = _usage(call, meta)
+    if not call.cache_hit:
+        usage |= _search_units(response)
     if usage and not call.cache_hit:
         body |= _tool_calls(call, response)
         usage |= _unexplained_fee(call, body, usage)
@@ -108,6 +110,14 @@ def _usage(call: Payload, meta: Metadata) -> dict[str, Any]:
     if "is_byok" not in usage:  # only OpenRouter's `cost` is a bill
         usage.pop("cost", None)
     return usage if any(usage.values()) else {}
+
+
+def _search_units(response: dict[str, Any]) -> dict[str, Any]:
+    """What a rerank is billed by. LiteLLM's usage has only its tokens."""
+    match response:
+        case {"meta": {"billed_units": {"search_units": int(units)}}}:
+            return {"search_units": units}
+    return {}
 
 
 def _tool_calls(call: Payload, response: dict[str, Any]) -> dict[str, Any]:

@@ -110,6 +110,10 @@ CLI_STATS = {"api": {"totalRequests": 3, "totalLatencyMs": 9}, "tokens": {"promp
 HALF = {"usage": vercel(150_000, 50), "model": {"modelId": MODEL}}
 RUN_TOTALS = {
     "codex": {"response": {"type": "turn.completed", "usage": ANTHROPIC | {"cached_input_tokens": 0}}},
+    "codex, as usage": {"usage": ANTHROPIC | {"cached_input_tokens": 0}},
+    "agent sdk, continued": {
+        "response": {"modelUsage": {MODEL: {"inputTokens": 10**6}}, "model_usage_since_last_result": {MODEL: AGENT_SDK}}
+    },
     "agent sdk": {"response": {"type": "result", "usage": ANTHROPIC, "modelUsage": {MODEL: AGENT_SDK}}},
     "agent sdk, python": {"response": {"num_turns": 3, "usage": ANTHROPIC, "model_usage": {MODEL: AGENT_SDK}}},
     "agent sdk, no models": {"response": {"type": "result", "num_turns": 3, "usage": ANTHROPIC}},
@@ -135,6 +139,30 @@ def test_a_runs_total_is_never_priced_as_one_long_request(name, record, set_pric
     request = record(session_id="s", **(RUN_TOTALS | LISTED_RUNS)[name])
     assert Decimal(request["cost"]) == Decimal("0.601")
     assert request["flags"] == (["assumed_rate"] if name in RUN_TOTALS else [])
+
+
+@pytest.mark.parametrize(("more", "flags"), [({}, ["assumed_rate"]), ({"raw": ANTHROPIC}, []), ({"requests": 1}, [])])
+def test_a_long_call_that_may_be_a_sum_is_flagged(more, flags, record, set_prices):
+    long_rates = {
+        "input_cost_per_token_above_200k_tokens": "0.000004",
+        "output_cost_per_token_above_200k_tokens": "0.00001",
+    }
+    set_prices({MODEL: RATES | long_rates})
+    request = record(usage=vercel(300_000, 100, **more))
+    assert (Decimal(request["cost"]), request["flags"]) == (Decimal("1.201"), flags)
+
+
+@pytest.mark.parametrize(
+    ("details", "item"),
+    [
+        ({}, "cache_read"),
+        ({"cache_type": "ephemeral"}, "cache_read_explicit"),
+        ({"cache_creation_input_tokens": 100}, "cache_read_explicit"),
+    ],
+)
+def test_qwens_explicit_hits_have_their_own_rate(details, item, record):
+    usage = chat(prompt_tokens_details={"cached_tokens": 600} | details)
+    assert lines(record(provider="dashscope", model="qwen3-max", usage=usage))[item] == 600
 
 
 def test_an_agent_sdk_result_is_priced_by_model_with_each_search_once(record, set_prices):

@@ -113,3 +113,9 @@ def test_tool_fees_are_counted_or_flagged(fields, searches, unread, log, api):
 
 def test_ordinary_calls_leave_nothing_unread(log):
     assert not any(request.flags & flags.UNREAD_USAGE for request in log(*CALLS))
+
+
+def test_a_rerank_is_priced_by_its_search_units(log):
+    call = {"id": "r", "call_type": "arerank", "model": "cohere/rerank-v3.5", "custom_llm_provider": "cohere"}
+    (request,) = log(call | {"response": {"meta": {"billed_units": {"search_units": 3}}}})
+    assert (request.cost, request.flags) == (60_000_000, 0)
