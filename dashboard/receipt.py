@@ -11,7 +11,7 @@ from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
-from ingest.formats.normalize import Reading
+from ingest.formats.reading import Reading
 from ingest.formats.scrub import DROPPED_NUMBERS
 from ingest.formats.tiers import reported_tier
 from ingest.ledger.costing import read_usage

@@ -12,7 +12,7 @@ FLAGS = {
     "assumed_rate": Word(
         _("Assumed rate"),
         "warn",
-        _("No price list states a rate that this request needs, or its usage does not say which rate applies."),
+        _("A rate was derived or may not be the biller's own, or the usage does not say which rate applies."),
         _("The receipt says what was assumed. Add the real rate and reprice, or send the provider's own usage."),
     ),
     "no_usage": Word(

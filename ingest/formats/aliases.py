@@ -133,7 +133,7 @@ NO_COST = {
         {_cached("{text,document}")} {{{_GEMINI_IN},{_GEMINI_CACHED},{_GEMINI_OUT}}}.{{{_MODALITY},token_count}}
         output_token_details.text output_tokens.text output_text_token_count input_tokens.no_cache
         input_token_details.no_cache_tokens input_uncached_tokens prompt_cache_miss_tokens
-        output_token_details.{{priority,flex}}""",
+        output_token_details.{{priority,flex}} llm.token_count.completion_details.text""",
     "a slice that costs the same as its bucket": f"""
         {{{_OUT}.,}}{{accepted,rejected}}_prediction_{_TOKENS} tool_use_prompt_tokens_details.*
         tool_use_tokens_by_modality.* details.{{,*_}}tool_use_prompt_tokens experimental.system_instruction_tokens

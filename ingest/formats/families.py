@@ -32,7 +32,9 @@ _CHAT = "prompt_tokens promptTokens"
 _COHERE = "billed_units.input_tokens billedUnits.inputTokens tokens.input_tokens tokens.inputTokens"
 _PYDANTIC = "cache_read_tokens cache_write_tokens request_tokens details"
 _GEMINI = "promptTokenCount prompt_token_count"
-_OTEL = "gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens gen_ai.usage.partial.input_tokens llm.token_count.prompt"
+_OTEL = """
+    gen_ai.usage.input_tokens gen_ai.usage.prompt_tokens gen_ai.usage.partial.input_tokens llm.token_count.prompt
+    llm.usage.prompt_tokens"""
 _DOTNET = "totalTokenCount cachedInputTokenCount additionalCounts inputTokenDetails"
 
 # The first that fits is chosen.

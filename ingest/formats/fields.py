@@ -11,6 +11,7 @@ from msgspec import Struct
 from ingest.formats.aliases import COPIES, COUNTS, NAMESPACES, NO_COST, TOTALS
 
 _MAX_REMEMBERED = 256  # objects, and keys in each: senders choose the names
+_MAX_WRAPPERS = 3  # namespaces and copies, before one name
 
 
 class Source(NamedTuple):
@@ -47,15 +48,18 @@ fields_under = lru_cache(_MAX_REMEMBERED)(Fields)
 def field_at(path: str) -> Field:
     """`raw.cachedTokens` gives the count `cache_read`."""
     name, is_copy = _folded(path), False
-    while name not in _ROLES and not _has_no_cost(name):
-        wrapper = _wrapper(name)
-        if not wrapper:
-            return Field(path, (), known=False)
+    for _ in range(_MAX_WRAPPERS):
+        if name in _ROLES or not (wrapper := _wrapper(name)):
+            break
+        if _has_no_cost(name):
+            return Field(path, (), known=True)
         name, is_copy = name[wrapper.end() :], is_copy or bool(wrapper["copy"])
+    if name not in _ROLES:
+        return Field(path, (), known=bool(_has_no_cost(name)))
     is_respelled = name != _folded(path) or not path.islower()
     roles = tuple(
         (role, Source(is_copy, rank, is_respelled, path))
-        for role, rank in _ROLES.get(name, {}).items()
+        for role, rank in _ROLES[name].items()
         if not (is_copy and role in TOTALS)  # these follow the provider's convention, and not the SDK's
     )
     return Field(path, roles, known=True)

@@ -1,7 +1,7 @@
 """What a price has to assume because the usage does not say it. Each guess raises `assumed_rate`."""
 
 from ingest.formats.buckets import LONG_LIFETIMES
-from ingest.formats.normalize import Reading
+from ingest.formats.reading import Reading
 from pricing.card import Card
 
 _OUTPUT_KINDS = ("output_image", "output_audio")

@@ -4,17 +4,16 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from msgspec import Struct
-
 from ingest.formats import families, sub_calls
 from ingest.formats.aliases import SUB_CALLS
-from ingest.formats.buckets import LIFETIMES, to_buckets
+from ingest.formats.buckets import to_buckets
 from ingest.formats.charges import reported_charge
 from ingest.formats.counts import Counts, read_counts
 from ingest.formats.families import Family
+from ingest.formats.reading import Reading, with_raw
 from ingest.formats.tiers import reported_tier
 from ingest.formats.values import dicts
-from pricing.items import BUCKETS, SIZED_REQUESTS
+from pricing.items import SIZED_REQUESTS
 from pricing.usage import Usage
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "extra_input")
@@ -23,32 +22,6 @@ _OUTPUT_KINDS = frozenset(("output_text", "output_image", "output_audio", "outpu
 _SUB_CALLS = frozenset(SUB_CALLS)
 _SMALLEST_IMAGE = 256  # tokens
 _CODEX_WINDOW = 272_000  # the most input that Codex sends in one call, by default
-
-
-class Reading(Struct, gc=False):
-    """All that one usage object says."""
-
-    format: str
-    counts: Counts
-    tokens: Usage  # the whole call
-    charged: list[Usage] = []  # what is priced, part by part; nothing if there is no usage
-    billed: int | None = None
-    service_tier: str = ""
-    region: str = ""
-    compacted: bool = False
-    summed: str = ""  # the list of sub-calls that `tokens` is the sum of
-    lifetime_unknown: bool = False  # its source drops the lifetime of cache writes, and some have none
-    output_kind_unknown: bool = False  # the output may be text, pictures or speech
-    may_be_sum: bool = False  # a call's usage and a run's total look alike in this shape
-
-    @property
-    def lifetimes(self) -> dict[str, int]:
-        """The cache writes by lifetime, under names that a usage object may have."""
-        return {name: count for name, count in self.counts.values.items() if name in LIFETIMES}
-
-    @property
-    def unread(self) -> tuple[str, ...]:
-        return tuple(sorted(set(self.counts.unread)))
 
 
 def normalize(usage: dict[str, Any], model: str = "", provider: str = "", format: str = "") -> Reading:
@@ -92,7 +65,7 @@ def _read(usage: dict[str, Any], model: str, provider: str, family: Family | Non
     if not _SUB_CALLS.isdisjoint(usage):
         _split_into_sub_calls(reading, usage, family, model, provider)
     if "raw" in usage and isinstance(usage["raw"], dict):
-        return _with_raw(reading, _read(usage["raw"], model, provider, None))
+        return with_raw(reading, _read(usage["raw"] | {"raw": None}, model, provider, None))
     return reading
 
 
@@ -166,11 +139,8 @@ def _split_into_sub_calls(reading: Reading, usage: dict[str, Any], family: Famil
     for key in SUB_CALLS:
         listed = usage.get(key)
         if key == "svg_usage" and isinstance(listed, dict):
-            listed = [{name: value for name, value in usage.items() if name not in SUB_CALLS}, listed]
-        entries = dicts(listed)
-        if len({str(entry.get("model")) for entry in entries}) > sub_calls.MAX_MODELS:
-            reading.counts.odd = True
-        elif entries:
+            listed = [{name: value for name, value in usage.items() if name not in (*SUB_CALLS, "raw")}, listed]
+        if entries := dicts(listed):
             parts = [_read_sub_call(entry, key, family, model, provider) for entry in entries]
             _take_sub_calls(reading, key, entries, parts, model)
 
@@ -198,6 +168,8 @@ def _take_sub_calls(
         counts.unread += [f"{key}.{path}" for path in part.counts.unread]
     reading.compacted |= any(entry.get("type") == "compaction" for entry in entries)
     calls = [call for part in parts for call in part.charged]
+    if len({call.model for call in calls}) > sub_calls.MAX_MODELS:
+        counts.odd, calls = True, []
     found = sub_calls.add_up(reading.tokens, calls, entries, model) if calls else None
     if not found:
         if key != "iterations" and reading.tokens.calls == 1:
@@ -216,24 +188,3 @@ def _take_sub_calls(
     charges = [part.billed for part in parts if part.billed is not None]
     if reading.billed is None and len(charges) == len(parts):
         reading.billed = sum(charges)
-
-
-def _with_raw(summary: Reading, raw: Reading) -> Reading:
-    """An SDK's summary may hold the provider's own usage. That says more, so it stands if it covers the whole call."""
-    summary.counts.unread += [f"raw.{path}" for path in raw.counts.unread]
-    summary.service_tier = raw.service_tier = raw.service_tier or summary.service_tier
-    summary.region = raw.region = raw.region or summary.region
-    if not (raw.charged and _covers(raw.tokens, summary.tokens)) or (raw.counts.odd and not summary.counts.odd):
-        return summary
-    for bucket in BUCKETS:  # a 0 that only the summary reports
-        if getattr(raw.tokens, bucket) is None:
-            setattr(raw.tokens, bucket, getattr(summary.tokens, bucket))
-    raw.format, raw.counts.unread = summary.format, summary.counts.unread
-    raw.counts.sources = {role: found._replace(path=f"raw.{found.path}") for role, found in raw.counts.sources.items()}
-    return raw
-
-
-def _covers(raw: Usage, summary: Usage) -> bool:
-    sizes = ("input", "cache_read", "cache_write", "output")
-    has_every_token = all((getattr(raw, size) or 0) >= (getattr(summary, size) or 0) for size in sizes)
-    return has_every_token and all(name in raw.parts for name, count in summary.parts.items() if count)

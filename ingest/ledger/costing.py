@@ -9,7 +9,8 @@ from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
-from ingest.formats.normalize import Reading, normalize
+from ingest.formats.normalize import normalize
+from ingest.formats.reading import Reading
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from ingest.models import Bill
 from pricing import causes

@@ -9,7 +9,8 @@ from ingest.calls.entry import Entry
 from ingest.calls.event import MAX_TAGS
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
-from ingest.formats.normalize import Reading, normalize
+from ingest.formats.normalize import normalize
+from ingest.formats.reading import Reading
 
 MAX_KEPT_FOR_IDS = 50  # reports of one call that add nothing but another id, time or count
 # These describe the usage or the report itself, so no other report may fill them in.
