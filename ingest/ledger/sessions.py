@@ -73,7 +73,7 @@ class Sessions:
 
     def _find_ends(self, pks: set[int]) -> None:
         """Reads only the two ends of each lane."""
-        times = defaultdict(list)
+        times: dict[int, list[int]] = defaultdict(list)
         for pk, first, last in sql.for_each(_LANE_SPAN, lanes_of([(pk, None) for pk in pks])):
             times[pk] += [first, last]
         for pk, ends in times.items():

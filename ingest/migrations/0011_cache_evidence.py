@@ -1,11 +1,15 @@
 """Adds what the cache verdicts need, and has every project's requests judged again."""
 
+from typing import Any
+
 from django.db import migrations, models
 
 ROLLUPS = ("dailyrollup", "hourlyrollup", "monthlyrollup", "session")
 
 
-def add_column(model, name, field, definition="bigint NOT NULL DEFAULT 0"):
+def add_column(
+    model: str, name: str, field: "models.Field[Any, Any]", definition: str = "bigint NOT NULL DEFAULT 0"
+) -> migrations.RunSQL:
     """In plain SQL, since on SQLite Django would copy the whole table for each column."""
     return migrations.RunSQL(
         f"ALTER TABLE ingest_{model} ADD COLUMN {name} {definition}",
