@@ -36,6 +36,7 @@ class Concern(Struct):
     requests: int
     money: str | None
     filters: dict[str, str]
+    up_to: bool
 
 
 class Spend(Struct):
@@ -71,7 +72,7 @@ class OverviewView(ReadView):
                 spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(found.spend.items())],
                 month_to_date=usd_text(found.month_to_date),
                 month_projected=usd_text(found.projected),
-                needs_attention=[Concern(*c[:5], money(c.money), c.filters) for c in found.concerns],
+                needs_attention=[Concern(*c[:5], money(c.money), c.filters, c.up_to) for c in found.concerns],
             )
         )
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from dashboard import cache_examples, formatting
 from dashboard.periods import local
@@ -89,9 +89,3 @@ class Diagnosis:
 
     def _matches(self, cell: DailyCell) -> bool:
         return all(getattr(cell, name) == value for name, value in self.filters.items())
-
-    def __iter__(self) -> Any:
-        from types import SimpleNamespace
-
-        problem = SimpleNamespace(title=str(self.problem.title), verdict=self.verdict or "")
-        return iter((problem, SimpleNamespace(lost=self.money, requests=self.requests), self.share))
