@@ -68,13 +68,13 @@ def stated(book: PriceBook, terms: Terms, day: date) -> dict[RateKey, Decimal]:
     sheet = tariff.listing.sheet(when, tariff.terms.region) if tariff.listing else Sheet()
     if factor := in_force(tariff.factors, day):
         sheet.multiply(Decimal(factor.factor), fees=True)
-    return sheet.rates
+    return sheet.stated
 
 
 def every_tier(book: PriceBook, terms: Terms, day: date) -> list[Card]:
     """A card for each long-context band of each service tier that the model is sold in."""
     tariff, when = on_day(book, terms, day)
-    listed = tariff.listing.sheet(when).rates if tariff.listing else {}
+    listed = tariff.listing.sheet(when).stated if tariff.listing else {}
     sold = {STANDARD} | {key.tier for key in (*stated(book, terms, day), *listed)}
     tiers = (structs.replace(terms, service_tier=tier) for tier in SERVICE_TIERS if tier in sold)
     return [card for tier in tiers for card in on_day(book, tier, day)[0].cards(when)]

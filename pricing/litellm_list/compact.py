@@ -15,6 +15,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
@@ -86,7 +87,7 @@ def _fold_in_china(lists: dict[str, dict[str, Entry]]) -> None:
 
 def _source(raw: dict[str, Any]) -> str:
     found = re.fullmatch(r"https://[!-~]{1,300}", str(raw.get("source")))
-    return found[0] if found else ""
+    return quote(found[0], safe=":/?=&%#@,+") if found else ""  # it goes into Markdown as it is
 
 
 def _entry(raw: dict[str, Any]) -> Entry:

@@ -102,6 +102,7 @@ def test_a_call_gets_its_billers_own_rate_with_no_flag(provider, model, options,
         ("moonshotai", "kimi-k3", {"region": "cn"}, "other_region"),
         ("dashscope", "qwen3-coder-plus-2025-07-22", {"region": "cn"}, "other_region"),
         ("github_copilot", "gpt-4o", {}, "maker_rate"),
+        ("azure", "deepseek-v4-pro", {"service_tier": "batch"}, "usual_ratio"),
         ("byteplus", "doubao-seed-2-0-pro-260215", {}, "maker_rate"),
         ("deepinfra", "gpt-4o", {}, "maker_rate"),
         ("hosted_vllm", "Qwen/qwen-plus", {}, "maker_rate"),
@@ -208,6 +209,8 @@ def test_an_operators_price_still_covers_regions_snapshots_and_fees():
     qwen = with_price("qwen-plus", input_cost_per_token="0.000002", cache_read_input_token_cost="0.0000004")
     explicit = Usage(0, 1000, parts={"cache_read_explicit": 1000})
     assert cost("dashscope", "qwen-plus-2025-07-14", explicit, qwen) == ("0.0002", True)
+    dotted = with_price("claude-sonnet-4.5", input_cost_per_token="0.000001")
+    assert card("relay", "anthropic/claude-sonnet-4.5-20250929", book=dotted).source == "operator"
     azure = with_price("gpt-4o", input_cost_per_token="0.000001")
     assert card("azure", "azure/eu/gpt-4o-2024-08-06", book=azure).rates["uncached_input"] == Decimal("0.000001")
 

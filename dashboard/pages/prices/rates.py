@@ -15,7 +15,7 @@ from dashboard.queries import prices
 from pricing import lookup
 from pricing.card import Card
 from pricing.items import ITEMS
-from pricing.notes import Assumption
+from pricing.notes import Assumption, Modifier
 from pricing.usage import Terms
 
 MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
@@ -49,6 +49,11 @@ class Row(NamedTuple):
     def others(self) -> list[tuple[str, int, Rate | None]]:
         stated = (item for item in self.card.rates if item not in MAIN and item not in self.card.assumed)
         return [(ITEMS[item].label, ITEMS[item].per, self.rate(item)) for item in stated]
+
+    @property
+    def lasting_notes(self) -> list[Modifier]:
+        """Without what the other list says, which may change while these rates stand."""
+        return [modifier for modifier in self.card.modifiers if modifier.code != "lists_differ"]
 
     @property
     def tier(self) -> str:
