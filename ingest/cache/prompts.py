@@ -35,11 +35,6 @@ class Comparison(NamedTuple):
         """The earlier prompt is known to be the start of this one, so a miss is not the app's doing."""
         return self.whole and not self.changes
 
-    @property
-    def only_last_message(self) -> bool:
-        """All that differs is the earlier prompt's last message, as when each call asks a new question."""
-        return [change.kind for change in self.changes] == ["last_message"]
-
 
 class Start(NamedTuple):
     """All that comes before a prompt's first message."""

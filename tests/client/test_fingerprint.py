@@ -88,9 +88,8 @@ def test_the_size_is_bounded(length):
 
 
 def test_a_new_last_message_and_a_shorter_history_are_named():
-    assert compared(chat(5), chat(5, edited=5)).only_last_message
-    assert compared(chat(1), chat(1, edited=1)).only_last_message
-    assert not compared(chat(5), chat(5, edited=4)).only_last_message
+    assert compared(chat(5), chat(5, edited=5)).changes == (Change("history", "last_message", 5, 5, 5, 5),)
+    assert compared(chat(5), chat(5, edited=4)).changes == (Change("history", "changed", 5, 5, 4, 4),)
     assert compared(chat(9), chat(3)).changes == (Change("history", "shortened", 9, 3),)
 
 
