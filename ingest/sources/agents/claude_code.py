@@ -8,7 +8,7 @@ from ingest.calls.event import EventError, LoggedEvent
 from ingest.sources.agents.claude_call import Call, Place
 from ingest.sources.agents.claude_signals import starts_session
 from ingest.sources.agents.claude_thread import Thread
-from ingest.sources.agents.line import LogLine, refuse_unread_counts
+from ingest.sources.agents.line import LogLine, refuse_unread_counts, spell_out
 from ingest.sources.json_fields import parse
 from ingest.times import parse_time
 
@@ -64,6 +64,7 @@ def _line_inside(line: LogLine) -> LogLine | None:
     if memoryview(progress.message)[:1] != b"{":
         return None
     inner = parse(progress.message, LogLine)
-    inner.agent_id = progress.agent_id if isinstance(progress.agent_id, str) else line.parent_tool_use_id
+    inner.agent_id = progress.agent_id or line.parent_tool_use_id
+    spell_out(inner, "agent_id")
     inner.version, inner.timestamp = line.version, inner.timestamp or line.timestamp
     return inner

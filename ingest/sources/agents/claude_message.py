@@ -4,6 +4,9 @@ from typing import Any
 
 from msgspec import Raw, Struct
 
+from ingest.sources.agents.counts import whole_number
+from ingest.sources.agents.line import spell_out
+
 INPUTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 SYNTHETIC = "<synthetic>"  # in place of the model, in a notice that Claude Code wrote itself
 SHORTEST_ANSWER_TOKENS = 4
@@ -13,7 +16,7 @@ MAX_PLACEHOLDER_TOKENS_SINCE_2_1 = 150  # these versions mark each finished coun
 
 
 class Message(Struct, gc=False):
-    id: str | None = None
+    id: Any = None
     model: str | None = None
     stop_reason: str | None = None
     usage: dict[str, Any] | None = None
@@ -21,10 +24,13 @@ class Message(Struct, gc=False):
     context_management: Any = None
     content: Raw = Raw()
 
+    def __post_init__(self) -> None:
+        spell_out(self, "id")
+
     @property
     def has_counts(self) -> bool:
         """Under any names, since a relay may pass on another provider's."""
-        return any(map(_number, (self.usage or {}).values()))
+        return any(map(whole_number, (self.usage or {}).values()))
 
     @property
     def miss_reason(self) -> str:
@@ -53,14 +59,8 @@ class Message(Struct, gc=False):
 
 
 def count(usage: dict[str, Any], name: str) -> int:
-    return _number(usage.get(name))
+    return whole_number(usage.get(name)) or 0
 
 
 def input_of(usage: dict[str, Any]) -> int:
     return sum(count(usage, name) for name in INPUTS)
-
-
-def _number(value: object) -> int:
-    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
-        return int(value)
-    return int(value) if isinstance(value, int | float) else 0

@@ -16,7 +16,7 @@ from ingest.sources.agents.claude_code import Transcript
 from ingest.sources.agents.claude_keys import session_key
 from ingest.sources.agents.claude_message import input_of
 from ingest.sources.agents.claude_totals import Totals
-from ingest.sources.agents.line import LogLine, refuse_unread_counts
+from ingest.sources.agents.line import LogLine, refuse_unread_counts, spell_out
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 
@@ -28,17 +28,20 @@ ByModel = dict[str, Totals]
 class OutputLine(Struct, gc=False):
     """The fields that a transcript's line spells another way, or lacks."""
 
-    request_id: str | None = None
-    agent_id: str | None = None
-    parent_tool_use_id: str | None = None
-    uuid: str | None = None
-    written_at: str | None = None
+    request_id: Any = None
+    agent_id: Any = None
+    parent_tool_use_id: Any = None
+    uuid: Any = None
+    written_at: Any = None
     model: str | None = None
     claude_code_version: str | None = None
-    result_index: int | None = None
+    result_index: Any = None
     usage: dict[str, Any] | None = None
     model_usage: dict[str, dict[str, Any]] | None = field(name="modelUsage", default=None)
     model_usage_since_last_result: dict[str, dict[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        spell_out(self, "request_id", "agent_id", "parent_tool_use_id")
 
 
 class Shown(Struct):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ingest.sources.agents.claude_message import count, input_of
+from ingest.sources.agents.counts import counts_in
 
 Totals = dict[str, int]  # by a count's path in Anthropic's usage
 _PATHS = {
@@ -20,16 +21,14 @@ _NOT_COUNTS = ("costUSD", "contextWindow", "maxOutputTokens")  # the cost is an 
 
 def from_model_usage(entry: dict[str, Any]) -> Totals:
     """A count that is not known here keeps its name, and so is flagged as unread."""
-    return {_PATHS.get(name, name): n for name, n in entry.items() if type(n) is int and name not in _NOT_COUNTS}
+    return {_PATHS.get(name, name): n for name, n in counts_in(entry).items() if name not in _NOT_COUNTS}
 
 
 def from_usage(usage: dict[str, Any]) -> Totals:
-    totals: Totals = {}
+    totals = counts_in(usage)
     for name, value in usage.items():
         if isinstance(value, dict):
-            totals |= {f"{name}.{inner}": n for inner, n in value.items() if type(n) is int}
-        elif type(value) is int:
-            totals[name] = value
+            totals |= {f"{name}.{inner}": n for inner, n in counts_in(value).items()}
     return totals
 
 

@@ -9,7 +9,8 @@ from ingest.calls.event import EventError, LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.agents.codex_signals import Watcher
-from ingest.sources.agents.line import LogLine, refuse_unread_counts
+from ingest.sources.agents.counts import Counts, counts_in
+from ingest.sources.agents.line import LogLine, refuse_unread_counts, spell_out
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 from ingest.times import parse_time
@@ -17,7 +18,6 @@ from ingest.times import parse_time
 BURST_MICROSECONDS = 1_000_000  # copied lines are written closer together than any real calls
 MAX_UNPAIRED = 100
 _SIZE = ("input_tokens", "cached_input_tokens", "output_tokens")
-Counts = dict[str, int]
 
 
 class Kind(Struct):
@@ -36,13 +36,13 @@ class Settings(Struct):
 
 
 class Payload(Settings):
-    id: str | None = None
-    session_id: str | None = None
-    thread_id: str | None = None
-    turn_id: str | None = None
-    response_id: str | None = None
-    forked_from_id: str | None = None
-    parent_thread_id: str | None = None
+    id: Any = None
+    session_id: Any = None
+    thread_id: Any = None
+    turn_id: Any = None
+    response_id: Any = None
+    forked_from_id: Any = None
+    parent_thread_id: Any = None
     model_provider: str | None = None
     source: Any = None
     history_base: Any = None
@@ -52,6 +52,9 @@ class Payload(Settings):
     thread_settings: Settings | None = None
     info: Info | None = None
     usage: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        spell_out(self, "id", "session_id", "thread_id", "turn_id", "response_id", "forked_from_id", "parent_thread_id")
 
 
 class Rollout(Struct):
@@ -137,7 +140,7 @@ class Rollout(Struct):
 
     def _count(self, info: Info, line: LogLine, name: str) -> LoggedEvent | None:
         """`token_count` is written again whenever anything changes, so only a new running total is a call."""
-        total, before = _counts(info.total_token_usage), self.total
+        total, before = counts_in(info.total_token_usage), self.total
         if total and total == before:
             return None
         self.total = total or before
@@ -190,7 +193,7 @@ class Rollout(Struct):
             session_id=self.session or name,
             thread="" if self.session == self.id else self.id,
             compacted=compacted,
-            signals=self.watcher.read_call(_counts(usage), settings),
+            signals=self.watcher.read_call(counts_in(usage), settings),
             tags={"service": "codex"},
         )
 
@@ -219,13 +222,9 @@ def _time_in(uuid: str) -> str:
     return uuid[:13] if uuid[13:15] == "-7" else ""
 
 
-def _counts(usage: dict[str, Any] | None) -> Counts:
-    return {name: count for name, count in (usage or {}).items() if type(count) is int}
-
-
 def _counts_of_call(usage: dict[str, Any] | None) -> Counts:
     """After a compaction Codex writes a usage with only `total_tokens`, an estimate of the context."""
-    counts = _counts(usage)
+    counts = counts_in(usage)
     given = {name for name, count in (usage or {}).items() if count and name != "total_tokens"}
     unread = given.intersection(_SIZE) - counts.keys() if any(_size(counts)) else given
     if unread:

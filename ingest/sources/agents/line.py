@@ -7,6 +7,14 @@ from ingest.calls.event import EventError
 from ingest.sources.json_fields import parse
 
 
+def spell_out(line: Struct, *names: str) -> None:
+    """Makes text of these fields. An id or a label that a tool wrote as a number is no reason to lose a call."""
+    for name in names:
+        value = getattr(line, name)
+        if value is not None and type(value) is not str:
+            setattr(line, name, str(value) if isinstance(value, int | float) else None)
+
+
 class LogLine(Struct, rename="camel", gc=False):
     """What both agents put at the top of a line. Its bulk is decoded only when it is of a kind that matters.
 
@@ -18,13 +26,13 @@ class LogLine(Struct, rename="camel", gc=False):
     timestamp: Any = None
     payload: Raw = Raw()  # Codex
     message: Raw = Raw()  # Claude Code, like the rest
-    session_id: str | None = None
-    output_session_id: str | None = field(name="session_id", default=None)  # as `claude -p` prints it
+    session_id: Any = None
+    output_session_id: Any = field(name="session_id", default=None)  # as `claude -p` prints it
     forked_from: Any = None
-    request_session_id: str | None = None
-    request_id: str | None = None
-    agent_id: str | None = None
-    is_sidechain: bool | None = None
+    request_session_id: Any = None
+    request_id: Any = None
+    agent_id: Any = None
+    is_sidechain: Any = None
     is_api_error_message: Any = None
     version: Any = None
     effort: Any = None
@@ -35,8 +43,11 @@ class LogLine(Struct, rename="camel", gc=False):
     content: Raw = Raw()  # of a `system` line
     attachment: Raw = Raw()
     data: Raw = Raw()  # of a `progress` line
-    parent_tool_use_id: str | None = field(name="parentToolUseID", default=None)
+    parent_tool_use_id: Any = field(name="parentToolUseID", default=None)
     usage: Raw = Raw()
+
+    def __post_init__(self) -> None:
+        spell_out(self, "session_id", "output_session_id", "request_session_id", "request_id", "agent_id")
 
     @property
     def is_printed(self) -> bool:

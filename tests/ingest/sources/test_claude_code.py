@@ -231,7 +231,7 @@ def test_counts_under_another_providers_names_are_read(in_any_order):
         {"type": "event_msg", "payload": {"type": "side_call", "usage": {"input_tokens": 5}}},
         {"type": "side_call", "payload": {"usage": {"input_tokens": 5}}},
         {"type": "token_usage_record", "payload": {"usage": {"prompt_tokens": 5}}},
-        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": "5", "output_tokens": 1}}},
+        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": "many", "output_tokens": 1}}},
     ],
 )
 def test_a_line_whose_counts_are_not_understood_is_named(project, post, tmp_path, line):
@@ -239,3 +239,10 @@ def test_a_line_whose_counts_are_not_understood_is_named(project, post, tmp_path
     assert "a.jsonl:2: " in err and "not read" in err
     pushed = post("/api/v1/agent-logs", json.dumps({"lines": [trimmed(answer(1)), trimmed(line)]})).json()
     assert [rejection["index"] for rejection in pushed["rejected"]] == [1]
+
+
+def test_an_id_or_a_label_that_is_no_text_loses_no_call():
+    lines = [answer(1, sessionId=7, agentId=8, requestId=9), with_message(answer(2, sessionId=[], isSidechain=0), id=5)]
+    lines.append({"type": "token_usage_record", "payload": {"response_id": 3, "usage": {"input_tokens": 5}}})
+    found = [(report.session_id, report.thread) for report in reports_in(lines, "file")]
+    assert found == [("7", "8"), ("file", ""), ("file", "")]

@@ -83,6 +83,7 @@ def result(size, output, models=None, **fields):
     ("lines", "expected"),
     [
         ([result(10, 20, {f"{SONNET}[1m]": (10, 20), HAIKU: (5, 7)})], {SONNET: (10, 20), HAIKU: (5, 7)}),
+        ([result(10.0, "20", {SONNET: (10.0, "20")})], {SONNET: (10, 20)}),
         ([said(1, 10), said(2, 30), result(40, 99)], {SONNET: (40, 99)}),
         ([said(1, 10), said(2, 30, HAIKU, parent_tool_use_id="t"), result(10, 99)], {SONNET: (10, 99), HAIKU: (30, 1)}),
         (
@@ -97,6 +98,7 @@ def result(size, output, models=None, **fields):
     ],
     ids=[
         "a result alone",
+        "counts that are no integers",
         "no totals by model",
         "a subagent outside the totals",
         "a relay's own name",
