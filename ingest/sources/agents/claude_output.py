@@ -21,6 +21,7 @@ from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 
 TOTAL_THREAD = "run total"
+MAX_UNFINISHED = 20
 _SETTINGS = ("service_tier", "speed", "inference_geo")
 ByModel = dict[str, Totals]
 
@@ -49,7 +50,7 @@ class Shown(Struct):
 
     total: Totals = {}
     in_main_thread: Totals = {}
-    unfinished: list[Call] = []  # at most two, which is enough to tell whether there is only one
+    unfinished: list[Call] = []  # the latest few, since all that matters is whether there is only one
 
     def add(self, call: Call, before: dict[str, Any]) -> None:
         """`before` is the usage that the call was last added with."""
@@ -60,7 +61,7 @@ class Shown(Struct):
         if before:
             self.unfinished = [other for other in self.unfinished if not _is_same(other, call)]
         if not call.finished:
-            self.unfinished = [*self.unfinished[-1:], structs.replace(call)]
+            self.unfinished = [*self.unfinished[-MAX_UNFINISHED:], structs.replace(call)]
 
 
 class Output(Struct):

@@ -231,7 +231,7 @@ def test_counts_under_another_providers_names_are_read(in_any_order):
         {"type": "event_msg", "payload": {"type": "side_call", "usage": {"input_tokens": 5}}},
         {"type": "side_call", "payload": {"usage": {"input_tokens": 5}}},
         {"type": "token_usage_record", "payload": {"usage": {"prompt_tokens": 5}}},
-        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": "many", "output_tokens": 1}}},
+        {"type": "token_usage_record", "payload": {"usage": {"input_tokens": 1.5, "output_tokens": 1}}},
     ],
 )
 def test_a_line_whose_counts_are_not_understood_is_named(project, post, tmp_path, line):
