@@ -27,6 +27,8 @@ def back_up(path: Path) -> None:
         raise BackupError("This store is in PostgreSQL. Back it up with: pg_dump --format=custom $DATABASE_URL")
     if path.exists():
         raise BackupError(f"{path} exists. Name a new file.")
+    if _store_is_empty():
+        raise BackupError(f"The store {connection.settings_dict['NAME']} is empty. Is TOKENBOOK_DATA_DIR right?")
     connection.ensure_connection()
     with draft_of(path) as draft, closing(_open_draft(draft)) as copy:
         connection.connection.backup(copy)
@@ -59,12 +61,16 @@ def restore(path: Path, *, replace: bool) -> None:
 @contextmanager
 def _alone() -> Iterator[None]:
     with engine().sole_use() as alone:
-        if not alone:
-            raise BackupError(
-                "The store is in use, and what it accepts during a restore would be lost."
-                " Stop every server, worker and command first."
-            )
+        _require(alone)
         yield
+
+
+def _require(alone: bool) -> None:
+    if not alone:
+        raise BackupError(
+            "The store is in use, and what it accepts during a restore would be lost."
+            " Stop every server, worker and command first."
+        )
 
 
 def _store_is_empty() -> bool:
@@ -123,8 +129,8 @@ def _copy_tables(source: sqlite3.Connection) -> None:
     models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
     tables = sql.quoted([model._meta.db_table for model in models])
     sql.query(f"TRUNCATE {tables}")
-    with _alone():
-        pass  # a server may have started before the tables were locked
+    with engine().sole_use() as still_alone:  # a server may have started before the tables were locked
+        _require(still_alone)
     for model in models:
         columns = tuple(str(field.column) for field in model._meta.local_concrete_fields)
         rows = source.execute(f'SELECT {sql.quoted(columns)} FROM "{model._meta.db_table}"')

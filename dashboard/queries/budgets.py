@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from dashboard.models import Budget
@@ -24,6 +24,7 @@ class BudgetStatus(NamedTuple):
     month: Period
     totals: Totals
     projected: int | None  # only for the current month
+    label: tuple[str, str] | None = None  # a user's or tag's dimension and value, as its requests spell them
 
     @property
     def used(self) -> float:
@@ -45,7 +46,7 @@ class BudgetStatus(NamedTuple):
 
     @property
     def filters(self) -> dict[str, str]:
-        dimension, value = self.budget.dimension, self.budget.value
+        dimension, value = self.label or (self.budget.dimension, self.budget.value)
         if dimension.startswith("tag:"):
             return self.month.query | tag_query(dimension.removeprefix("tag:"), value)
         if dimension == "model":
@@ -98,15 +99,35 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
 def _from_months(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
     projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
-    rollups = MonthlyRollup.objects.filter(
-        project_id__in=projects,
-        month=month.first,
-        dimension__in={budget.dimension for budget in budgets},
-        value__in={budget.value for budget in budgets},
+    rollups = MonthlyRollup.objects.filter(project_id__in=projects, month=month.first)
+    labels = _as_recorded(budgets, rollups)
+    wanted = rollups.filter(
+        dimension__in={dimension for dimension, _ in labels.values()}, value__in={value for _, value in labels.values()}
     )
-    sums = grouped(rollups, "project_id", "dimension", "value")
+    sums = grouped(wanted, "project_id", "dimension", "value")
     starts = dict(days_in(projects, month).values_list("project_id").annotate(Min("day")))
     for budget in budgets:
-        spent = sums.get((budget.project_id, budget.dimension, budget.value), Totals())
+        spent = sums.get((budget.project_id, *labels[budget]), Totals())
         projected = projection(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
-        yield BudgetStatus(budget, month, spent, projected if current else None)
+        yield BudgetStatus(budget, month, spent, projected if current else None, labels[budget])
+
+
+def _as_recorded(budgets: list[Budget], rollups: QuerySet[MonthlyRollup]) -> dict[Budget, tuple[str, str]]:
+    """Each budget's dimension and value. One that no request has is looked for in any letter case."""
+    labels = {budget: (budget.dimension, budget.value) for budget in budgets}
+    columns = ("project_id", "dimension", "value")
+    exact = rollups.filter(dimension__in={b.dimension for b in budgets}, value__in={b.value for b in budgets})
+    recorded = set(exact.values_list(*columns))
+    unmatched = {
+        (budget.project_id, budget.dimension.casefold(), budget.value.casefold()): budget
+        for budget in budgets
+        if (budget.project_id, *labels[budget]) not in recorded
+    }
+    if unmatched:
+        folded = {dimension for _, dimension, _ in unmatched}
+        names = rollups.values_list("dimension", flat=True).distinct()
+        candidates = rollups.filter(dimension__in=[name for name in names if name.casefold() in folded])
+        for project, dimension, value in candidates.order_by("spend").values_list(*columns):  # the largest stands
+            if alike := unmatched.get((project, dimension.casefold(), value.casefold())):
+                labels[alike] = (dimension, value)
+    return labels

@@ -66,9 +66,10 @@ def tag_query(name: str, value: str) -> dict[str, str]:
 
 def spellings_among(models: Iterable[str], name: str) -> list[str]:
     """The models that `name` stands for: in any letter case, and with any date, region or provider prefix."""
-    return [model for model in models if name.strip().lower() in _spellings(model)]
+    wanted = name.strip().lower().rpartition("/")[2].replace(".", "-")
+    return [model for model in models if wanted in _spellings(model)]
 
 
 @lru_cache(8192)
 def _spellings(model: str) -> frozenset[str]:
-    return frozenset(names.spellings(model))
+    return frozenset(spelling.replace(".", "-") for spelling in names.spellings(model))

@@ -8,6 +8,7 @@ class Role(StrEnum):
     """What holding a key says of a report. The values are stored."""
 
     ID = "id"  # the call was also reported under this id
+    JOINED = "joined"  # it came under this call id, and joined another tool's report of the call
     REUSED_ID = "reused_id"  # its response id was given to other calls too
 
     # A span's child holds the span's key as an original, and the span holds it as a duplicate.

@@ -10,7 +10,7 @@ from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.posting import post
-from ingest.ledger.reports import contributing, unpack
+from ingest.ledger.reports import contributing
 from pricing import book
 
 
@@ -44,9 +44,8 @@ class PricedBatch:
         changes: list[Change] = []
         for call_id, reports in calls.reports.items():
             if call_id in calls.stored:
-                stored = calls.stored[call_id]
-                known = unpack(stored)
-                if reports != known and (kept := contributing(reports)) != known:
+                if calls.has_changed(call_id) and not calls.is_stored_as(call_id, kept := contributing(reports)):
+                    stored = calls.stored[call_id]
                     changes.append((stored, self.costing.entry(project.id, kept, stored)))
             elif call_id in self.priced and reports is self.arriving[call_id]:
                 changes.append((None, self.priced[call_id]))

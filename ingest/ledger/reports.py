@@ -52,7 +52,8 @@ def best_of(reports: list[Report]) -> Report:
 def contributing(reports: list[Report]) -> list[Report]:
     """The reports that are worth keeping, best first: those that give the merged one a field, or identify the call.
 
-    A report that gives nothing now never will, so dropping it keeps the result the same in any order of arrival.
+    A report that gives nothing now never will, so dropping it keeps the figures the same in any order of arrival.
+    Only a call with more than `MAX_KEPT_FOR_IDS` further ids forgets some.
     """
     if len(reports) == 1:
         return reports
@@ -180,6 +181,10 @@ def unpack(entry: Entry) -> list[Report]:
         report.session_id, report.thread, report.tags = entry.session_id, entry.thread, entry.tag_values
         report.fingerprint = json.decode(entry.fingerprint or "{}")
     return reports
+
+
+def sources_in(packed: str) -> set[str]:
+    return {report.source for report in _decode(packed) if not report.only_labels}
 
 
 def pack_keys(reports: list[Report], entry: Entry) -> str:

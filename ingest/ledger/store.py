@@ -69,10 +69,10 @@ def by_key_and_time(project_id: int, role: Role, spans: list[tuple[str, int, int
     return list(starmap(Entry, sql.for_each(statement, spans, [project_id])))
 
 
-def inputs_between(project_id: int, spans: list[tuple[int, int]]) -> Iterator[tuple[str, int]]:
-    """The call id and the whole input of each request in these spans of time."""
+def reports_between(project_id: int, spans: list[tuple[int, int]]) -> Iterator[tuple[str, int, str]]:
+    """The call id, whole input and packed reports of each request in these spans of time."""
     buckets = " + ".join(f"coalesce(r.{name}, 0)" for name in ("uncached_input", "cache_read", "cache_write"))
-    statement = f"""SELECT r.call_id, {buckets} FROM wanted CROSS JOIN {TABLE} r
+    statement = f"""SELECT r.call_id, {buckets}, r.reports FROM wanted CROSS JOIN {TABLE} r
         WHERE r.project_id = (SELECT %s) AND r.timestamp >= k0 AND r.timestamp <= k1"""
     return sql.for_each(statement, spans, [project_id])
 

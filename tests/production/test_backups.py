@@ -129,6 +129,8 @@ def test_a_restore_is_refused_under_a_live_server(embedded, production):
 
 def test_a_killed_backups_draft_is_deleted_by_the_next_and_a_running_ones_is_not(tmp_path):
     server = Deployment(tmp_path)
+    assert "is empty" in server.manage("backup", "monday", check=False).stderr
+    server.manage("create_key", "shop")
     (tmp_path / f"monday{SUFFIX}").write_bytes(b"left by a kill")
     with draft_of(tmp_path / "running") as running:
         server.manage("backup", "tuesday")

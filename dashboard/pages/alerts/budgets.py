@@ -1,5 +1,4 @@
 import re
-from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -20,7 +19,7 @@ from dashboard.pages.paging import page_of
 from dashboard.periods import Period
 from dashboard.queries.budgets import budget_statuses
 from ingest.calls.event import MAX_NAME
-from ingest.models import Change, MonthlyRollup, Project
+from ingest.models import Change, Project
 from pricing.money import to_ticks, usd_text
 
 MAX_BUDGETS = 500  # in a project
@@ -78,32 +77,13 @@ class BudgetForm(LimitForm):
         if given["dimension"] == "tag":
             if not tag:
                 raise forms.ValidationError({"tag": _("Name the tag.")})
-            given["dimension"] = _tag_as_recorded(given["project"], f"tag:{tag}")
-        given["value"] = _as_recorded(given["project"], given["dimension"], given["value"])
+            given["dimension"] = f"tag:{tag}"
         others = Budget.objects.filter(project=given["project"])
         if others.filter(dimension=given["dimension"], value=given["value"]).exists():
             raise forms.ValidationError(_("That has a budget already. Change it in the list."))
         if others.count() >= MAX_BUDGETS:
             raise forms.ValidationError(_("A project can have up to {count} budgets.").format(count=MAX_BUDGETS))
         return given
-
-
-def _as_recorded(project: Project, dimension: str, value: str) -> str:
-    """A user or tag value that was typed in another letter case than its requests have."""
-    if dimension in ("project", "model"):
-        return value.lower()
-    recorded = MonthlyRollup.objects.filter(project=project, dimension=dimension).values_list("value", flat=True)
-    return _same_but_for_case(recorded.distinct(), value)
-
-
-def _tag_as_recorded(project: Project, dimension: str) -> str:
-    recorded = MonthlyRollup.objects.filter(project=project).values_list("dimension", flat=True)
-    return _same_but_for_case(recorded.distinct(), dimension)
-
-
-def _same_but_for_case(recorded: Iterable[str], typed: str) -> str:
-    alike = [name for name in recorded if name.casefold() == typed.casefold()]
-    return alike[0] if len(alike) == 1 else typed
 
 
 def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Budget | None = None) -> HttpResponse:

@@ -13,13 +13,16 @@ from ingest.ledger.locks import ProjectSettings
 
 def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], labels: list[Report]) -> Calls:
     """Call it inside `writing`, and record the result in the same transaction. It changes no request."""
-    calls = Calls(project.id, by_call_id)
+    calls = Calls(project.id, by_call_id, labels)
+    has_several_sources = moments.note_sources(project, by_call_id) == moments.MIXED
+    if has_several_sources:
+        moments.follow_earlier_joins(calls)
     if project.pruned:
         tombstones.drop_replays(calls)
     reused_ids.split(calls)
     request_ids.join(calls)
-    duplicates.fold(calls, labels)
-    if moments.has_several_sources(project, by_call_id):
+    duplicates.fold(calls)
+    if has_several_sources:
         moments.join(calls)
     if project.pruned:
         tombstones.drop_other_reports(calls)

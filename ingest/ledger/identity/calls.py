@@ -13,10 +13,12 @@ from ingest.ledger.reports import unpack
 class Calls:
     """Each call's reports, stored and new. A stored call that is left with none is to be withdrawn."""
 
-    def __init__(self, project_id: int, arriving: dict[str, list[Report]]) -> None:
+    def __init__(self, project_id: int, arriving: dict[str, list[Report]], labels: list[Report]) -> None:
         self.project_id = project_id
         self.reports = dict(arriving)  # a list is replaced, never changed, so `is` shows that a call is as it arrived
+        self.labels = list(labels)  # they belong to whichever calls hold their keys
         self.stored: dict[str, Entry] = {}
+        self._stored_reports: dict[str, list[Report]] = {}
         self._looked_up: set[str] = set()
         self.load_ids(arriving)
 
@@ -31,9 +33,16 @@ class Calls:
             if entry.call_id not in self.stored:
                 self.stored[entry.call_id] = entry
                 self._looked_up.add(entry.call_id)
-                known = unpack(entry)
+                known = self._stored_reports[entry.call_id] = unpack(entry)
                 arriving = [report for report in self.reports.get(entry.call_id, ()) if report not in known]
                 self.reports[entry.call_id] = known + arriving
+
+    def has_changed(self, call_id: str) -> bool:
+        """Whether it is new, or has other reports than are stored."""
+        return self.reports.get(call_id) != self._stored_reports.get(call_id)
+
+    def is_stored_as(self, call_id: str, reports: list[Report]) -> bool:
+        return reports == self._stored_reports[call_id]
 
     def add(self, call_id: str, reports: Iterable[Report]) -> None:
         """Load the call first, in case it is stored."""

@@ -9,9 +9,10 @@ from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity.calls import Calls
+from ingest.ledger.identity.likeness import SAME_MOMENT_MICROSECONDS, conflict
 from ingest.ledger.reports import contributing, counts_of, merged
 
-SAME_MOMENT_MICROSECONDS = 2 * 10**6
+MAX_COMPARED = 50  # earlier calls under one key that a suspect is compared with
 # For a key in each role, the roles in which stored calls that hold it can change something.
 _COUNTERPARTS = {
     Role.ORIGINAL: (Role.DUPLICATE, Role.LOOKALIKE),
@@ -21,15 +22,16 @@ _COUNTERPARTS = {
 Holders = dict[Key, list[str]]  # the ids of the calls that hold each key
 
 
-def fold(calls: Calls, labels: list[Report]) -> None:
-    """`labels` come from spans that are no calls, for the calls inside them."""
+def fold(calls: Calls) -> None:
     stored = _StoredHolders(calls)
-    stored.load([Key(Role.ORIGINAL, key.name) for report in labels for key in report.keys])
-    changed = True
-    while changed:  # a call that takes over a duplicate's keys may have duplicates of its own under them
-        changed = stored.load_counterparts()
+    stored.load([Key(Role.ORIGINAL, name) for r in calls.labels for role, name in r.keys if role is Role.LABELS])
+    # A call that takes over a duplicate's keys may have duplicates under them, so each change starts a round.
+    while True:
+        found_more = stored.load_counterparts()
         holders = _holders(calls)
-        changed |= _drop_duplicates(calls, holders) or _pass_on_labels(calls, holders, labels)
+        if _drop_duplicates(calls, holders) or _pass_on_labels(calls, holders) or found_more:
+            continue
+        return
 
 
 class _StoredHolders:
@@ -98,8 +100,8 @@ def _drop_duplicates(calls: Calls, holders: Holders) -> bool:
             continue
         if any(call_id not in calls.reports for call_id in (*call_ids, *originals)):
             continue  # one of them has just given way, so the next round sees who holds the key now
-        for duplicate, heirs in _find_duplicates(calls, key, call_ids, originals).items():
-            _give_way(calls, key, duplicate, heirs)
+        for duplicate, its_originals in _find_duplicates(calls, key, call_ids, originals).items():
+            _give_way(calls, key, duplicate, its_originals)
             changed = True
     return changed
 
@@ -116,9 +118,13 @@ def _find_duplicates(calls: Calls, key: Key, suspects: list[str], originals: lis
     def input_of(call_id: str) -> int:
         return max(counts_of(report).input for report in calls.reports[call_id])
 
+    def users_of(call_id: str) -> set[str]:
+        return {report.user for report in calls.reports[call_id]} - {""}
+
     def is_same_call(earlier: str, later: str) -> bool:
         if key.role is Role.SIMULTANEOUS:
-            return time_of(later) - time_of(earlier) <= SAME_MOMENT_MICROSECONDS
+            same_moment = time_of(later) - time_of(earlier) <= SAME_MOMENT_MICROSECONDS
+            return same_moment and not conflict(users_of(earlier), users_of(later))
         return key.role is Role.DUPLICATE and input_of(later) in (0, input_of(earlier))
 
     def precedence(call_id: str) -> tuple[bool, bool, int, str]:
@@ -126,19 +132,17 @@ def _find_duplicates(calls: Calls, key: Key, suspects: list[str], originals: lis
         return not has_usage(call_id), unfinished, time_of(call_id), call_id
 
     found = {}
-    standing: list[str] = []
+    kept: list[str] = []
     for suspect in sorted(suspects, key=precedence):
         others = [call_id for call_id in originals if call_id != suspect]
         if suspect in originals and any(_is_original(report, key) for report in calls.reports[suspect]):
             found[suspect] = [suspect]  # a replay under the original's own id
         elif others and (any(map(has_usage, others)) or not has_usage(suspect)):
             found[suspect] = others
-        elif same := [call_id for call_id in standing if is_same_call(call_id, suspect)]:
+        elif same := [call_id for call_id in kept if is_same_call(call_id, suspect)]:
             found[suspect] = same[-1:]
-        elif key.role is Role.DUPLICATE:
-            standing.append(suspect)
-        else:
-            standing = [suspect]
+        elif key.role is not Role.LOOKALIKE:
+            kept = [*kept[-MAX_COMPARED:], suspect]
         if suspect in originals and suspect in found:
             break  # which changes who holds the key
     return found
@@ -148,26 +152,31 @@ def _is_original(report: Report, key: Key) -> bool:
     return Key(Role.ORIGINAL, key.name) in report.keys and key not in report.keys and not report.only_labels
 
 
-def _give_way(calls: Calls, key: Key, call_id: str, heirs: list[str]) -> None:
+def _give_way(calls: Calls, key: Key, call_id: str, originals: list[str]) -> None:
+    """Another tool's report of the call stays, since it does not depend on the duplicate."""
     reports = calls.reports[call_id]
-    leaving = [report for report in reports if key in report.keys] if heirs == [call_id] else reports
-    calls.keep(call_id, [report for report in reports if report not in leaving])
-    passed_on = [_labels_of(key, leaving), *(report for report in leaving if report.only_labels)]
-    for heir in heirs:
-        calls.add(heir, passed_on)
+    leaving = [report for report in reports if key in report.keys]
+    if call_id not in originals:
+        sources = {report.source for report in leaving}
+        leaving = [report for report in reports if report.source in sources and not report.only_labels]
+    labels = [report for report in reports if report.only_labels]
+    staying = [report for report in reports if report not in leaving and not report.only_labels]
+    calls.keep(call_id, staying + labels if staying else [])
+    for original in originals:
+        calls.add(original, [_labels_of(key, leaving), *labels])
 
 
 def _labels_of(key: Key, reports: list[Report]) -> Report:
     """What is left of a duplicate: whom it was for, its ids, and the keys under which it has duplicates itself."""
-    own = [report for report in reports if not report.only_labels]
-    whole = merged(contributing(own))
-    keys = {Key(Role.LABELS, key.name), Key(Role.ID, whole.call_id)}
-    for report in own:
-        keys.update(Key(Role.ID, name) for name in report.ids)
+    whole = merged(contributing(reports))
+    keys = {Key(Role.LABELS, key.name)}
+    for report in reports:
+        joined_from = [name for role, name in report.keys if role is Role.JOINED]
+        keys.update(Key(Role.ID, name) for name in (*report.ids, *(joined_from or [report.call_id])))
         keys.update(held for held in report.keys if held.role is Role.ORIGINAL)
     return Report(
         undated=True,
-        status="error",
+        status="error",  # the lowest, so that it never decides a call's status
         session_id=whole.session_id,
         user=whole.user,
         tags=whole.tags,
@@ -176,24 +185,24 @@ def _labels_of(key: Key, reports: list[Report]) -> Report:
     )
 
 
-def _pass_on_labels(calls: Calls, holders: Holders, arriving: list[Report]) -> bool:
+def _pass_on_labels(calls: Calls, holders: Holders) -> bool:
     """Gives a key's labels to each of its originals, so that a late one gets them too. Returns whether any did."""
     by_name: dict[str, list[Report]] = defaultdict(list)
     held = [report for key, ids in holders.items() if key.role is Role.LABELS for report in calls.reports[ids[0]]]
-    for report in (*arriving, *held):
+    for report in (*calls.labels, *held):
         for role, name in report.keys:
             if role is Role.LABELS and report not in by_name[name]:
                 by_name[name].append(report)
     changed = False
     for name, labels in by_name.items():
         for call_id in holders.get(Key(Role.ORIGINAL, name), ()):
-            if news := [report for report in labels if _is_news(report, calls.reports[call_id])]:
-                calls.add(call_id, news)
+            if lacking := [report for report in labels if _adds_something(report, calls.reports[call_id])]:
+                calls.add(call_id, lacking)
                 changed = True
     return changed
 
 
-def _is_news(labels: Report, reports: list[Report]) -> bool:
+def _adds_something(labels: Report, reports: list[Report]) -> bool:
     if labels in reports:
         return False
     own = [report for report in reports if not report.only_labels]

@@ -4,106 +4,99 @@ For example, the client and a tracer both see an embedding, whose response has n
 each source, so five such calls in one second, each seen by both, stay five.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from ingest.calls.keys import Role
-from ingest.calls.report import UNIQUE_ID_LENGTH, Report
+from msgspec import structs
+
+from ingest.calls.keys import Key, Role
+from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity.calls import Calls
+from ingest.ledger.identity.likeness import EVENTS_API, Likeness, may_be_one_call
 from ingest.ledger.locks import ProjectSettings
-from ingest.ledger.reports import best_of, counts_of
+from ingest.ledger.reports import counts_of, sources_in
 from ingest.models import Project
-from pricing import names
 
-SLACK_MICROSECONDS = 2 * 10**6  # between two tools' clocks
-LONGEST_CALL_MICROSECONDS = 10 * 60 * 10**6
 MIXED = "mixed"
-_EVENTS_API = "events"
-_PROXY = "litellm"  # it may answer under an id of its own
-_LOG = "log"  # it dates a call by a line that was written while the call ran
+_NEIGHBOURS = 20  # on each side in time, among the calls of one input size that some other sources saw
+
+Timeline = list[tuple[int, str]]  # start times and call ids, in order
 
 
-class Moment(NamedTuple):
-    """When a call ran, and what any other tool would also say of it."""
-
-    start: int
-    end: int
-    is_logged: bool  # `start` is only some time during the call
-    input: int
-    output: int | None  # unknown if the call was reported before it ended
-    model: str
-
-    @property
-    def reach(self) -> tuple[int, int]:
-        """The first and last time that another tool may have given the call."""
-        before = LONGEST_CALL_MICROSECONDS if self.is_logged else SLACK_MICROSECONDS
-        return self.start - before, self.end + SLACK_MICROSECONDS
-
-
-def has_several_sources(project: ProjectSettings, arriving: dict[str, list[Report]]) -> bool:
-    """Also notes these reports' sources on the project. Most projects have one, and need no look-up."""
+def note_sources(project: ProjectSettings, arriving: dict[str, list[Report]]) -> str:
+    """Saves and returns the project's only source, or `MIXED`. Most have one, and need nothing else in this module."""
     if project.source == MIXED:
-        return True
-    sources = {report.source or _EVENTS_API for reports in arriving.values() for report in reports}
+        return MIXED
+    sources = {report.source or EVENTS_API for reports in arriving.values() for report in reports}
     sources.update({project.source} - {""})
     source = MIXED if len(sources) > 1 else min(sources, default="")
     if source != project.source:
         Project.objects.filter(pk=project.id).update(source=source)
-    return source == MIXED
+    return source
+
+
+def follow_earlier_joins(calls: Calls) -> None:
+    """Moves a report to the call that an earlier report under its id has joined."""
+    new = [call_id for call_id in calls.reports if call_id not in calls.stored]
+    for entry in store.by_key(calls.project_id, Role.JOINED, new):
+        calls.load([entry])
+        for role, name in entry.key_values:
+            # A relay may have given the id to another call since, which would have another input.
+            same = [r for r in calls.reports.get(name, ()) if role is Role.JOINED and counts_of(r).input == entry.input]
+            if same and name not in calls.stored:
+                calls.keep(name, [report for report in calls.reports[name] if report not in same])
+                calls.add(entry.call_id, _marked_as_joined(same, name))
 
 
 def join(calls: Calls) -> None:
-    new = _moments(calls, [call_id for call_id in calls.reports if call_id not in calls.stored])
-    _load_alike(calls, list(new.values()))
-    alike: dict[tuple[int, str], list[tuple[int, str]]] = defaultdict(list)
-    moments = new | _moments(calls, [call_id for call_id in calls.stored if call_id in calls.reports])
-    for call_id, moment in sorted(moments.items(), key=lambda item: (item[1].start, item[0])):
-        alike[moment.input, moment.model].append((moment.start, call_id))
-    for group in alike.values():
-        if len(group) > 1:
-            _pair_off(calls, group, moments, set(new).intersection(call_id for _, call_id in group))
+    changed = _likenesses(calls, [call_id for call_id in calls.reports if calls.has_changed(call_id)])
+    _load_alike(calls, changed.values())
+    likenesses = changed | _likenesses(calls, calls.reports.keys() - changed.keys())
+    timelines: dict[int, dict[frozenset[str], Timeline]] = defaultdict(lambda: defaultdict(list))
+    for call_id, likeness in likenesses.items():
+        insort(timelines[likeness.input][likeness.sources], (likeness.start, call_id))
 
-
-def _moments(calls: Calls, call_ids: list[str]) -> dict[str, Moment]:
-    """Leaves out calls with no time, and answered ones with no counts."""
-    moments = {}
-    for call_id in call_ids:
-        dated = [report for report in calls.reports[call_id] if not report.undated]
-        if not dated:
+    for call_id in sorted(changed, key=lambda call_id: (changed[call_id].start, call_id)):
+        if call_id not in calls.reports:
             continue
-        best = best_of(dated)
-        counts = counts_of(best)
-        if any(counts) or best.status == "error":
-            end = best.timestamp + 1000 * (best.latency_ms or 0)
-            output = None if best.status == "incomplete" or best.overstates_output else counts.output
-            is_logged = best.source == _LOG
-            moments[call_id] = Moment(best.timestamp, end, is_logged, counts.input, output, _plain_name(best.model))
-    return moments
+        by_sources = timelines[likenesses[call_id].input]
+        match = _best_match(call_id, likenesses, by_sources)
+        if match:
+            for either in (call_id, match):
+                by_sources[likenesses[either].sources].remove((likenesses[either].start, either))
+            staying = _merge(calls, likenesses, call_id, match)
+            likenesses |= _likenesses(calls, [staying])
+            joined = likenesses[staying]
+            insort(timelines[joined.input][joined.sources], (joined.start, staying))
 
 
-@lru_cache(4096)
-def _plain_name(model: str) -> str:
-    """The same for the name that was asked for and the dated one that answered."""
-    *_, plainest = names.spellings(model)
-    return names.core(plainest)
+def _likenesses(calls: Calls, call_ids: Iterable[str]) -> dict[str, Likeness]:
+    found = ((call_id, Likeness.of(calls.reports[call_id])) for call_id in call_ids)
+    return {call_id: likeness for call_id, likeness in found if likeness}
 
 
-def _load_alike(calls: Calls, moments: list[Moment]) -> None:
-    wanted = {moment.input for moment in moments}
-    found = store.inputs_between(calls.project_id, list(_merged(sorted(moment.reach for moment in moments))))
-    calls.load_ids([call_id for call_id, size in found if size in wanted])
+def _load_alike(calls: Calls, likenesses: Iterable[Likeness]) -> None:
+    """Brings in the stored calls of the same size and time that other sources saw."""
+    wanted, reaches = defaultdict(set), []
+    for likeness in likenesses:
+        wanted[likeness.input].add(likeness.sources)
+        reaches.append(likeness.reach)
+    calls.load_ids(
+        call_id
+        for call_id, size, reports in store.reports_between(calls.project_id, list(_without_overlaps(reaches)))
+        if any(sources.isdisjoint(sources_in(reports)) for sources in wanted.get(size, ()))
+    )
 
 
-def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """From spans in order, so that no request is read twice."""
+def _without_overlaps(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The same times, in spans that read no request twice."""
     if not spans:
         return
-    first, last = spans[0]
-    for start, end in spans:
+    first, last = min(spans)
+    for start, end in sorted(spans):
         if start > last:
             yield first, last
             first = start
@@ -111,67 +104,33 @@ def _merged(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
     yield first, last
 
 
-def _pair_off(calls: Calls, group: list[tuple[int, str]], moments: dict[str, Moment], new: set[str]) -> None:
-    """`group` has the times and ids of calls with one model and one input count, in order."""
-    if len({report.source for _, call_id in group for report in _own(calls.reports[call_id])}) < 2:
-        return
-    for _, call_id in group:
-        if call_id not in new or call_id not in calls.reports:
-            continue
-        moment, reports = moments[call_id], _own(calls.reports[call_id])
-        first, last = moment.reach
-        near = group[bisect_left(group, first, key=_time) : bisect_right(group, last, key=_time)]
-        others = [other for _, other in near if other != call_id and other in calls.reports]
-        others.sort(key=lambda other: abs(moments[other].start - moment.start))
-        repeated = (other for other in others if _is_repeat(reports, calls.reports[other]))
-        same = (
-            other
-            for other in others
-            if _agree(moment, moments[other]) and _may_be_one_call(reports, _own(calls.reports[other]))
-        )
-        if match := next(repeated, None) or next(same, None):
-            _merge(calls, call_id, match)
+def _best_match(call_id: str, likenesses: dict[str, Likeness], by_sources: dict[frozenset[str], Timeline]) -> str:
+    """The nearest in time of the calls that may be this one, if there is any."""
+    ours = likenesses[call_id]
+    near = chain.from_iterable(
+        _around(timeline, ours.start) for sources, timeline in by_sources.items() if sources.isdisjoint(ours.sources)
+    )
+    in_order = sorted(near, key=lambda item: abs(item[0] - ours.start))
+    return next((other for _, other in in_order if may_be_one_call(ours, likenesses[other])), "")
 
 
-def _time(item: tuple[int, str]) -> int:
-    return item[0]
+def _around(timeline: Timeline, time: int) -> Timeline:
+    middle = bisect_left(timeline, (time, ""))
+    return timeline[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
 
 
-def _own(reports: list[Report]) -> list[Report]:
-    return [report for report in reports if not report.only_labels]
+def _merge(calls: Calls, likenesses: dict[str, Likeness], *call_ids: str) -> str:
+    """Returns the id that stays, which is the same whichever came first: a provider's, or else an app's."""
+
+    def precedence(call_id: str) -> tuple[bool, bool, str]:
+        likeness = likenesses[call_id]
+        return call_id not in likeness.response_ids, "" not in likeness.sources, call_id
+
+    staying, leaving = sorted(call_ids, key=precedence)
+    calls.add(staying, _marked_as_joined(calls.reports.pop(leaving), leaving))
+    return staying
 
 
-def _is_repeat(reports: list[Report], others: list[Report]) -> bool:
-    """Whether these reports joined the other call before."""
-    known = {(other.source, other.request_id, other.response_id, other.timestamp) for other in others}
-    return any(r.ids and (r.source, r.request_id, r.response_id, r.timestamp) in known for r in reports)
-
-
-def _agree(a: Moment, b: Moment) -> bool:
-    if a.output != b.output and None not in (a.output, b.output):
-        return False
-    if a.is_logged:
-        a, b = b, a
-    last = a.end if b.is_logged else a.start
-    return a.start - SLACK_MICROSECONDS <= b.start <= last + SLACK_MICROSECONDS
-
-
-def _may_be_one_call(ours: list[Report], theirs: list[Report]) -> bool:
-    """Not if one tool saw both, or if the provider gave them different ids."""
-    if not {report.source for report in ours}.isdisjoint(report.source for report in theirs):
-        return False
-    if _response_ids(ours) and _response_ids(theirs):
-        return False
-    upstream_ids = [{report.upstream_request_id for report in reports} - {""} for reports in (ours, theirs)]
-    return not all(upstream_ids) or bool(set.intersection(*upstream_ids))
-
-
-def _response_ids(reports: list[Report]) -> set[str]:
-    trusted = (report for report in reports if report.source != _PROXY and not report.holds(Role.REUSED_ID))
-    return {report.response_id for report in trusted if len(report.response_id) >= UNIQUE_ID_LENGTH}
-
-
-def _merge(calls: Calls, *call_ids: str) -> None:
-    """The same id stays whichever came first: a provider's, if there is one."""
-    staying, leaving = sorted(call_ids, key=lambda id: (id not in _response_ids(calls.reports[id]), id))
-    calls.add(staying, calls.reports.pop(leaving))
+def _marked_as_joined(reports: list[Report], call_id: str) -> list[Report]:
+    key = Key(Role.JOINED, call_id)
+    return [r if r.only_labels else structs.replace(r, keys=tuple(sorted({*r.keys, key}))) for r in reports]

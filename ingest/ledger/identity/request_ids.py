@@ -15,8 +15,11 @@ from ingest.ledger.reports import best_of, counts_of
 
 def join(calls: Calls) -> None:
     calls.load_ids(_responses_by_id(calls))
-    request_ids = [call_id for call_id, reports in calls.reports.items() if _is_only_request_id(reports[0], call_id)]
-    calls.load(store.by_other_id(calls.project_id, request_ids))
+    request_ids = [
+        call_id for call_id, reports in calls.reports.items() if any(_is_only_request_id(r, call_id) for r in reports)
+    ]
+    # One that is as it was stored agreed with no stored response, so only the new responses matter to it.
+    calls.load(store.by_other_id(calls.project_id, list(filter(calls.has_changed, request_ids))))
     holders = _responses_by_id(calls)
     for request_id in request_ids:
         if request_id in holders:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ingest.calls.entry import Entry
 from ingest.calls.keys import Key, Role
-from ingest.calls.report import UNIQUE_ID_LENGTH, Report
+from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity import reused_ids
 from ingest.ledger.identity.calls import Calls
@@ -94,20 +94,21 @@ def _names(entry: Entry) -> Iterator[str]:
     reused = {name for report in reports for role, name in report.keys if role is Role.REUSED_ID}
     for report in reports:
         if report.named_by_response:
-            if len(report.response_id) >= UNIQUE_ID_LENGTH:  # a proxy's may differ from the call's
-                yield report.response_id
             yield from (_response_name(name, counts_of(report)) for name in ids_to_join_by(report))
         elif report.request_id:
             yield report.request_id
         for role, name in report.keys:
-            if role is Role.ID and name not in reused:  # of a duplicate that gave way to it
+            if role in (Role.ID, Role.JOINED) and name not in reused:  # other reports came under it
                 yield name
             elif role in (Role.REUSED_ID, Role.SHARED) or (role in _SAME_CALL and has_usage):
                 yield _key_name(role, name)
 
 
 def _signs_of_pruning(call_id: str, reports: list[Report], shared: set[str]) -> Iterator[tuple[str, Report | None]]:
-    """Each tombstone that would show this call to be counted already, with any report whose counts it must have."""
+    """Each tombstone that would show this call to be counted already.
+
+    With it comes the report whose counts it must have, or `None` if any counts will do.
+    """
     for report in reports:
         if report.named_by_response:
             yield from ((name, report) for name in ids_to_join_by(report))
@@ -115,7 +116,7 @@ def _signs_of_pruning(call_id: str, reports: list[Report], shared: set[str]) -> 
             yield _response_name(report.request_id, counts_of(report)), None
         for role, name in report.keys:
             if role is Role.REUSED_ID:
-                yield call_id, None  # which it did not have when it arrived
+                yield call_id, None  # `drop_replays` saw only the reused id, from before the split
             if name in shared:
                 yield _key_name(Role.ORIGINAL, name), report
             else:
@@ -133,9 +134,14 @@ def _is_another_call(report: Report, pruned: Pruned) -> bool:
         return False
     if pruned.input is None or pruned.output is None:
         return not report.undated and report.timestamp > pruned.timestamp + reused_ids.FAR_APART_MICROSECONDS
+    arriving = reused_ids.Version.of(report)
+    # The pruned call's tool is not kept. Only one that sent both would put them so far apart.
+    is_far = abs(report.timestamp - pruned.timestamp) > reused_ids.FAR_APART_MICROSECONDS
     counts = Counts(pruned.input, pruned.output)
-    account = reused_ids.Account(pruned.request_id, pruned.timestamp, counts, output_is_final=True)
-    return reused_ids.plainly_differ(reused_ids.Account.of(report), account, report.response_id)
+    known = reused_ids.Version(
+        pruned.request_id, arriving.tool if is_far else "", pruned.timestamp, counts, output_is_final=True
+    )
+    return reused_ids.plainly_differ(arriving, known, report.response_id)
 
 
 def _find(calls: Calls, names: Iterable[str]) -> dict[str, Pruned]:

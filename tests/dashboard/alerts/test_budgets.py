@@ -199,16 +199,17 @@ def test_a_budget_that_is_saved_over_its_limit_alerts_at_once(clock, add):
     "scope",
     [
         {"dimension": "model", "value": "Claude-Sonnet-4-5"},
+        {"dimension": "model", "value": "anthropic/claude-sonnet-4.5"},
         {"dimension": "user", "value": "ADA"},
         {"dimension": "tag", "tag": "Team", "value": "Search"},
     ],
 )
 def test_a_budget_finds_its_requests_in_another_spelling(clock, add, api, send, scope):
+    add(**scope)
     labels = {"user": "Ada", "tags": {"team": "search"}}
     for model in ("claude-sonnet-4-5", "claude-sonnet-4-5-20250929"):
         send(*hour_of(clock.hour, 1, 1, model=model, **labels))
     send(*hour_of(clock.hour, 1, 1, model="claude-sonnet-4-6"))
-    add(**scope)
     (status,) = budget_statuses((Project.objects.get().pk,), Period.this_month())
     assert status.totals.requests == len(api("requests", **status.filters)["results"]) == 2
 

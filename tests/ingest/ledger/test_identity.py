@@ -89,6 +89,7 @@ REUSED = {
     "an hour apart": [answer(f"r{n}", uncached=100 + n, at=n * HOUR) for n in range(4)],
     "with no request ids": [answer(None, uncached=100 + n, at=n * HOUR) for n in range(3)],
     "one prompt, other answers": [answer(f"r{n}", output=100 + n, at=n * HOUR) for n in range(3)],
+    "one prompt, no request ids": [answer(None, output=100 + n, at=n * HOUR) for n in range(3)],
     "in one second": [answer(f"r{n}", uncached=100 + n, output=50 + n) for n in range(3)],
     "with no times": [answer(f"r{n}", uncached=100 + n, output=50 + n, timestamp=None) for n in range(2)],
     "a short id in one second": [answer(None, "chatcmpl-42", output=n + 1, created=START) for n in range(3)],
@@ -102,6 +103,21 @@ def test_calls_that_plainly_differ_are_not_merged_by_a_reused_id(in_any_order, e
 
 def test_calls_that_were_merged_are_parted_once_their_id_proves_reused(in_any_order):
     assert len(in_any_order(*(answer(f"r{n}", uncached=100 + n, at=at) for n, at in enumerate((0, 5, HOUR))))) == 3
+
+
+def test_five_requests_with_one_id_and_equal_counts_are_five_calls(send, project):
+    for n in [*range(60), *range(60)]:
+        send(answer(f"r{n}", at=n * 60))
+    assert len(calls(project)) == 60
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [({"user": "ada"}, {"user": "bo"}), ({"output": 1}, {"output": 1})])
+def test_equal_calls_in_one_second_stay_apart_unless_their_counts_are_telling(in_any_order, ours, theirs):
+    assert len(in_any_order(answer("a", **ours), answer("b", at=1, **theirs), answer("c", uncached=7, at=HOUR))) == 3
+
+
+def test_other_times_and_counts_part_calls_that_have_no_request_ids(in_any_order):
+    assert len(in_any_order(*(answer(None, uncached=100 + n, output=50 + n, at=n * 60) for n in range(3)))) == 3
 
 
 def test_a_busy_relay_with_one_id_loses_no_call(send, project):
@@ -151,7 +167,7 @@ def test_pruning_in_between_changes_no_count(send, project, events, expected, st
 
 
 def test_a_call_that_is_reported_without_end_keeps_a_bounded_row(send, project):
-    send(*(answer(f"r{n}", at=n) for n in range(500)))
+    send(*(answer(None, at=n) for n in range(500)))
     assert len(Request.objects.get().reports) < 30_000
 
 

@@ -24,17 +24,23 @@ def posted(body):
     return "/api/v1/events", body
 
 
-def embedded(number, tokens=8, at=0):
+def embedded(number, tokens=8, at=0, **fields):
     usage = {"prompt_tokens": tokens, "total_tokens": tokens}
-    return posted(event(f"tb-{number}", model="text-embedding-3-small", provider="openai", usage=usage, at=at))
+    return posted(
+        event(f"tb-{number}", model="text-embedding-3-small", provider="openai", usage=usage, at=at, **fields)
+    )
 
 
 def traced_embedding(number, tokens=8, at=0):
     return traced(number, EMBEDDING | {"llm.token_count.prompt": tokens}, at=at)
 
 
-def chat(response_id=RESPONSE_ID, **fields):
-    return posted(event(None, 200, 500, 1000, 30, response={"id": response_id}, **fields))
+def chat(response_id=RESPONSE_ID, request_id=None, **fields):
+    return posted(event(request_id, 200, 500, 1000, 30, response={"id": response_id}, **fields))
+
+
+def usage_only(output=30, **fields):
+    return posted(event("r", 200, 500, 1000, output, **fields))
 
 
 def proxied(seconds=20):
@@ -66,6 +72,7 @@ def in_any_order(post, new_project):
     return send
 
 
+OTHER_COUNTS = {"gen_ai.usage.input_tokens": 1800, "gen_ai.usage.output_tokens": 40}
 FAILED = {"gen_ai.request.model": MODEL}
 ONE_CALL = {
     "an embedding": [embedded(1), traced_embedding(1)],
@@ -74,11 +81,17 @@ ONE_CALL = {
     "two tracers side by side": [traced(1, SDK, scope="sdk"), traced(2, OPENINFERENCE)],
     "a client, a wrapper and the span inside it": [chat(), traced(1, OPENINFERENCE), traced(2, SDK, "sdk", parent=1)],
     "an agent behind a proxy": [proxied(), logged()],
+    "a partial report, then its full one": [usage_only(output=1), usage_only(), traced(1, OPENINFERENCE)],
+    "usage, a span and then the response": [usage_only(), traced(1, OPENINFERENCE), chat(request_id="r")],
     "a log's placeholder output": [proxied(), logged(output=1, stop_reason=None)],
 }
 TWO_CALLS = {
     "one tool saw both": [embedded(1), embedded(2)],
     "other counts": [embedded(1), traced_embedding(1, tokens=9)],
+    "a second apart": [embedded(1), traced_embedding(1, at=1)],
+    "other users": [embedded(1, user="ada"), traced(1, EMBEDDING | {"llm.token_count.prompt": 8, "user.id": "bo"})],
+    "overlapping, and neither inside the other": [embedded(1, at=0.1, latency_ms=1000), traced_embedding(1)],
+    "a relay's one id on two spans": [traced(1, SDK), traced(2, SDK | OTHER_COUNTS, at=30)],
     "another time": [embedded(1), traced_embedding(1, at=5)],
     "another model": [chat(model="gpt-4o"), traced(1, OPENINFERENCE)],
     "other response ids": [chat("msg_" + "z" * 24), traced(1, SDK)],
@@ -110,3 +123,20 @@ def test_neither_counts_again_once_the_call_is_pruned(post, project, api):
             post(path, json.dumps(body))
         prune(project.pk, 2**62)
     assert api(f"months/{MONTH}")["totals"]["requests"] == 1
+
+
+def test_a_wrapper_that_gives_way_leaves_the_clients_report(post, new_project):
+    views = [usage_only(billed_cost="5"), traced(1, OPENINFERENCE), traced(2, SDK, "sdk", parent=1)]
+    for order in permutations(views):
+        project = new_project()
+        for path, body in order:
+            post(path, json.dumps(body), to=project)
+        assert [request.billed_cost for request in stored(project)] == [5 * 10**10]
+
+
+def test_a_burst_of_equal_calls_is_paired_off(post, project):
+    post("/api/v1/events", json.dumps([embedded(n)[1] for n in range(300)]))
+    spans = [span(n + 1, EMBEDDING | {"llm.token_count.prompt": 8}) for n in range(300)]
+    for half in (spans[:150], spans[150:]):
+        post("/v1/traces", export(*half))
+    assert len(stored(project)) == 300
