@@ -138,9 +138,8 @@ def _is_another_call(report: Report, pruned: Pruned) -> bool:
     # The pruned call's tool is not kept. Only one that sent both would put them so far apart.
     is_far = abs(report.timestamp - pruned.timestamp) > reused_ids.FAR_APART_MICROSECONDS
     counts = Counts(pruned.input, pruned.output)
-    known = reused_ids.Version(
-        pruned.request_id, arriving.tool if is_far else "", pruned.timestamp, counts, output_is_final=True
-    )
+    tool = arriving.tool if is_far else ""
+    known = reused_ids.Version(pruned.request_id, tool, pruned.timestamp, counts, output_is_final=True)
     return reused_ids.plainly_differ(arriving, known, report.response_id)
 
 
