@@ -1,6 +1,8 @@
 """Traffic on real models, for tests of the prompt cache's verdicts and diagnoses."""
 
 from tests.events import START
+from tokenbook_client.capture.fingerprint import HashedPrompt
+from tokenbook_client.capture.prompt import read_prompt
 
 SONNET = "claude-sonnet-4-6"  # USD per million: input 3, write 3.75, 1 h write 6, read 0.30
 
@@ -37,3 +39,9 @@ def claude_chat(turns, misses=()):
 
 def automatic_chat(turns, misses=()):
     return [chat(20480 + n * 512, 0 if n == 0 or n in misses else 19968 + n * 512) for n in range(turns)]
+
+
+def fingerprint_of(*texts, system="You are helpful."):
+    """As the client makes it, of a user's and the model's messages in turn."""
+    history = [{"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(texts)]
+    return HashedPrompt(read_prompt({"system": system, "messages": history}), b"key").fingerprint()

@@ -10,7 +10,8 @@ from dashboard.pages.paging import page_of
 from dashboard.params import PeriodForm
 from dashboard.periods import Period
 from dashboard.queries import cache, months
-from dashboard.queries.cache_traffic import SAMPLE
+from dashboard.queries.cache_traffic import MOST_READ
+from dashboard.queries.lone_calls import SAMPLE
 from ingest.cache.verdicts import UP_TO
 
 
@@ -25,6 +26,7 @@ def cache_page(request: HttpRequest) -> HttpResponse:
         "page": page,
         "sections": [_section(model, period.query) for model in page],
         "verdicts": words.VERDICTS,
+        "most_read": MOST_READ,
         "sample": SAMPLE,
     }
     return render(request, "cache.html", context)

@@ -12,6 +12,7 @@ from dashboard.queries.cache_traffic import Cell, Traffic
 from dashboard.queries.diagnosis import Diagnosis
 from dashboard.queries.totals import combined, days_in, grouped
 from ingest.cache.caching import is_relay
+from ingest.cache.prompts import HISTORY
 from ingest.cache.verdicts import LOGGED_CAUSES, NEW_TEXT, UP_TO
 from ingest.models.measures import Totals
 from pricing import book, causes
@@ -89,11 +90,19 @@ class ModelCache(Traffic):
 
     def _why_missed(self) -> str:
         missed, reading = self.count("missed"), self.count("hit", "partial")
-        if reading * 20 < missed:
-            return "never_read"
-        if not self.caching.promised and missed <= (missed + reading) * NORMAL_DROPS:
+        if not missed or (not self.caching.promised and missed <= (missed + reading) * NORMAL_DROPS):
             return "dropped"
-        return "pool" if is_relay(self.provider) and missed * 4 >= reading else "erratic"
+        is_never_read = missed > max(reading * 20, 2)
+        if is_relay(self.provider) and reading and not is_never_read and missed * 4 >= reading:
+            return "pool"
+        if self._misses_have_fingerprints():
+            return "unchanged_at_relay" if is_relay(self.provider) else "unchanged"
+        return "never_read" if is_never_read else "erratic"
+
+    def _misses_have_fingerprints(self) -> bool:
+        """Of the whole prompt, so that a change would have had a verdict of its own."""
+        latest = self.newest(lambda cell: cell.verdict == "missed", self.period.last, 20, "fingerprint")
+        return bool(latest) and all(HISTORY in fingerprint for _, _, fingerprint in latest)
 
     def _why_stripped(self) -> str:
         unreported = {cell.streamed for cell in self.cells if cell.verdict == "not_reported"}
@@ -103,7 +112,9 @@ class ModelCache(Traffic):
 
     def _stuck_by_chance(self) -> bool:
         """Of sessions whose prompts each have a new tail, about one in five happens to begin like a conversation."""
-        return self.count("stuck") * 4 <= min(self.count("cold_start"), self.count("partial", "hit"))
+        stuck = self.verdicts.get("stuck", Totals())
+        new_tails = self.count("partial") if self.caching.automatic else self.count("partial", "hit")
+        return stuck.requests * 4 <= min(self.count("cold_start"), new_tails) and stuck.lost * 10 <= self.totals.cost
 
 
 def _if_priced(money: int, requests: Totals) -> int | None:

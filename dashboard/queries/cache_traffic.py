@@ -1,5 +1,6 @@
 """One model's requests in a period, as the rollups sum them, and bounded looks at the requests themselves."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -7,15 +8,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from dashboard.periods import DAY, Period, midnight
-from dashboard.queries.totals import combined, days_in, grouped, regrouped
+from dashboard.queries.totals import combined, days_in, regrouped
 from ingest.cache.caching import NO_CARD, Caching, caching_of
 from ingest.models import Request
-from ingest.models.measures import Totals
+from ingest.models.measures import MEASURES, Amounts, Totals, add
 from ingest.runtime.engines import engine
 from pricing import book
 from pricing.usage import Terms
 
-SAMPLE = 1000  # the most requests that one look reads
+MOST_READ = 1000  # requests, in one look
 NO_SESSION = ""  # in place of a verdict
 
 
@@ -83,27 +84,38 @@ class Traffic:
         return sum(self.verdicts[verdict].requests for verdict in verdicts if verdict in self.verdicts)
 
     @cached_property
-    def _daily_cells(self) -> dict[DailyCell, Totals]:
+    def _daily_cells(self) -> list[tuple[DailyCell, Amounts]]:
         rows = days_in(self.projects, self.period).filter(provider=self.provider, model=self.model)
-        return {DailyCell(*key): totals for key, totals in grouped(rows, *DailyCell._fields).items()}
+        # The rows are few and already by day, so reading them is quicker than having them summed.
+        return [(DailyCell._make(row[:4]), row[4:]) for row in rows.values_list(*DailyCell._fields, *MEASURES)]
 
     @property
     def first_day(self) -> date:
-        return min((cell.day for cell in self._daily_cells), default=self.period.first)
+        return min((cell.day for cell, _ in self._daily_cells), default=self.period.first)
 
     @cached_property
     def has_earlier_days(self) -> bool:
         return days_in(self.projects, self.period.previous).filter(provider=self.provider, model=self.model).exists()
 
     def by_day(self, matches: Matcher) -> dict[date, Totals]:
-        cells = {cell: totals for cell, totals in self._daily_cells.items() if matches(cell)}
-        return regrouped(cells, lambda cell: cell.day)
+        parts = defaultdict(list)
+        for cell, amounts in self._daily_cells:
+            if matches(cell):
+                parts[cell.day].append(amounts)
+        return {day: Totals._make(add(same_day)) for day, same_day in parts.items()}
 
-    def newest(self, matches: Matcher, last_day: date, *columns: str) -> list[Any]:
-        """Rows of time, call id and these columns, for up to `SAMPLE` requests up to the end of that day."""
+    def newest(self, matches: Matcher, last_day: date, count: int, *columns: str) -> list[Any]:
+        """Rows of time, call id and these columns, for the last `count` requests up to that day's end."""
         rows = Request.objects.filter(timestamp__gte=self.period.start, timestamp__lt=midnight(last_day + DAY))
-        rows = rows.order_by("-timestamp", "-call_id").values_list("timestamp", "call_id", *columns)
-        return engine().newest(rows, "series", self._series(matches), SAMPLE)
+        series = self._series(matches)
+        # The index alone finds how far back to read. Call ids then settle ties, whatever the order of arrival.
+        times = engine().newest(
+            rows.order_by("-timestamp", "-id").values_list("timestamp", "id"), "series", series, count
+        )
+        if not times:
+            return []
+        rows = Request.objects.filter(series__in=series, timestamp__range=(times[-1][0], times[0][0]))
+        return list(rows.order_by("-timestamp", "-call_id").values_list("timestamp", "call_id", *columns)[:count])
 
     def first_time(self, matches: Matcher, day: date) -> int:
         """When the day's first such request was made. It is midnight if they have been pruned."""
@@ -115,7 +127,7 @@ class Traffic:
         return min((time for first in firsts for time in first), default=midnight(day))
 
     def _series(self, matches: Matcher) -> list[int]:
-        return sorted({cell.series for cell in self._daily_cells if matches(cell)})
+        return sorted({cell.series for cell, _ in self._daily_cells if matches(cell)})
 
 
 def bad_days(parts: dict[date, int], wholes: dict[date, int]) -> list[date]:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from dashboard import cache_examples, formatting
-from dashboard.periods import local
-from dashboard.queries.cache_traffic import DailyCell, Traffic, bad_days
+from dashboard.periods import DAY, local
+from dashboard.queries.cache_traffic import MOST_READ, NO_SESSION, DailyCell, Traffic, bad_days
 from dashboard.words.problems import PROBLEMS, Problem
 
 WORST_SESSIONS = 3
@@ -61,11 +61,13 @@ class Diagnosis:
         """Its first request of the period, leaving out earlier days on which it was much rarer."""
         if self.began_at is not None:
             return self.began_at
-        own, whole = self.traffic.by_day(self._matches), self.traffic.by_day(lambda cell: True)
-        parts = {day: totals.requests for day, totals in own.items()}
+        parts = {day: totals.requests for day, totals in self.traffic.by_day(self._matches).items()}
         if not parts:  # its requests have changed since they were counted
             return self.traffic.period.start
+        whole = self.traffic.by_day(lambda cell: cell.verdict != NO_SESSION or not self.verdict)
         first_day = bad_days(parts, {day: totals.requests for day, totals in whole.items()})[0]
+        if min(parts) == first_day - DAY:  # it began late on the day before
+            first_day -= DAY
         return self.traffic.first_time(self._matches, first_day)
 
     @property
@@ -75,13 +77,14 @@ class Diagnosis:
 
     @cached_property
     def worst_sessions(self) -> list[WorstSession]:
-        """Among its latest `SAMPLE` turns."""
+        """Among its latest `MOST_READ` turns."""
         if not self.verdict:
             return []
         money: Counter[tuple[int, str]] = Counter()
         turns: Counter[tuple[int, str]] = Counter()
         columns = "session_pk", "session_id", "lost", "possible_saving"
-        for _, _, pk, name, lost, possible in self.traffic.newest(self._matches, self.traffic.period.last, *columns):
+        latest = self.traffic.newest(self._matches, self.traffic.period.last, MOST_READ, *columns)
+        for _, _, pk, name, lost, possible in latest:
             money[pk, name] += lost + possible
             turns[pk, name] += 1
         worst = sorted(turns, key=lambda session: (-money[session], -turns[session], session[1]))

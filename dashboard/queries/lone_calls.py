@@ -1,7 +1,7 @@
 """Diagnoses a model's lone calls: those with no session, or in sessions that hardly ever have a second turn.
 
-The rollups say which problems are possible, and on which day each would be worst. Then at most `SAMPLE` calls are read
-for each. Where there are more, the sample's figures are scaled up to the days that look as bad.
+The rollups say which problems are possible, and on which day each would be worst. Up to `MOST_READ` calls are all
+read. Where there are more, the figures of a sample from the worst day are scaled up to the days that look as bad.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from functools import cache
 from itertools import starmap
 from operator import attrgetter
 
-from dashboard.queries.cache_traffic import NO_SESSION, SAMPLE, DailyCell, Traffic, bad_days, worst_day
+from dashboard.queries.cache_traffic import MOST_READ, NO_SESSION, DailyCell, Traffic, bad_days, worst_day
 from dashboard.queries.diagnosis import NOTABLE_LOSS, Diagnosis
 from dashboard.queries.totals import combined
 from ingest.cache.caching import NO_CARD, is_relay
@@ -19,6 +19,7 @@ from ingest.models.measures import Totals
 from pricing.book import stored_card
 from pricing.card import Card
 
+SAMPLE = 250
 MIN_CALLS = 4  # that show a problem
 NOTABLE_TOKENS = 0.25  # of the input
 _POSSIBLE_TOKENS = 0.005  # with less of the input in a problem's bucket, it cannot be notable
@@ -71,7 +72,7 @@ class _Sampler:
         self.traffic = traffic
         self.with_cold_starts = traffic.sessions_are_lone
         self.whole = _lone_totals(traffic)
-        self.is_sample = traffic.without_session.requests + traffic.count("cold_start") > SAMPLE
+        self.is_sample = traffic.without_session.requests + traffic.count("cold_start") > MOST_READ
         self.days = traffic.by_day(self._is_lone)
         self._judged = cache(self._judge)
 
@@ -127,9 +128,8 @@ class _Sampler:
 
     def _judge(self, last_day: date) -> LoneCalls:
         """Cold starts are read too, since the first turn of a session may read what a lone call wrote."""
-        rows = self.traffic.newest(
-            lambda cell: cell.verdict in (NO_SESSION, "cold_start"), last_day, *Call.__struct_fields__[2:]
-        )
+        count, columns = SAMPLE if self.is_sample else MOST_READ, Call.__struct_fields__[2:]
+        rows = self.traffic.newest(lambda cell: cell.verdict in (NO_SESSION, "cold_start"), last_day, count, *columns)
         return LoneCalls(list(starmap(Call, reversed(rows))), self.traffic.caching, _card)
 
 

@@ -25,6 +25,7 @@ def _logged(verdict: str, title: Text, example: str = "", *, normal: bool = Fals
 _STRIPPED = _("The cache fields are being stripped")
 _IDLE = _("Idle gaps outlast the prompt cache")
 _STUCK = _("Only the start of a growing prompt is read")
+_UNCHANGED = _("Turns miss although the prompt is unchanged")
 _NEVER_CACHED = _("A repeated start is never cached")
 
 PROBLEMS = {
@@ -171,6 +172,24 @@ PROBLEMS = {
             "some providers say why a call missed if you ask."
         ),
         "ask_why",
+    ),
+    "unchanged": Problem(
+        "erratic",
+        _UNCHANGED,
+        _(
+            "The fingerprints show no change, so the miss was at the provider. Check that a session's calls use one "
+            "account and region, and send the provider the ids of a few of these requests."
+        ),
+        "ask_why",
+    ),
+    "unchanged_at_relay": Problem(
+        "erratic",
+        _UNCHANGED,
+        _(
+            "The fingerprints show no change, so the miss was at the relay or behind it. Ask the relay whether it adds "
+            "to prompts or moves a session between accounts, and send it the ids of a few of these requests."
+        ),
+        "same_server",
     ),
     "dropped": Problem(
         "dropped",

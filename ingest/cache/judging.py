@@ -27,9 +27,12 @@ carried = attrgetter("verdict", "lifetime", "shrinks", "fixed_start")
 
 def judge_lane(turns: Iterable[Entry], previous: Entry | None, compactions: list[Position], cards: Cards) -> None:
     """Judges consecutive turns in place. `compactions` are their thread's, in order."""
+    priced_as = None
     for turn in turns:
-        card = cards(turn.card) if turn.card else NO_CARD
-        caching = caching_of(turn.provider, turn.model, card)
+        if priced_as != (turn.provider, turn.card):
+            priced_as = turn.provider, turn.card
+            card = cards(turn.card) if turn.card else NO_CARD
+            caching = caching_of(turn.provider, turn.model, card)
         turn.exempt_input = turn.lost = turn.possible_saving = turn.fixed_start = turn.hour_saving = 0
         turn.lifetime = _lifetime(turn, previous, caching)
         if previous is None or (compactions and _compacted_between(previous, turn, compactions)):

@@ -7,10 +7,10 @@ from decimal import Decimal
 import pytest
 
 from dashboard import cache_examples
-from dashboard.queries import cache_traffic, lone_calls
+from dashboard.queries import lone_calls
 from dashboard.words.problems import PROBLEMS
 from ingest.models import Key, Project
-from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, lane, lone, messages
+from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, fingerprint_of, lane, lone, messages
 from tests.events import MONTH
 
 DAY = 86_400
@@ -123,8 +123,8 @@ def test_a_write_that_a_session_goes_on_to_read_is_not_wasted(diagnosed):
 
 
 def test_many_lone_calls_are_valued_from_a_sample_of_the_bad_days(diagnosed, monkeypatch):
-    for module in (cache_traffic, lone_calls):
-        monkeypatch.setattr(module, "SAMPLE", 50)
+    for limit in ("MOST_READ", "SAMPLE"):
+        monkeypatch.setattr(lone_calls, limit, 50)
     good = [messages(4, 30000, 0), *[messages(4, 0, 30000)] * 99]
     days = [good, good, [messages(4, 30000, 0)] * 100, [messages(4, 30000, 0)] * 100, good]
     found = diagnosed(*(lone(SONNET, usages, name=f"day{n}", at=n * DAY) for n, usages in enumerate(days)))
@@ -187,6 +187,41 @@ def test_a_diagnosis_says_when_it_began_and_leads_to_the_worst_sessions(diagnose
     assert "&lt;b&gt;19</a>" in page()
 
 
+def test_a_problem_that_begins_late_in_a_day_is_dated_to_that_day(diagnosed):
+    misses = range(61, 200, 2)  # from 23:55, with a turn a minute
+    found = diagnosed(lane(SONNET, claude_chat(200, misses), gap=60, at=39_240), lone(SONNET, [messages(9, 0, 0)] * 99))
+    assert found["erratic"]["began"] == "2026-08-15T23:55:00Z"
+
+
+@pytest.mark.parametrize(("provider", "blames_a_relay"), [("anthropic", False), ("a-relay", True)])
+def test_a_prompt_that_is_known_to_be_unchanged_is_not_blamed(diagnosed, provider, blames_a_relay):
+    events = lane(SONNET, claude_chat(6, misses=range(6)), provider=provider)
+    for n, event in enumerate(events):
+        event["fingerprint"] = fingerprint_of(*(f"message {m}" for m in range(n * 2 + 1)))
+    found = diagnosed(events)["erratic"]
+    assert ("unchanged" in found["title"], "relay" in found["fix"]) == (True, blames_a_relay)
+
+
+def test_one_miss_is_no_pattern(diagnosed):
+    assert list(diagnosed(lane("deepseek-v4-pro", automatic_chat(2, misses=[1])))) == ["erratic"]
+
+
+def test_one_stuck_session_is_found_among_many_healthy_ones(diagnosed):
+    healthy = [lane("gpt-5.5", automatic_chat(3), name=f"s{n}") for n in range(50)]
+    stuck = lane("gpt-5.5", [chat(size, 4608) for size in range(20000, 120000, 10000)], name="stuck")
+    assert diagnosed(*healthy, stuck)["stuck"]["worst_sessions"][0]["session_id"] == "stuck"
+
+
+def test_the_fingerprints_give_the_size_of_a_repeated_start(diagnosed):
+    def calls(model, system):
+        events = lone(model, [messages(10000, 0, 0)] * 50, name=model)
+        return [e | {"fingerprint": fingerprint_of(f"{n:4000}", system=system)} for n, e in enumerate(events)]
+
+    found = diagnosed(calls(SONNET, "x" * 4000), calls("claude-opus-4-8", "Be brief."))
+    # Half of each Sonnet prompt repeats: 49 reads of 5,000 tokens save 2.70 a million, and one write costs 0.75 more.
+    assert Decimal(found["never_cached"]["lost"]) == pytest.approx(Decimal("0.658"), rel=Decimal("0.05"))
+
+
 def test_an_unpriced_models_problem_has_no_made_up_sum(diagnosed, page):
     found = diagnosed(lane("claude-unlisted-9", claude_chat(6, misses=range(6)), gap=900))
     assert found["idle"]["lost"] is None
@@ -208,7 +243,7 @@ def test_the_cache_is_said_to_work_only_if_every_request_was_judged(diagnosed, p
 
 
 def test_diagnoses_do_not_depend_on_the_order_of_arrival(send, api, client, monkeypatch):
-    monkeypatch.setattr(cache_traffic, "SAMPLE", 20)
+    monkeypatch.setattr(lone_calls, "MOST_READ", 20)
     monkeypatch.setattr(lone_calls, "SAMPLE", 20)
     events = lone(SONNET, [messages(4, size, 0) for size in sizes(60)], gap=0)
     events += lane(SONNET, claude_chat(90, misses=range(0, 90, 3)))

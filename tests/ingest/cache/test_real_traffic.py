@@ -14,7 +14,7 @@ from ingest.ledger import store
 from ingest.ledger.verify import verify
 from ingest.models import Request
 from pricing.money import to_usd
-from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, lane, messages
+from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, fingerprint_of, lane, messages
 from tests.events import MONTH
 
 
@@ -175,6 +175,29 @@ def test_a_relay_that_passes_on_reads_and_not_writes_is_judged_by_the_prompt(jud
 
 def test_a_model_with_no_cache_has_no_problem(judged):
     assert judged(lane("gpt-4-turbo", [chat(9000 + n * 500, 0) for n in range(5)]))[1:] == (0, [])
+
+
+def with_prompts(events, prompt):
+    return [event | {"fingerprint": prompt(n)} for n, event in enumerate(events)]
+
+
+GROWING = [chat(size, 4608) for size in range(20000, 60000, 10000)]
+
+
+@pytest.mark.parametrize(
+    ("model", "usages", "prompt", "verdict"),
+    [
+        ("gpt-5.5", GROWING, lambda n: fingerprint_of(*"abcdefg"[: n * 2 + 1]), "stuck"),
+        ("gpt-5.5", GROWING, lambda n: fingerprint_of(f"question {n}"), "partial"),
+        ("gpt-5.5", GROWING, lambda n: fingerprint_of(f"results {n}", f"question {n}"), "partial"),
+        ("gpt-5.5", GROWING, lambda n: fingerprint_of(*"abcdefg"[: n * 2 + 1], system=f"It is {n}"), "prefix_changed"),
+        ("gpt-5.5", GROWING, lambda n: fingerprint_of(f"It is {n}", *"abcdef"[: n * 2]), "prefix_changed"),
+        (SONNET, [messages(4, 20000, 0)] * 4, lambda n: fingerprint_of(f"question {n}"), "new_prompt"),
+        (SONNET, claude_chat(4, misses=range(4)), lambda n: fingerprint_of(*"abcdefg"[: n * 2 + 1]), "missed"),
+    ],
+)
+def test_fingerprints_outrank_the_counts_from_the_second_turn(judged, model, usages, prompt, verdict):
+    assert judged(with_prompts(lane(model, usages), prompt))[0][1:] == [verdict] * 3
 
 
 def logged(project, events, signals):
