@@ -90,5 +90,10 @@ class Diagnosis:
         worst = sorted(turns, key=lambda session: (-money[session], -turns[session], session[1]))
         return [WorstSession(*session, money[session], turns[session]) for session in worst[:WORST_SESSIONS]]
 
+    @property
+    def session_order(self) -> str:
+        """For the list of its sessions. Parallel and unreported turns lose nothing, so they go by spend."""
+        return "lost" if self.traffic.verdicts[self.filters["verdict"]].lost else "spend"
+
     def _matches(self, cell: DailyCell) -> bool:
         return all(getattr(cell, name) == value for name, value in self.filters.items())

@@ -1,6 +1,7 @@
 """No figure depends on arrival order, batching or repeats."""
 
 from itertools import count, pairwise, permutations
+from random import Random
 
 import pytest
 from django.db import connection
@@ -78,6 +79,33 @@ def test_any_order_batching_and_repetition_equals_a_rebuild(send, events, random
     random.shuffle(shuffled)
     cuts = sorted({0, len(shuffled), *random.choices(range(len(shuffled)), k=random.randrange(20))})
     assert recorded(send, [shuffled[a:b] for a, b in pairwise(cuts)]) == recorded(send, [events])
+
+
+def long_lanes(pick):
+    """Stretches of hits, stuck reads, new tails and missing markers, so that what a turn carries reaches far."""
+    events, size = [], 9000
+    while len(events) < 120:
+        kind, model = pick.choice(["hits", "stuck", "new tails", "unmarked", "misses"]), pick.choice([MODEL, "gpt-4o"])
+        for _ in range(pick.randrange(1, 25)):
+            before, size = size, pick.randrange(9000, 20000) if kind == "new tails" else size + 1500
+            read = {"hits": min(before, size), "stuck": 4096, "new tails": 4096}.get(kind, 0)
+            write = size - read if kind == "misses" else 0
+            fields = {"at": len(events) // 2 * 40, "model": model, "compacted": pick.random() < 0.02}
+            events.append(event(f"t{len(events)}", size - read - write, write, read, session_id="s", **fields))
+            if write and pick.random() < 0.3:
+                events[-1]["usage"]["cache_creation"] = {"ephemeral_1h_input_tokens": write}
+    return events
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_long_lanes_are_judged_alike_in_any_order(send, seed):
+    pick = Random(seed)
+    events = long_lanes(pick)
+    # Some are first reported at another time, and then move.
+    early = [e | {"timestamp": e["timestamp"] + 999, "usage": e["usage"] | {"output_tokens": 1}} for e in events[::9]]
+    shuffled = pick.sample(events + early, len(events + early))
+    cuts = sorted({0, len(shuffled), *pick.choices(range(len(shuffled)), k=25)})
+    assert recorded(send, [shuffled[a:b] for a, b in pairwise(cuts)]) == recorded(send, [events + early])
 
 
 def test_what_the_best_report_lacks_comes_from_the_next_best(send):
