@@ -39,7 +39,8 @@ def kind_of(text: str) -> Kind:
     return Kind.UNKNOWN
 
 
-def is_marked_as_refund(type_cell: str, other_cells: list[str], refund_word: str, *, is_unicode: bool) -> bool:
+@lru_cache(256)
+def is_marked_as_refund(type_cell: str, other_cells: tuple[str, ...], refund_word: str, *, is_unicode: bool) -> bool:
     """For a positive row whose type is no refund's. It asks about any word that may mean one.
 
     Outside the type, `refund` may as well name a feature. And Big5 or Shift JIS passes for GBK, as other characters.

@@ -148,8 +148,9 @@ class BillReader:
             raise RowError(Code.NO_DATE if self.daily else Code.NO_ID)
 
         request_id = "" if self.daily else _request_id(key)
-        amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells)
-        if kind is Kind.REFUND or (amount > 0 and self._is_refund(cells)):
+        other_cells = self._other_cells(cells)
+        amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells, other_cells)
+        if kind is Kind.REFUND or (amount > 0 and self._is_refund(cells, other_cells)):
             kind, amount = Kind.REFUND, -abs(amount)
         time, period = self._timing.of_day(cells) if self.daily else (self._timing.of_request(cells), None)
         timestamp = microseconds(time) if time else None
@@ -157,8 +158,10 @@ class BillReader:
         self._kinds[kind] += 1
         return Charge(number, request_id, timestamp, model, amount, kind, hash(tuple(cells)), period, account)
 
-    def _other_cells(self, cells: list[str]) -> list[str]:
-        return [cells[position] for position in self.columns.others if position < len(cells)]
+    def _other_cells(self, cells: list[str]) -> tuple[str, ...]:
+        """Less the plain numbers. What is left is much the same from row to row, so it is searched only once."""
+        others = (cells[position] for position in self.columns.others if position < len(cells))
+        return tuple(cell for cell in others if cell.strip("0123456789.-"))
 
     def _kind(self, cells: list[str]) -> Kind:
         cost = cell_at(cells, self.columns.cost)
@@ -166,11 +169,11 @@ class BillReader:
             return Kind.NO_CHARGE
         return kind_of(cell_at(cells, self.columns.kind))
 
-    def _is_refund(self, cells: list[str]) -> bool:
+    def _is_refund(self, cells: list[str], other_cells: tuple[str, ...]) -> bool:
         type_cell, word = cell_at(cells, self.columns.kind), self.settings.refund_word
         if type_cell == _NEW_API_REFUND and self._currency.unit == "credits":
             return True
-        return is_marked_as_refund(type_cell, self._other_cells(cells), word, is_unicode=self.table.sheet.is_unicode)
+        return is_marked_as_refund(type_cell, other_cells, word, is_unicode=self.table.sheet.is_unicode)
 
     def _read_note(self, key: str, cells: list[str]) -> bool:
         """Whether the row is only a note: "All amounts in EUR", a row of units below the header, or a rule."""
@@ -184,7 +187,7 @@ class BillReader:
             return False
         return self._currency.check_note(text) or not any(map(str.isalpha, key))
 
-    def _ticks(self, cells: list[str]) -> int:
+    def _ticks(self, cells: list[str], other_cells: tuple[str, ...]) -> int:
         texts = [text for text in (cell_at(cells, self.columns.cost), cell_at(cells, self.columns.byok)) if text]
         if not texts:
             is_quiet_day = self.daily and not cell_at(cells, self.columns.model)  # OpenAI leaves its cost blank
@@ -196,7 +199,7 @@ class BillReader:
             amount, written_unit = amounts.read_amount(text, self._decimal_mark)
             if amount:
                 currency = cell_at(cells, self.columns.currency)
-                self._currency.check_amount(written_unit, currency, self._other_cells(cells), cells)
+                self._currency.check_amount(written_unit, currency, other_cells, cells)
                 self._decimals = max(self._decimals, -int(amount.as_tuple().exponent))
             total += amount
         if self.columns.tokens is not None:

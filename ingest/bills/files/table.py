@@ -124,5 +124,5 @@ def _unzipped(file: IO[bytes]) -> Iterator[ZipFile]:
     try:
         with ZipFile(file) as archive:
             yield archive
-    except (BadZipFile, zlib.error, EOFError, RuntimeError):  # the last is for a password or an unknown method
+    except (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError):  # the last is for a password
         raise BillError(Code.NOT_A_TABLE) from None

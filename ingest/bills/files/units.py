@@ -100,7 +100,8 @@ def _unit_of_currency_cell(text: str) -> str:
     return unit_in(text) or text.upper()
 
 
-def _mentioned(cells: list[str]) -> str:
+@lru_cache(256)
+def _mentioned(cells: tuple[str, ...]) -> str:
     found = _MENTION.search(" ".join(cells))
     return unit_in(found[0]) if found else ""
 
@@ -108,14 +109,14 @@ def _mentioned(cells: list[str]) -> str:
 class Currency:
     """Learns a bill's one unit from its rows, and refuses any but USD unless there is a rate."""
 
-    def __init__(self, cost_header: str, other_headers: list[str], title: str, rate: Decimal | None) -> None:
+    def __init__(self, cost_header: str, other_headers: tuple[str, ...], title: str, rate: Decimal | None) -> None:
         self.unit = ""  # of the amounts so far
         self._rate = rate
         self._of_column = unit_of_column(cost_header)
         self._of_title = "" if self._of_column else unit_in_prose(title)
-        self._of_other_headers = _mentioned([name.upper().replace("_", " ") for name in other_headers])
+        self._of_other_headers = _mentioned(tuple(name.upper().replace("_", " ") for name in other_headers))
 
-    def check_amount(self, written: str, currency_cell: str, other_cells: list[str], row: list[str]) -> None:
+    def check_amount(self, written: str, currency_cell: str, other_cells: tuple[str, ...], row: list[str]) -> None:
         """`written` is the unit beside the number. One in passing, as in `Tax (EUR)`, counts if no other is named.
 
         Of the rest of the `row`, only a plain code counts: a user may be called Yuan, and an app PHP.
