@@ -24,7 +24,7 @@ def test_an_overcharged_request_goes_through_a_bill_upload_to_a_copied_snippet(p
     page.get_by_label("Cost column").select_option("Betrag")
     page.get_by_role("button", name="Preview").click()
     preview = page.get_by_role("region", name="Is this your bill?")
-    expect(preview).to_contain_text("$0.426")
+    expect(preview).to_contain_text("$0.43")
     expect(preview).to_contain_text("2 of the first 3")
     page.get_by_label("Rate").fill("2")
     expect(preview).to_be_hidden()
