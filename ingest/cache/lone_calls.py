@@ -11,11 +11,11 @@ from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from ingest.cache import losses
 from ingest.cache.caching import Caching
-from ingest.cache.prompts import Start, start_of
+from ingest.cache.prompts import start_of
 from pricing.card import Card
 
 _USUAL_LATENCY_MS = 5000  # for a call that reports none
@@ -83,8 +83,7 @@ class LoneCalls:
 
     def __init__(self, calls: list[Call], caching: Caching, cards: Callable[[int], Card]) -> None:
         self.calls, self.caching, self.cards = calls, caching, cards
-        starts = {fingerprint: start_of(fingerprint) for fingerprint in {call.fingerprint for call in calls}}
-        self._start: Callable[[Call], Start | None] = lambda call: starts[call.fingerprint]
+        self._starts = {fingerprint: start_of(fingerprint) for fingerprint in {call.fingerprint for call in calls}}
         self.wasted: dict[str, list[Waste]] = defaultdict(list)
         self._judge_writes()
         if caching.exists:
@@ -134,7 +133,7 @@ class LoneCalls:
         bursts = []
         latest: dict[object, _Burst] = {}
         for write in writes:
-            call, start = write.call, self._start(write.call)
+            call, start = write.call, self._starts[write.call.fingerprint]
             prompt = (start and start.key, call.cache_read, round(log(call.cached, _ALIKE)))
             if prompt not in latest or self._has_expired(latest[prompt].writes[-1].call, call):
                 latest[prompt] = _Burst()
@@ -146,12 +145,11 @@ class LoneCalls:
 
     def _judge_starts(self) -> None:
         for calls, size_of_start in self._shared_starts():
-            uncached = [call for call in calls if not call.cached]
-            if len(uncached) >= len(calls) * _MOSTLY or self.caching.automatic:
-                self._judge_start(calls, size_of_start, never_cached=len(uncached) >= len(calls) * _MOSTLY)
+            self._judge_start(calls, size_of_start)
 
-    def _judge_start(self, calls: list[Call], tokens: int, *, never_cached: bool) -> None:
+    def _judge_start(self, calls: list[Call], tokens: int) -> None:
         """A working cache would write the start once, and then read it for as long as calls keep it alive."""
+        never_cached = sum(not call.cached for call in calls) >= len(calls) * _MOSTLY
         first = previous = calls[0]
         for call in calls:
             if self._has_expired(previous, call):
@@ -164,7 +162,7 @@ class LoneCalls:
             elif call is not first and never_cached:
                 self._add_missed("never_cached", call, tokens)
             elif never_cached:
-                as_written = Call(0, "", None, "", call.card, 0, 0, tokens, 0, 0, 0)
+                as_written = structs.replace(call, cache_write=tokens)
                 premium = losses.write_premium(as_written, tokens, self.cards(call.card))
                 self.wasted["never_cached"].append(Waste(call, 0, -premium))
 
@@ -173,19 +171,20 @@ class LoneCalls:
         groups = defaultdict(list)
         for call in self.calls:
             if call.cache_read is not None and call.input >= self.caching.minimum:
-                start = self._start(call)
+                start = self._starts[call.fingerprint]
                 groups[start and start.key].append(call)
         for key, calls in groups.items():
-            size = min(self._size_of_start(call) for call in calls)
-            if key is None or (self.caching.automatic and size == min(call.input for call in calls)):
-                # Only their sizes suggest it. An automatic cache that reads nothing outweighs those alone.
-                calls = [] if key is None and self.caching.automatic else _of_one_size(calls)
-                size = min((call.input for call in calls), default=0)
+            if key is None and self.caching.automatic:
+                continue  # it would have read a shared start, and no fingerprint says that there is one
+            size_is_unknown = all(self._size_of_start(call) == call.input for call in calls)
+            if key is None or (self.caching.automatic and size_is_unknown):
+                calls = _of_one_size(calls)
+            size = min(map(self._size_of_start, calls), default=0)
             if len(calls) > 1 and size >= self.caching.minimum:
                 yield calls, size
 
     def _size_of_start(self, call: Call) -> int:
-        start = self._start(call)
+        start = self._starts[call.fingerprint]
         return call.input if not start or start.share is None else int(call.input * start.share)
 
     # Usage with no cache fields.

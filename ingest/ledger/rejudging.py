@@ -18,8 +18,7 @@ from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import post
 from ingest.ledger.reports import merged, unpack
 from ingest.ledger.verify import derived_again
-from ingest.models import Project, ProjectDeleted, Request, Session
-from ingest.models.requests import Rejudging
+from ingest.models import Project, ProjectDeleted, Rejudging, Request, Session
 from pricing import book
 
 PAGE = 2000  # about as many requests as one transaction reads

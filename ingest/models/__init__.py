@@ -1,7 +1,7 @@
 from ingest.models.bills import Bill, BillDay, BillLine
 from ingest.models.changes import Author, Change
 from ingest.models.projects import Erasure, Key, Membership, Project, ProjectDeleted
-from ingest.models.requests import CallKey, Label, Request, Tombstone
+from ingest.models.requests import CallKey, Label, Rejudging, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
@@ -25,6 +25,7 @@ __all__ = [
     "MonthlyRollup",
     "Project",
     "ProjectDeleted",
+    "Rejudging",
     "Request",
     "Session",
     "Tombstone",

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from ingest.ledger import rejudging, store
 from ingest.ledger.labels import series_of
 from ingest.ledger.verify import repair, verify
-from ingest.models import Request
-from ingest.models.requests import Rejudging
+from ingest.models import Rejudging, Request
 from tests.cache_traffic import SONNET, chat, claude_chat, lane, lone, messages
 from tests.server import Server
 from tokenbook import startup
