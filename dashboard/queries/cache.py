@@ -71,10 +71,11 @@ class ModelCache(Traffic):
         yield "new_prompt", "unread_writes"
         missed = self._why_missed()
         yield "missed", missed
-        if missed != "pool":
+        if missed != "pool" and self.count("partial") > self.count("stuck"):  # a stuck session begins as partial
             yield "partial", "wasted_writes"
         if not self._stuck_by_chance():
-            yield "stuck", "stuck" if self.caching.automatic else "stuck_marker"
+            history_is_cached = self.caching.automatic or self.verdicts["stuck"].cache_write
+            yield "stuck", "stuck" if history_is_cached else "stuck_marker"
         if self.caching.exists or self.totals.cache_read:
             yield "not_reported", self._why_stripped()
         if not self.caching.automatic and (self.caching.exists or self.totals.cache_write):
@@ -108,7 +109,7 @@ class ModelCache(Traffic):
         unreported = {cell.streamed for cell in self.cells if cell.verdict == "not_reported"}
         if unreported == {True} and self.by_streaming.get(False, Totals()).reported_input:
             return "stripped_from_streams"
-        return lone_calls.stripped_by(self.provider)
+        return lone_calls.why_unreported(self)
 
     def _stuck_by_chance(self) -> bool:
         """Of sessions whose prompts each have a new tail, about one in five happens to begin like a conversation."""

@@ -57,8 +57,10 @@ def may_be_wasteful(traffic: Traffic) -> bool:
     return _lone_totals(traffic).requests >= MIN_CALLS and bool(_buckets(traffic))
 
 
-def stripped_by(provider: str) -> str:
-    return "stripped_by_relay" if is_relay(provider) else "stripped"
+def why_unreported(traffic: Traffic) -> str:
+    if traffic.caching.api == "bedrock":
+        return "unreported_by_bedrock"
+    return "stripped_by_relay" if is_relay(traffic.provider) else "stripped"
 
 
 def diagnose(traffic: Traffic) -> list[Diagnosis]:
@@ -115,7 +117,7 @@ class _Sampler:
 
     def _code(self, problem: str) -> str:
         if problem == "stripped":
-            return stripped_by(self.traffic.provider)
+            return why_unreported(self.traffic)
         if problem == "never_cached" and not self.traffic.caching.automatic:
             return "never_marked"
         return problem

@@ -56,6 +56,15 @@ PROBLEMS = {
         ),
         "stream_usage",
     ),
+    "unreported_by_bedrock": Problem(
+        "stripped",
+        _("Bedrock reports no prompt cache for these calls"),
+        _(
+            "Bedrock can leave the cache fields out when a call has no cachePoint, so send one with every call. If you "
+            "already do, check that the whole usage object is recorded."
+        ),
+        "mark_history",
+    ),
     "no_markers": Problem(
         "no_markers",
         _("Cache markers are not being sent"),

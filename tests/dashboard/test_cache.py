@@ -202,6 +202,18 @@ def test_a_prompt_that_is_known_to_be_unchanged_is_not_blamed(diagnosed, provide
     assert ("unchanged" in found["title"], "relay" in found["fix"]) == (True, blames_a_relay)
 
 
+def test_a_history_that_is_written_and_never_read_gets_one_fix(diagnosed):
+    found = diagnosed(lane(SONNET, [messages(4, size, 4608) for size in range(20000, 120000, 10000)]))
+    assert list(found) == ["stuck"]
+    assert "exactly as they were" in found["stuck"]["fix"] and "messages.create" in found["stuck"]["example"]
+
+
+def test_bedrock_calls_with_no_cache_fields_are_told_to_send_a_cache_point(diagnosed):
+    usages = [{"inputTokens": 9000 + n, "outputTokens": 9} for n in range(10)]
+    (found,) = diagnosed(lane("us.anthropic.claude-sonnet-4-6", usages, provider="aws")).values()
+    assert "cachePoint" in found["fix"] and "cachePoint" in found["example"]
+
+
 def test_one_miss_is_no_pattern(diagnosed):
     assert list(diagnosed(lane("deepseek-v4-pro", automatic_chat(2, misses=[1])))) == ["erratic"]
 
