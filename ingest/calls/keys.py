@@ -17,6 +17,7 @@ class Role(StrEnum):
     LOOKALIKE = "lookalike"  # gives way only to an original, since separate calls may share the key
     SIMULTANEOUS = "simultaneous"  # gives way to an earlier holder from the same moment
     SHARED = "shared"  # its log shows other calls with this key, and with its response id, so neither ties any
+    RUNNING_TOTAL = "running_total"  # its counts may include those of the key's other holders
     LABELS = "labels"  # it is no call, and only holds labels and ids for the key's originals
 
 

@@ -8,7 +8,7 @@ short for `a.b a.c`. A list such as `[{"modality": "AUDIO", "tokenCount": 5}]` i
 # What follows one of these is read as if it stood alone: `gen_ai.usage.input_tokens` is `input_tokens`.
 NAMESPACES = "gen_ai.usage.partial {gen_ai,llm,ai,anthropic}.usage additional_counts"
 # So is what follows these, where an SDK repeats the provider's counts. They only fill in what the SDK's own lack.
-COPIES = "raw details"
+COPIES = "raw details native_usage"
 
 _IN = "{prompt_tokens_details,input_tokens_details,input_token_details,prompt_token_details}"
 _OUT = "{completion_tokens_details,output_tokens_details,output_token_details}"
@@ -108,7 +108,7 @@ COUNTS = {
         num_cached_tokens cached_prompt_text_tokens cached_content_{_TOKENS} total_cached_tokens cache_read_tokens
         cached_input_{_TOKENS} cache.read input_tokens.{{cache_read,cached}} cache_read.input_tokens
         llm.token_count.prompt_details.cache_read cached_prompt_tokens {{,llm_}}prompt_cached_tokens
-        input_cached_tokens cached""",
+        input_cached_tokens prompt_tokens_cached cached""",
     "cache_write": f"""
         cache_write
         {_IN}.{{cache_write_{_TOKENS},cache_creation_tokens,cache_creation_input_tokens,cached_creation_tokens}}
@@ -139,16 +139,19 @@ NO_COST = {
         tool_use_tokens_by_modality.* details.{{,*_}}tool_use_prompt_tokens experimental.system_instruction_tokens
         compaction.{{input,output}}_tokens details.compaction_* details.message_iterations initial_input_tokens
         {_IN}.initial_prompt_tokens context_details.{{input,output}}_tokens""",
+    "counts that are given twice, or that another request has": """
+        x_details.{input,output,total}_tokens x_details.{input,output}_tokens_details.* earlier_model_usage.*""",
     "tools that cost only their tokens": f"""
         {{server_tool_use,server_tool_use_details}}.{{web_fetch_requests,tool_search_requests,tool_calls_*}}
         web_fetch_requests server_side_tool_usage_details.mcp_calls {_XAI_TOOL}{{mcp,view_image,view_x_video}}
         num_server_side_tools_used tool_calls tool_uses""",
     "a charge, which `ingest.formats.charges` reads, or a tool's estimate of one": """
         cost cost.* cost_details.* cost_in_usd_ticks {,total_,estimated_}cost{,_usd} {input,output}_cost market_cost
-        upstream_inference_*cost logfire_ai_gateway.*""",
+        gateway_cost neurons upstream_inference_*cost logfire_ai_gateway.*""",
     "speed": """
-        {queue,prompt,completion,total,start,end,acquire}_time {total,load,prompt_eval,eval,session}_duration
-        {invocation,first_byte,total}_latency {duration,duration_api,latency}_ms time_to_first_token* ttft ttfb
+        {queue,prompt,completion,total,start,end,acquire}_time total_{,prompt_,completion_}time_sec
+        {total,load,model_load,prompt_eval,eval,generation,session}_duration {invocation,first_byte,total}_latency
+        {duration,duration_api,session_duration,acquire_time,latency}_ms time_to_first_token* {ttft,ttfb}{,_ms}
         *_per_sec *_per_second *_per_sec_{first_ten,graph} acceptance_rate latency_checkpoint.* timestamp""",
     "limits, sizes and codes": """
         {,model_}context_window max_{,output_}tokens experimental.reasoning_tokens_limit doc_size_bytes request_count

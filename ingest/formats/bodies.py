@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from ingest.calls.event import EventError
-from ingest.formats.frameworks import RUN_KEYS, as_response
+from ingest.formats.frameworks import RUN_KEYS, as_response, has_running_total
 from ingest.formats.scrub import scrub
 from ingest.formats.streams import overlay
 from ingest.formats.tiers import reported_tier
@@ -26,6 +26,7 @@ _USAGE = (
     "usage_metadata",
     "usage_info",
     "token_usage",
+    "usage_metrics",
     "amazon-bedrock-invocationMetrics",
 )
 # Bodies whose counts are fields of their own: Bedrock's Titan and Llama, Gemini's batched embeddings, and Ollama.
@@ -55,6 +56,8 @@ class Body(Struct, gc=False):
     refused: bool = False
     failed: bool = False
     unfinished: bool = False  # a stream whose counts were still provisional when it ended
+    running_total: bool = False  # its counts may include the earlier results of an agent's session
+    agent_session: Any = None
 
 
 def read_body(chunks: Iterable[Any]) -> Body:
@@ -82,6 +85,8 @@ def read_body(chunks: Iterable[Any]) -> Body:
 def _read(body: Body, part: dict[str, Any], depth: int) -> None:
     """Reads one object into `body`, and then those that it wraps, as in `{"result": {"message": {"usage": ...}}}`."""
     if not RUN_KEYS.isdisjoint(part):
+        if has_running_total(part):
+            body.running_total, body.agent_session = True, part.get("session_id")
         part = as_response(part)
     has_usage = _read_usage(body, part)
     _read_details(body, part)

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from ingest.formats import families, sub_calls
+from ingest.formats import families, running_totals, sub_calls
 from ingest.formats.aliases import SUB_CALLS
 from ingest.formats.buckets import to_buckets
 from ingest.formats.charges import reported_charge
@@ -140,6 +140,8 @@ def _split_into_sub_calls(reading: Reading, usage: dict[str, Any], family: Famil
         listed = usage.get(key)
         if key == "svg_usage" and isinstance(listed, dict):
             listed = [{name: value for name, value in usage.items() if name not in (*SUB_CALLS, "raw")}, listed]
+        if key == "model_usage":
+            listed = running_totals.since(usage.get(running_totals.EARLIER), dicts(listed))
         if entries := dicts(listed):
             parts = [_read_sub_call(entry, key, family, model, provider) for entry in entries]
             _take_sub_calls(reading, key, entries, parts, model)

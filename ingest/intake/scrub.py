@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import UNSET, json
 
 from ingest.calls.event import MAX_NAME, STATUSES, Event, EventError, LoggedEvent
-from ingest.calls.keys import Key
+from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH, Report
 from ingest.formats import families, streams
 from ingest.formats.bodies import USAGE_KEYS, Body, read_body
@@ -77,6 +77,8 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
         report.source = event.source
         if report.only_labels:
             report.call_id, report.timestamp = "", 0
+    elif body.running_total and (session := _identifier(body.agent_session) or report.session_id):
+        report.keys = (Key(Role.RUNNING_TOTAL, _key_hash(project_id, session)),)
     return report
 
 

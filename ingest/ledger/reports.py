@@ -27,7 +27,7 @@ _OWN = {
     "source",
 }
 _FILLED = [name for name in Report.__struct_fields__ if name not in _OWN and name != "tags"]
-_STATUS_RANK = {"ok": 2, "incomplete": 1, "error": 0}
+_STATUS_RANK = {"ok": 3, "incomplete": 2, "unchecked": 1, "error": 0}
 _IN_COLUMN = "\n"  # stands for an id that the request's own column holds; no id has a line break
 _encode = json.Encoder().encode
 _decode = json.Decoder(list[Report]).decode
@@ -143,7 +143,13 @@ def _rank(report: Report) -> tuple[Any, ...]:
     counts = [count for count in (*buckets, *tokens.parts.values()) if count is not None]
     detail = (len(counts) - counts.count(0), len(counts))
     content = json.encode(structs.replace(report, timestamp=0) if report.undated else report, order="deterministic")
-    return not report.only_labels, tokens.input + output, detail, _STATUS_RANK[report.status], content
+    return not report.only_labels, tokens.input + output, detail, _status_rank(report), content
+
+
+def _status_rank(report: Report) -> int:
+    """Version 0.1.0 named no source, and called every line of a transcript `ok`, even one with a placeholder count."""
+    is_old_line = not report.source and report.latency_ms is None and report.tags.get("service") == "claude-code"
+    return _STATUS_RANK["unchecked" if is_old_line and report.streamed and report.status == "ok" else report.status]
 
 
 def pack(reports: list[Report]) -> str:

@@ -6,7 +6,7 @@ events, and a new way to match calls adds a step.
 """
 
 from ingest.calls.report import Report
-from ingest.ledger.identity import duplicates, moments, request_ids, reused_ids, tombstones
+from ingest.ledger.identity import continued_runs, duplicates, moments, request_ids, reused_ids, tombstones
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.locks import ProjectSettings
 
@@ -19,6 +19,7 @@ def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], label
         moments.follow_earlier_joins(calls)
     if project.pruned:
         tombstones.drop_replays(calls)
+    continued_runs.subtract_earlier_results(calls)
     reused_ids.split(calls)
     request_ids.join(calls)
     duplicates.fold(calls)

@@ -49,8 +49,8 @@ class Transcript(Struct):
         if line.request_session_id and line.request_session_id != own:
             return line.request_session_id, Place.COPY
         match line.forked_from:
-            case {"sessionId": str(parent)} if parent and parent != own:
-                return parent, Place.COPY
+            case {"sessionId": str() | int() as parent} if parent and str(parent) != own:
+                return str(parent), Place.COPY
         if self.opened and line.type == "assistant" and (parse_time(line.timestamp) or self.opened) < self.opened:
             return own, Place.COPY
         return own, Place.TRANSCRIPT

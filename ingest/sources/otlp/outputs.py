@@ -32,6 +32,14 @@ def read(span: Record) -> Output:
         return _from_adk(span)
     if "gen_ai.usage.raw" in attributes:  # Logfire
         return Output(raw=_parsed(span.text("gen_ai.usage.raw")))
+    if "response_data" in attributes:  # Logfire's earlier versions
+        match _parsed(span.text("response_data")):
+            case {"usage": dict(raw)}:
+                return Output(raw=raw)
+    if metrics := span.text("lk.llm_metrics", "lk.realtime_model_metrics"):  # LiveKit's attributes may omit the cache
+        match _parsed(metrics):
+            case {"prompt_tokens": int()} | {"input_tokens": int()} | {"promptTokens": int()} as counts:
+                return Output(usage=counts)
     if not (value := span.text("output.value")):
         return Output()
     match _parsed(value):
@@ -61,18 +69,21 @@ def model_asked(span: Record) -> str:
 def _from_adk(span: Record) -> Output:
     match _parsed(span.text("gcp.vertex.agent.llm_response")):
         case {"usage_metadata": dict(usage), **response}:
-            return Output(raw=usage, candidates=[{"grounding_metadata": response.get("grounding_metadata")}])
+            output = Output(candidates=[{"grounding_metadata": response.get("grounding_metadata")}])
+            if span.text("gen_ai.usage.output_tokens") == str(usage.get("total_token_count")):
+                return output._replace(usage=usage)  # early versions give the total as the output
+            return output._replace(raw=usage)
     return Output()
 
 
 def _from_vercel(span: Record) -> Output:
     """Version 7 of the AI SDK counts in `gen_ai.usage.*`, and earlier ones in `ai.usage.*`."""
-    facts = provider_facts(_parsed(span.text(_VERCEL_METADATA)))
+    usage = _vercel_usage(span) if "ai.operationId" in span.attributes else None
+    facts = provider_facts(_parsed(span.text(_VERCEL_METADATA)), usage or {})
     output = Output(service_tier=facts.get("service_tier"), candidates=facts.get("candidates"))
     raw = facts.get("usage", {})
     if {"input_tokens", "output_tokens", "cache_read_input_tokens"} <= raw.keys():  # the whole of Anthropic's usage
         return output._replace(usage=raw)
-    usage = _vercel_usage(span) if "ai.operationId" in span.attributes else None
     return output._replace(usage=usage, raw=raw or None)
 
 

@@ -56,6 +56,8 @@ def is_call(span: Record) -> bool:
         return kind.upper() in ("LLM", "EMBEDDING", "RERANKER")
     if step := span.text("ai.operationId"):
         return ".do" in step
+    if span.scope.startswith("pipecat") and "gen_ai.usage.input_tokens" in span.attributes:
+        return True  # its realtime services have operations of their own, such as `llm_response`
     if operation := span.text("gen_ai.operation.name"):
         return operation in _OPERATIONS or ("gen_ai.response.id" in span.attributes and "agent" not in operation)
     if span.text("traceloop.span.kind", "gen_ai.agent.name", "agent_name") and not span.text(*_MODEL):

@@ -279,3 +279,22 @@ def test_the_first_clients_blanked_queries_still_count(record):
 def test_openrouters_charge_for_a_rerank_is_its_bill(usage, record):
     request = record(provider="openrouter", model="cohere/rerank-v3.5", usage=usage | {"cost": 0.002})
     assert Decimal(request["billed_cost"]) == Decimal("0.002")
+
+
+VERSION_4 = {"promptTokens": 1000, "completionTokens": 50, "totalTokens": 1050}
+VERSION_5 = {"inputTokens": 1000, "outputTokens": 50, "totalTokens": 1050, "cachedInputTokens": 600}
+
+
+@pytest.mark.parametrize(
+    ("provider", "usage", "metadata", "expected"),
+    [
+        ("openai", VERSION_4, {"cachedPromptTokens": 600}, (400, 600, None)),
+        ("deepseek", VERSION_4, {"promptCacheHitTokens": 600}, (400, 600, None)),
+        ("anthropic", VERSION_4, {"cacheReadInputTokens": 600, "cacheCreationInputTokens": 70}, (1000, 600, 70)),
+        ("anthropic", VERSION_5, {"cacheCreationInputTokens": 70}, (1000, 600, 70)),
+        ("aws", VERSION_5, {"usage": {"cacheWriteInputTokens": 70}}, (1000, 600, 70)),
+    ],
+)
+def test_one_step_of_the_ai_sdk_gives_the_counts_in_its_metadata(provider, usage, metadata, expected, record):
+    tokens = record(provider=provider, response={"usage": usage, "providerMetadata": {provider: metadata}})["tokens"]
+    assert (tokens["uncached_input"], tokens["cache_read"], tokens["cache_write"]) == expected

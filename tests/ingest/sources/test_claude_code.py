@@ -246,3 +246,20 @@ def test_an_id_or_a_label_that_is_no_text_loses_no_call():
     lines.append({"type": "token_usage_record", "payload": {"response_id": 3, "usage": {"input_tokens": 5}}})
     found = [(report.session_id, report.thread) for report in reports_in(lines, "file")]
     assert found == [("7", "8"), ("file", ""), ("file", "")]
+
+
+def test_a_fork_may_name_its_parent_by_a_number():
+    assert [report.session_id for report in reports_in([answer(1, sessionId=8, forkedFrom={"sessionId": 7})])] == ["7"]
+
+
+def test_importing_again_flags_a_placeholder_that_was_stored_as_complete(project, send, tmp_path):
+    lines = [answer(1, output=2), answer(2, output=500)]
+    for line in lines:  # as 0.1.0 reported them
+        ids = {"request_id": line["requestId"], "upstream_request_id": line["requestId"], "session_id": "chat"}
+        body = {name: line["message"][name] for name in ("model", "usage")}
+        send(
+            ids
+            | {"response": body, "timestamp": line["timestamp"], "streamed": True, "tags": {"service": "claude-code"}}
+        )
+    import_usage(project, write(tmp_path / "chat.jsonl", *lines))
+    assert [bool(request.flags & flags.INCOMPLETE) for request in stored(project)] == [True, False]

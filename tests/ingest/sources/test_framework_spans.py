@@ -124,3 +124,30 @@ def test_gemini_clis_two_records_are_one_call_with_every_count(step, post, proje
         assert post("/v1/logs", json.dumps(logs)).json() == {}
     (request,) = stored(project)
     assert (tokens(request), request.flags, request.upstream_request_id) == ((700, 1000, None, 100), 0, "r" * 22)
+
+
+OPENAI = {"prompt_tokens": 1700, "completion_tokens": 30}
+GEMINI = {"prompt_token_count": 1700, "cached_content_token_count": 1000, "candidates_token_count": 30}
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"lk.llm_metrics": json.dumps(OPENAI | {"prompt_cached_tokens": 1000, "duration": 1.5, "ttft": 0.2})},
+        {"response_data": json.dumps({"usage": OPENAI | {"prompt_tokens_details": {"cached_tokens": 1000}}})},
+        {"gcp.vertex.agent.llm_response": json.dumps({"usage_metadata": GEMINI | {"total_token_count": 1730}})}
+        | usage(output_tokens=1730),
+        {"ai.operationId": "ai.generateText.doGenerate", "ai.usage.promptTokens": 1700, "ai.usage.completionTokens": 30}
+        | {"ai.response.providerMetadata": json.dumps({"openai": {"cachedPromptTokens": 1000}})},
+    ],
+    ids=["livekit", "logfire", "adk", "ai sdk 4"],
+)
+def test_earlier_versions_have_the_right_counts_only_in_json(attributes, trace):
+    request = trace(export(span(1, CHAT | usage(input_tokens=1700, output_tokens=30) | attributes)))
+    assert (buckets(request), request["flags"]) == ((700, 1000, None, 30), [])
+
+
+def test_pipecats_realtime_answers_are_calls(trace):
+    spans = [span(1, CHAT | usage(input_tokens=1700, output_tokens=30) | {"gen_ai.operation.name": "llm_response"})]
+    request = trace(json.dumps({"resourceSpans": [{"scopeSpans": [{"scope": {"name": "pipecat"}, "spans": spans}]}]}))
+    assert buckets(request) == (1700, None, None, 30)

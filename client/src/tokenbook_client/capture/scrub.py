@@ -174,9 +174,9 @@ _RESPONSE: dict[str, Rule] = {
     "response_metadata": {**_scalars("model", "stop_reason"), "usage": scrub_usage, "token_usage": scrub_usage},
     # The results of an agent's run: the Claude Agent SDK's, Gemini CLI's, CrewAI's and Strands'.
     **dict.fromkeys(("modelUsage", "model_usage", "model_usage_since_last_result"), _usage_by_model),
-    "num_turns": _scalar,
+    **_scalars("num_turns", "session_id"),
     "stats": {"models": _usage_by_model},
-    "token_usage": scrub_usage,
+    **dict.fromkeys(("token_usage", "usage_metrics"), scrub_usage),
     "metrics": {"accumulated_usage": scrub_usage},
     "outputs": [_scalars("finish_reason", "stop_reason")],
     "results": [_scalars("tokenCount", "completionReason")],
