@@ -15,6 +15,7 @@ _MAX_USD_PER_MILLION = Decimal(2000)
 _MIN_USD_PER_MILLION = Decimal("0.0001")
 _MAX_FEE_USD = Decimal("0.5")  # for one search, page or second; the dearest listed is 6 cents
 _TOO_FAR = 300  # times; a slip between units is a factor of 1,000, and no discount or markup comes close
+_MAX_WRITE_RATIO = 10  # to the input rate; an hour's write costs twice as much
 
 
 class Implausible(Message):
@@ -50,6 +51,8 @@ def implausible(rates: Rates, listed: Rates) -> Iterator[tuple[RateKey, Implausi
             yield key, _problem("far_from_list", key, rate, list_rate)
         elif input_rate and key.item == "cache_read" and rate > input_rate:
             yield key, _problem("read_above_input", key, rate, input_rate)
+        elif input_rate and key.item == "cache_write" and rate > _MAX_WRITE_RATIO * input_rate:
+            yield key, _problem("far_from_input", key, rate, input_rate)
         elif input_rate and key.item in ("cache_write", "output") and _far(rate, input_rate):
             yield key, _problem("far_from_input", key, rate, input_rate)
 

@@ -57,6 +57,8 @@ def read(data: bytes, catalog: Catalog, provider: str = "") -> PriceFile:
                 found.unused_keys.update(_unused_keys(entry, typed=typed))
             elif not upstream:
                 raise PriceError(_not_an_entry(listed[model]))
+            if not upstream and entry is not listed[model] and any(map(litellm.rate_key, listed[model])):
+                raise PriceError("it has both alias_of and rates of its own; keep one or the other")
             if typed and rates:
                 _check_rates(rates, _list_rates(catalog, provider, model))
         except PriceError as error:
@@ -78,6 +80,7 @@ def _not_an_entry(value: Any) -> str:
 
 def _unused_keys(entry: dict[str, Any], *, typed: bool) -> Iterator[str]:
     """The keys that hold a price that is not applied. One that was meant to be applied raises `PriceError`."""
+    stated: dict[RateKey, Any] = {}
     for written, value in entry.items():
         key = written.strip().lower()
         if value is None:
@@ -87,7 +90,13 @@ def _unused_keys(entry: dict[str, Any], *, typed: bool) -> Iterator[str]:
                 yield from _unused_keys({name: band[name] for name in band if name != "range"}, typed=typed)
         elif key == "currency" and str(value).strip().upper() != "USD":
             raise PriceError(f"its currency is {str(value)[:40]}, and rates must be in USD")
-        elif litellm.rate_key(key):
+        elif typed and re.fullmatch("alias.?(of|for)?", key):
+            raise PriceError(f"{written!r} is not a known key. Did you mean alias_of, with a model's name?")
+        elif rate_key := litellm.rate_key(key):
+            if typed and stated.setdefault(rate_key, value) != value:
+                raise PriceError(f"{litellm.field_name(rate_key)} is listed twice, with different values")
+            if typed and 0 < rate_key.above < 1000:
+                raise PriceError(f"{key} starts at {rate_key.above} tokens. Did you mean {rate_key.above}k?")
             if typed and isinstance(value, dict):
                 _check_search_sizes(key, value)
         elif _UNUSED.fullmatch(key):

@@ -99,7 +99,7 @@ class DayRow(Struct):
             unpriced_requests=row.unpriced_requests,
             billed=usd_text(row.billed),
             cost=None if row.unpriced_requests else usd_text(row.cost),
-            difference=None if row.unpriced_requests else usd_text(row.difference),
+            difference=usd_text(row.difference) if row.is_compared else None,
             cause=row.cause,
         )
 

@@ -19,12 +19,15 @@ from ingest.ledger.rollups import MICROSECONDS_PER_HOUR
 from ingest.models import Bill, HourlyRollup, Request
 from ingest.models.measures import Totals, negated
 from ingest.runtime.sql import snapshot
-from pricing import causes, names
+from pricing import book, causes, names
 from pricing.money import close
 from pricing.times import moment
 
 _MICROSECONDS_PER_DAY = 24 * MICROSECONDS_PER_HOUR
+INCLUDED = "included"
 CAUSES = words.CAUSES | {
+    INCLUDED: _("Some calls are included in a plan, or free"),
+    "under_maker": _("Billed, but recorded under the model's maker: do the events name their provider?"),
     "not_recorded": _("Billed, with no request recorded"),
     "not_billed": _("Recorded, and not on the bill"),
     causes.UNPRICED: _("Some requests have no price"),
@@ -46,6 +49,13 @@ class DayRow:
     list_saving: int = 0
     requests: int = 0
     unpriced_requests: int = 0
+    has_included: bool = False  # the bill lists calls that it did not charge for
+    is_under_maker: bool = False  # the model's maker has such requests, as it does when events name no provider
+
+    @property
+    def is_compared(self) -> bool:
+        """Not where the cost of the calls that were charged is unknown."""
+        return self.cause not in (causes.UNPRICED, INCLUDED)
 
     @property
     def difference(self) -> int:
@@ -58,7 +68,9 @@ class DayRow:
         if self._billed_about(self.cost):
             return causes.AGREES
         if not self.requests:
-            return "not_recorded"
+            return "under_maker" if self.is_under_maker else "not_recorded"
+        if self.has_included and self.billed < self.cost:
+            return INCLUDED
         if not self.billed:
             return "not_billed"
         return causes.AS_UNCACHED if self._billed_about(self.cost + self.list_saving) else causes.OTHER
@@ -85,9 +97,17 @@ class Comparison(NamedTuple):
     rows: list[DayRow]
 
     @property
-    def priced(self) -> list[DayRow]:
-        """The rows that the sums cover: the others' cost is not wholly known."""
-        return [row for row in self.rows if not row.unpriced_requests]
+    def compared(self) -> list[DayRow]:
+        """The rows that the sums cover."""
+        return [row for row in self.rows if row.is_compared]
+
+    @property
+    def included(self) -> list[DayRow]:
+        return [row for row in self.rows if row.cause == INCLUDED]
+
+    @property
+    def included_billed(self) -> int:
+        return sum(row.billed for row in self.included)
 
     @property
     def unpriced_requests(self) -> int:
@@ -95,15 +115,15 @@ class Comparison(NamedTuple):
 
     @property
     def unpriced_billed(self) -> int:
-        return sum(row.billed for row in self.rows) - self.billed
+        return sum(row.billed for row in self.rows if row.unpriced_requests)
 
     @property
     def billed(self) -> int:
-        return sum(row.billed for row in self.priced)
+        return sum(row.billed for row in self.compared)
 
     @property
     def cost(self) -> int:
-        return sum(row.cost for row in self.priced)
+        return sum(row.cost for row in self.compared)
 
     @property
     def difference(self) -> int:
@@ -113,7 +133,7 @@ class Comparison(NamedTuple):
     def findings(self) -> list[tuple[str, int]]:
         """Each cause's label and its part of the difference, the largest first."""
         sums: Counter[str] = Counter()
-        for row in self.priced:
+        for row in self.compared:
             sums[row.label] += row.difference
         return sorted(sums.items(), key=lambda finding: -abs(finding[1]))
 
@@ -127,8 +147,24 @@ def comparisons(projects: tuple[int, ...], month: Period) -> list[Comparison]:
             if days := billed_days(project, provider, month):
                 recorded = _recorded(project, provider, days)
                 rows = [row for day in days for row in _compare(day, recorded[day.start])]
+                _look_under_makers(project, provider, days, rows)
                 found.append(Comparison(name, provider, rows))
     return found
+
+
+def _look_under_makers(project: int, provider: str, days: list[BilledDay], rows: list[DayRow]) -> None:
+    """A daily bill has no ids, so it cannot claim the requests that named no provider. It can point to them."""
+    unrecorded = [row for row in rows if row.model and not row.requests]
+    makers = set(map(book.current().maker_of, {row.model for row in unrecorded})) - {provider}
+    recorded = {
+        (start, _model_key(model))
+        for maker in filter(None, makers)
+        for start, by_model in _recorded(project, maker, days).items()
+        for model, parts in by_model.items()
+        if combined(parts).requests
+    }
+    for row in unrecorded:
+        row.is_under_maker = (row.start, _model_key(row.model)) in recorded
 
 
 def _recorded(project: int, provider: str, days: list[BilledDay]) -> dict[int, dict[str, list[Totals]]]:
@@ -177,6 +213,7 @@ def _compare(day: BilledDay, recorded: dict[str, list[Totals]]) -> list[DayRow]:
             row = row_of(charge.model.rpartition("|")[2].partition(",")[0].strip())  # OpenAI's "batch | gpt-5, input"
             row.billed += charge.amount
             row.rounding += charge.rounding
+            row.has_included |= charge.has_included
     return sorted(rows.values(), key=lambda row: row.model)
 
 

@@ -24,11 +24,14 @@ class DailySums:
     def __init__(self) -> None:
         self._amounts: Counter[tuple[Period, str, str]] = Counter()
         self._rounded_rows: Counter[tuple[Period, str, str]] = Counter()
+        self._with_included: set[tuple[Period, str, str]] = set()
 
     def add(self, period: Period, charge: Charge) -> None:
         key = period, charge.model, charge.account
         self._amounts[key] += charge.amount
-        if charge.kind is not Kind.NO_CHARGE:
+        if charge.kind is Kind.NO_CHARGE:
+            self._with_included.add(key)
+        else:
             self._rounded_rows[key] += 1
         if len(self._amounts) > MAX_DAILY_SUMS:
             raise BillError(Code.TOO_MANY_DAYS, limit=MAX_DAILY_SUMS)
@@ -51,6 +54,7 @@ class DailySums:
                 model=model,
                 amount=self._amounts[key],
                 rounding=self._rounded_rows[key] * rounding,
+                has_included=key in self._with_included,
             )
 
 

@@ -76,3 +76,4 @@ class BillDay(models.Model):
     model = models.TextField()  # as the bill writes it; empty if it does not say
     amount = models.BigIntegerField()
     rounding = models.BigIntegerField()  # how far the rounding of the file's rows may have moved the amount
+    has_included = models.BooleanField(default=False)  # some calls were not charged, as under Cursor's plans

@@ -32,6 +32,10 @@ def load(db, tmp_path, capsys):
         ({"tiered_pricing": [{"range": [0, 1000], "input_cost_per_token": 2}]}, "far more"),
         ({"output_cost_per_tokens": 5e-6}, "Did you mean output_cost_per_token"),
         ({"cache_read_cost_per_token": 3e-7}, "not a known key"),
+        ({"Output_Cost_Per_Token": 1e-5}, "output_cost_per_token is listed twice"),
+        ({"cache_creation_input_token_cost": 3.75e-5}, "nowhere near the input rate"),
+        ({"input_cost_per_token_above_200_tokens": 6e-6}, "Did you mean 200k"),
+        ({"alias": "gpt-4o"}, "Did you mean alias_of"),
         ({"ouput": "0.00001"}, "not a known key"),
         ({"output_price": 15}, "not a known key"),
         ({"inputCostPerToken": 3e-6}, "Did you mean input_cost_per_token"),
@@ -84,3 +88,8 @@ def test_an_entry_typed_into_litellms_list_is_still_checked(load):
         load(UPSTREAM | {"house": {"input_cost_per_token": 3}})
     with pytest.raises(CommandError, match="Did you mean"):
         load(UPSTREAM | {"house": {"litellm_provider": "host", "input_cost_per_tokens": 3e-6}})
+
+
+def test_an_alias_never_hides_the_rates_beside_it(load):
+    with pytest.raises(CommandError, match="b: it has both alias_of and rates"):
+        load({"a": FLAT, "b": {"alias_of": "a", "input_cost_per_token": 1e-6}})

@@ -148,7 +148,13 @@ def _differ(table: Table, one: int, other: int) -> bool:
 
 
 def _holds_counts(table: Table, position: int) -> bool:
-    """Whether it holds only whole numbers, and some in the thousands, with no currency beside them."""
+    """Whether it holds only whole numbers, and some in the thousands, with no currency beside them.
+
+    A `unit` column that says `tokens` settles it.
+    """
+    unit = _first([headers.bare(name) for name in table.header], ["unit"])
+    if unit is not None and any("token" in cell.lower() for cell in islice(table.column(unit), _SAMPLE_ROWS)):
+        return True
     if any(headers.bare(name) in headers.CURRENCIES for name in table.header):
         return False
     has_thousands = False

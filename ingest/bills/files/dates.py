@@ -83,9 +83,10 @@ def read_time(text: str, order_of_file: Callable[[], str], zone: tzinfo) -> date
 
     `order_of_file` is asked only about a date that could be read in two ways.
     """
-    if not parse_time(text) and len(text) < 60:
-        text = _as_iso(" ".join(text.split()), order_of_file)
     timestamp = parse_time(text)
+    if not timestamp and len(text) < 60:
+        text = _as_iso(" ".join(text.split()), order_of_file)
+        timestamp = parse_time(text)
     if not timestamp:
         raise RowError(Code.BAD_DATE)
     if text.replace(".", "", 1).isdecimal():  # Unix time

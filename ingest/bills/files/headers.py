@@ -27,7 +27,7 @@ MODELS = ["model", "modelpermaslug", "modelname", "modelid", "lineitem", "模型
 CURRENCIES = """amountcurrency currency billingcurrency currencycode costcurrency ccy währung waehrung devise moneda
     moeda valuta 币种 货币 通貨""".split()  # noqa: SIM905
 KINDS = """transactiontype chargetype chargecategory entrytype recordtype type kind typ tipo buchungsart 类型 交易类型
-    账单类型""".split()  # noqa: SIM905
+    账单类型 收支类型 收支 debitcredit drcr direction""".split()  # noqa: SIM905
 # Whose usage a daily row is. Ids come first, since a name can change between two exports.
 ACCOUNTS = """apikeyid workspaceid projectid workspace project projectname apikey apikeyname organizationid accountid
     userid""".split()  # noqa: SIM905

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ingest.bills.errors import BillError, RowError
 from ingest.bills.files import amounts, columns, headers
-from ingest.bills.files.kinds import Kind, is_marked_as_refund, kind_of
+from ingest.bills.files.kinds import Kind, Refunds, kind_of
 from ingest.bills.files.periods import Period
 from ingest.bills.files.settings import CHARGES, MARKS, MAX_RATE, Settings
 from ingest.bills.files.table import cell_at, find_table
@@ -26,7 +26,9 @@ from pricing.times import microseconds
 MAX_BILL_USD = 100_000_000
 MAX_PROBLEMS = 100
 _is_total = re.compile(
-    r"(?:(?:grand |sub-? ?)?tota(?:l[es]?|al)|sum(?:me)?|gesamt(?:summe)?|итого|[合总小][计計])(?:$|[\s:：(（])", re.I
+    r"(?:(?:grand |sub-? ?)?tota(?:l[es]?|al)|sum(?:me)?|gesamt(?:summe)?|итого|[合总小][计計]|all models)"
+    r"(?:$|[\s:：(（])",
+    re.I,
 ).match
 _NEW_API_REFUND = "6"  # its logs number their types, and count in credits
 _has_control_character = re.compile(r"[\x00-\x1f\x7f]").search
@@ -60,7 +62,7 @@ class BillReader:
         self.columns = columns.find(self.table, *picked)
         self.daily = self.columns.id is None
         self._timing = Timing(self.table, self.columns, settings)
-        header, title = self.table.header, f"{self.table.title} {self.table.sheet.formats}"
+        header, title = self.table.header, f"{self.table.title} {self.table.sheet.formats} {self.table.remarks}"
         self._currency = Currency(header[self.columns.cost], self._other_cells(header), title, settings.rate)
         self._decimal_mark = cache(self._find_decimal_mark)
         self._decimals = 0  # the most that any amount is written with
@@ -71,6 +73,7 @@ class BillReader:
         self.bad_rows = 0
         self.stated_totals: list[int] = []  # what the file's own total rows say
         self._kinds: Counter[Kind] = Counter()
+        self._refunds = Refunds(self.settings.refund_word, is_unicode=self.table.sheet.is_unicode)
 
     def __iter__(self) -> Iterator[Charge]:
         self._start_over()
@@ -150,7 +153,7 @@ class BillReader:
         request_id = "" if self.daily else _request_id(key)
         other_cells = self._other_cells(cells)
         amount = 0 if kind is Kind.NO_CHARGE else self._ticks(cells, other_cells)
-        if kind is Kind.REFUND or (amount > 0 and self._is_refund(cells, other_cells)):
+        if kind is Kind.REFUND or (amount > 0 and self._is_refund(request_id, cells, other_cells)):
             kind, amount = Kind.REFUND, -abs(amount)
         time, period = self._timing.of_day(cells) if self.daily else (self._timing.of_request(cells), None)
         timestamp = microseconds(time) if time else None
@@ -160,8 +163,8 @@ class BillReader:
 
     def _other_cells(self, cells: list[str]) -> tuple[str, ...]:
         """Less the plain numbers. What is left is much the same from row to row, so it is searched only once."""
-        others = (cells[position] for position in self.columns.others if position < len(cells))
-        return tuple(cell for cell in others if cell.strip("0123456789.-"))
+        width = len(cells)
+        return tuple([cells[at] for at in self.columns.others if at < width and cells[at].strip("0123456789.-")])
 
     def _kind(self, cells: list[str]) -> Kind:
         cost = cell_at(cells, self.columns.cost)
@@ -169,11 +172,11 @@ class BillReader:
             return Kind.NO_CHARGE
         return kind_of(cell_at(cells, self.columns.kind))
 
-    def _is_refund(self, cells: list[str], other_cells: tuple[str, ...]) -> bool:
-        type_cell, word = cell_at(cells, self.columns.kind), self.settings.refund_word
+    def _is_refund(self, request_id: str, cells: list[str], other_cells: tuple[str, ...]) -> bool:
+        type_cell = cell_at(cells, self.columns.kind)
         if type_cell == _NEW_API_REFUND and self._currency.unit == "credits":
             return True
-        return is_marked_as_refund(type_cell, other_cells, word, is_unicode=self.table.sheet.is_unicode)
+        return self._refunds.includes(request_id, type_cell, other_cells)
 
     def _read_note(self, key: str, cells: list[str]) -> bool:
         """Whether the row is only a note: "All amounts in EUR", a row of units below the header, or a rule."""
@@ -188,14 +191,14 @@ class BillReader:
         return self._currency.check_note(text) or not any(map(str.isalpha, key))
 
     def _ticks(self, cells: list[str], other_cells: tuple[str, ...]) -> int:
-        texts = [text for text in (cell_at(cells, self.columns.cost), cell_at(cells, self.columns.byok)) if text]
-        if not texts:
+        texts = cell_at(cells, self.columns.cost), cell_at(cells, self.columns.byok)
+        if not any(texts):
             is_quiet_day = self.daily and not cell_at(cells, self.columns.model)  # OpenAI leaves its cost blank
             if is_quiet_day or cell_at(cells, self.columns.kind).lower() == "request_count":  # as does DeepSeek
                 return 0
             raise RowError(Code.NO_COST)
         total = Decimal()
-        for text in texts:
+        for text in filter(None, texts):
             amount, written_unit = amounts.read_amount(text, self._decimal_mark)
             if amount:
                 currency = cell_at(cells, self.columns.currency)

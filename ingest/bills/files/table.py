@@ -43,6 +43,7 @@ class Table:
         self.separator, self.start, self.header = max(rows, key=rank, default=(",", 0, []))
         above = (cells for separator, number, cells in rows if separator == self.separator and number < self.start)
         self.title = " ".join(cell for cells in above for cell in cells)
+        self.remarks = ""  # what a workbook says beside this table, which may be the currency
 
     def __iter__(self) -> Iterator[Row]:
         """Each row below the header. Repeats of the header are skipped."""
@@ -84,7 +85,16 @@ def find_table(opener: Opener, count_known: CountKnown, sheet_name: str) -> Tabl
         names = [table.sheet.name for table in chosen or tables if table.sheet.name]
         code = Code.NO_SUCH_SHEET if sheet_name else Code.SEVERAL_SHEETS
         raise BillError(code, setting="sheet", choices=names, sheet=sheet_name)
-    return chosen[0]
+    (bill,) = chosen
+    if isinstance(bill.sheet, workbook.WorkbookSheet):
+        covers = (table for table in tables if table is not bill and count_known(table.header) <= 1)
+        bill.remarks = " ".join([bill.sheet.name, *map(_first_text, covers)])
+    return bill
+
+
+def _first_text(table: Table) -> str:
+    rows = (cells for _, cells in islice(table, _HEADER_SEARCH_ROWS) if isinstance(cells, list))
+    return " ".join([table.title, *table.header, *map(" ".join, rows)])
 
 
 def _has_cost_file(table: Table, tables: list[Table]) -> bool:

@@ -46,12 +46,15 @@ class TextSheet:
                     yield number, RowError(Code.BAD_QUOTING)
 
     def _find_encoding(self) -> str:
-        """Judges by the cells that tell encodings apart. In a long bill, that may be the one that says 退款."""
+        """Judges by the cells that tell encodings apart. In a long bill, that may be the one that says 退款.
+
+        Given whole lines, or UTF-8, the library can lose a lone 円 or €, and the bill then passes for USD.
+        """
         with self._open() as file:
             sample = file.read(1024)
         if b"\0" not in sample:  # UTF-16 has no cells until it is decoded
             cells = self._cells_beyond_ascii()
-            if not cells or sum(map(_is_utf_8, cells)) > len(cells) / 2:  # the library may misread a lone €
+            if not cells or sum(map(_is_utf_8, cells)) > len(cells) / 2:
                 return "utf_8"
             sample = b"\n".join([_ASCII_CONTEXT, *cells, b""])
         best = charset_normalizer.from_bytes(sample, cp_isolation=_OTHER_ENCODINGS, threshold=1).best()

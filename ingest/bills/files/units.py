@@ -23,18 +23,24 @@ _SYNONYMS = {
     "JPY": "円 yen 日元",
     "HKD": "港元 港币",
     "CNY": "rmb yuan 元 人民币 cn¥ ԫ",  # the last is 元 saved in GBK, whose two bytes are also valid UTF-8
+    "KRW": "원",
+    "PLN": "zł",
+    "CZK": "kč",
+    "RUB": "руб руб.",
+    "kr": "kr kr.",
     "credits": "credit credits quota points 额度 积分 点数",
     "cents": "cent cents ¢",
     "micros": "micros",
-    "unreadable": "\ufffd",  # what another program left of a sign that it could not decode
+    "unreadable": "\ufffd ¤",  # what is left of a sign that was decoded wrongly
 }
 _UNITS = {code: code.upper() for code in _CODES + _WORD_CODES}
 _UNITS |= {synonym: unit for unit, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
-_SIGNS = r"(?:us|[acrs]|ca|au|hk|nt|nz|mx)?\$|(?:cn)?¥|[¢£₠-⃀฿\ufffd]"
+_SIGNS = r"(?:us|[acrs]|ca|au|hk|nt|nz|mx)?\$|(?:cn)?¥|[¢£¤₠-⃀฿\ufffd]"
 UNIT = re.compile(
     rf"(?<![a-z])(?:{'|'.join(filter(str.isalpha, _UNITS))})(?![a-z])|{_SIGNS}|美元|人民币|元|円|额度|积分|点数"
 )
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
+_is_scale = re.compile(r"000|thousand|million|\b(?:k|m|per)\b|/|[千万]").search
 _CAPITALS = "|".join(code.upper() for code in _CODES + _WORD_CODES if code != "usd")
 _MENTION = re.compile(rf"\b(?:{_CAPITALS})\b(?!-)|[£¥￥₠-⃀฿]|人民币|(?<=[0-9])[元円]")
 
@@ -43,11 +49,12 @@ def _spellings() -> dict[str, str]:
     """Each way to write a unit in a cell of its own."""
     units = {name: unit for name, unit in _UNITS.items() if name not in (*_WORD_CODES, "credit", "quota", "\ufffd")}
     spelled = {spell(name): unit for name, unit in units.items() for spell in (str.lower, str.upper, str.title)}
+    del spelled["KR"]  # a country
     return spelled | {code.upper(): code.upper() for code in _WORD_CODES + _RARE_CODES}
 
 
 _WHOLE_CELLS = _spellings()
-_PLAIN_CODES = {code.upper() for code in _CODES}
+_PLAIN_CODES = frozenset(code.upper() for code in _CODES)
 
 
 def normalized(text: str) -> str:
@@ -80,11 +87,10 @@ def without_unit(name: str) -> str:
 
 
 def unit_of_column(name: str) -> str:
-    """Also takes any word in brackets for a unit, so that `Cost (XOF)` is never read as USD."""
-    if unit := unit_in(name):
-        return unit
-    bracketed = _BRACKETS.search(normalized(name))
-    return bracketed[1].strip() if bracketed else ""
+    """Also takes any word in brackets for a unit, so that neither `Cost (XOF)` nor `Cost ($000)` is read as USD."""
+    found = _BRACKETS.search(normalized(name))
+    bracketed = found[1].strip() if found else ""
+    return bracketed if _is_scale(bracketed) else unit_in(name) or bracketed
 
 
 def _strongest(*units: str) -> str:
@@ -100,7 +106,6 @@ def _unit_of_currency_cell(text: str) -> str:
     return unit_in(text) or text.upper()
 
 
-@lru_cache(256)
 def _mentioned(cells: tuple[str, ...]) -> str:
     found = _MENTION.search(" ".join(cells))
     return unit_in(found[0]) if found else ""
@@ -115,17 +120,21 @@ class Currency:
         self._of_column = unit_of_column(cost_header)
         self._of_title = "" if self._of_column else unit_in_prose(title)
         self._of_other_headers = _mentioned(tuple(name.upper().replace("_", " ") for name in other_headers))
+        self._unit_of_row = lru_cache(256)(self._find_unit)  # most rows say the same
 
     def check_amount(self, written: str, currency_cell: str, other_cells: tuple[str, ...], row: list[str]) -> None:
         """`written` is the unit beside the number. One in passing, as in `Tax (EUR)`, counts if no other is named.
 
         Of the rest of the `row`, only a plain code counts: a user may be called Yuan, and an app PHP.
         """
+        self._settle(self._unit_of_row(written, currency_cell, other_cells, _PLAIN_CODES.intersection(row)))
+
+    def _find_unit(self, written: str, currency_cell: str, other_cells: tuple[str, ...], codes: frozenset[str]) -> str:
         named = [_unit_of_currency_cell(currency_cell[:20]), self._of_column, written]
         if not currency_cell:
-            cells = (_WHOLE_CELLS.keys() & other_cells) | _PLAIN_CODES.intersection(row)
+            cells = (_WHOLE_CELLS.keys() & other_cells) | codes
             named += [self._of_title, *(_WHOLE_CELLS[cell] for cell in sorted(cells))]
-        self._settle(_strongest(*named) or self._of_other_headers or _mentioned(other_cells))
+        return _strongest(*named) or self._of_other_headers or _mentioned(other_cells)
 
     def check_note(self, text: str) -> bool:
         """For a total row, or a line such as "All amounts in EUR". Returns whether it names a unit."""

@@ -19,6 +19,8 @@ MAX_UNPACKED_MB = 200
 MAX_CELLS = 10_000_000
 _ADDRESS = re.compile(rb"""\sr=["']([A-Z]{1,3})([0-9]{1,9})["']""")
 _STYLES = "xl/styles.xml"
+_SIGN_AND_LOCALE = re.compile(r"\[\$([^-\]]*)-?([^\]]*)\]")  # [$€-407] is € in German
+_DOLLARS = {"C09": "AUD", "1009": "CAD", "C0C": "CAD", "1409": "NZD", "80A": "MXN", "1004": "SGD", "4809": "SGD"}
 
 
 class WorkbookSheet:
@@ -74,7 +76,12 @@ def _number_formats(archive: ZipFile) -> str:
     used = {style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf")}
     formats = styles.iterfind("{*}numFmts/{*}numFmt")
     codes = " ".join(each.get("formatCode", "") for each in formats if each.get("numFmtId") in used)
-    return re.sub(r"\[\$([^-\]]*)[^\]]*\]", r" \1 ", codes).replace("\\", "")  # [$€-407] is € in German
+    return _SIGN_AND_LOCALE.sub(_currency_of, codes).replace("\\", "")
+
+
+def _currency_of(found: re.Match[str]) -> str:
+    sign, locale = found.groups()
+    return f" {_DOLLARS.get(locale.upper(), sign) if sign == '$' else sign} "
 
 
 def _as_text(value: object) -> str:

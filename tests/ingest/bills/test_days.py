@@ -56,6 +56,19 @@ def test_a_day_in_beijing_is_compared_with_its_own_hours(spend, bill, days, head
     assert days() == [("08-15", "4", "4", "agrees")]
 
 
+@pytest.mark.parametrize(
+    ("charged", "difference", "cause"), [("2", None, "included"), ("0", None, "included"), ("5", "1", "other")]
+)
+def test_calls_that_a_plan_includes_are_no_undercharge(spend, bill, api, admin_client, charged, difference, cause):
+    spend(1, 2)
+    bill("Date,Model,Kind,Cost", "2026-08-15,M,Included,2", f"2026-08-15,M,On-Demand,{charged}")
+    (day,) = api(f"billing/{MONTH}")["days"]
+    assert (day["billed"], day["cost"], day["difference"], day["cause"]) == (charged, "4", difference, cause)
+    assert ("included in a plan" in admin_client.get("/billing", {"month": MONTH}, follow=True).text) != bool(
+        difference
+    )
+
+
 def test_a_day_in_india_starts_at_half_past_the_hour(spend, bill, days):
     spend(-5.6, -5.4, 18.4, 18.5, 20, 42.4, 42.6)
     bill("date,model,cost", "2026-08-15,M,4", "2026-08-16,M,6", time_zone="Asia/Kolkata")

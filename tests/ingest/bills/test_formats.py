@@ -68,6 +68,7 @@ def workbook(number_format="0.00", first_row=1, last_cell="", **sheets):
         ("id,cost\na,￥2", "utf-8 utf-16 gbk", "¥"),
         ("单位：元\nid,cost\na,2", "utf-8 utf-16 gbk", "CNY"),
         ("请求ID,模型,费用（元）\na,m,2", "utf-8 utf-16 gbk", "CNY"),
+        ("request_id,cost,x\na,2,円", "utf-8 gbk", "JPY"),
         ("id,cost(元)\na,2", "utf-8 utf-16 gbk", "CNY"),
     ],
 )
@@ -94,6 +95,18 @@ def test_a_refund_in_an_encoding_that_is_not_read_is_never_taken_for_a_charge(wo
 def test_damaged_utf_8_is_refused():
     with pytest.raises(BillError, match="damaged"):
         costs("Beträge in €\nid,cost,user\na,1,Zoë\nb,1,".encode() + b"\xff")
+
+
+def test_a_workbook_may_name_its_currency_outside_the_table():
+    rows = [["id", "cost"], ["a", 100]]
+    for unit, book in [
+        ("EUR", workbook(EUR=rows)),
+        ("EUR", workbook(Cover=[["Invoice", 17], ["Currency", "EUR"]], Usage=rows)),
+        ("AUD", workbook("[$$-C09]0.00", Usage=rows)),
+    ]:
+        with pytest.raises(BillError, match=f"in {unit}"):
+            costs(book)
+    assert costs(workbook("[$$-409]0.00", Usage=rows)) == [("a", "100")]
 
 
 def test_a_workbook_gives_its_numbers_and_its_own_row_numbers():

@@ -69,3 +69,10 @@ def test_the_alert_names_the_relay(send, bill):
     bill(*(f"r{n},5" for n in range(20)))
     evaluate()
     assert [alert.subject for alert in Alert.objects.filter(kind="billing_drift")] == ["a-relay"]
+
+
+def test_a_relays_daily_bill_points_to_requests_that_named_no_provider(send, api, project, tmp_path):
+    send(unnamed("a"))
+    (file := tmp_path / "bill.csv").write_text(f"date,model,cost\n2026-08-15,{SONNET},3\n2026-08-16,{SONNET},3")
+    call_command("import_bill", file, project=project.name, provider="a-relay", stdout=StringIO())
+    assert [day["cause"] for day in api(f"billing/{MONTH}")["days"]] == ["under_maker", "not_recorded"]
