@@ -51,10 +51,14 @@ def implausible(rates: Rates, listed: Rates) -> Iterator[tuple[RateKey, Implausi
             yield key, _problem("far_from_list", key, rate, list_rate)
         elif input_rate and key.item == "cache_read" and rate > input_rate:
             yield key, _problem("read_above_input", key, rate, input_rate)
-        elif input_rate and key.item == "cache_write" and rate > _MAX_WRITE_RATIO * input_rate:
+        elif input_rate and _far_from_input(key.item, rate, input_rate):
             yield key, _problem("far_from_input", key, rate, input_rate)
-        elif input_rate and key.item in ("cache_write", "output") and _far(rate, input_rate):
-            yield key, _problem("far_from_input", key, rate, input_rate)
+
+
+def _far_from_input(item: str, rate: Decimal, input_rate: Decimal) -> bool:
+    if item == "cache_write" and rate > _MAX_WRITE_RATIO * input_rate:
+        return True
+    return item in ("cache_write", "output") and _far(rate, input_rate)
 
 
 def _far(rate: Decimal, other: Decimal) -> bool:

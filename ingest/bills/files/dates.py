@@ -19,8 +19,10 @@ _CLOCK = re.compile(
     r"[ ,T]+(?:at )?(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([AP]M)? ?(Z|UTC|GMT)? ?([-+]\d\d?(?::?\d\d)?)?( UTC)?$",
     re.I,
 )
-_OFFSET = re.compile(r"(?:^|UTC|GMT) ?([-+])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?(?![0-9.])", re.I)
+_OFFSET = re.compile(r"(?:^|UTC|GMT|[(\[]|zone:?) ?([-+])(0?[0-9]|1[0-4])(?::?([0-5][0-9]))?(?![0-9.])", re.I)
 _ZONE_NAME = re.compile(r"\b[A-Z][A-Za-z]{1,20}(?:/[A-Z][-A-Za-z_]{1,30}){1,2}")
+_BEIJING_TIME = re.compile(r"北京时间|东八区|Beijing time|China Standard Time", re.I)
+_is_day_with_offset = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}) ?([-+][0-9]{2}:[0-9]{2})").fullmatch
 _DEFAULTS = datetime(2004, 1, 1), datetime(2008, 3, 3)
 _is_serial = re.compile(r"[3-7][0-9]{4}([.,][0-9]+)?").fullmatch  # a spreadsheet's count of days
 _is_grouped_unix_time = re.compile(r"[0-9]{1,3}([,. ][0-9]{3}){3}").fullmatch  # with thousands marked
@@ -72,7 +74,7 @@ def zone_in(text: str) -> tzinfo | None:
     if offset := _OFFSET.search(text):
         sign, hours, minutes = offset.groups("0")
         return timezone(timedelta(hours=int(sign + hours), minutes=int(sign + minutes)))
-    for name in _ZONE_NAME.findall(text.replace("北京时间", " Asia/Shanghai "))[:10]:
+    for name in _ZONE_NAME.findall(_BEIJING_TIME.sub(" Asia/Shanghai ", text))[:10]:
         with suppress(KeyError, ValueError, OSError):
             return ZoneInfo(name)
     return UTC if re.search(r"(?<![a-z])(?:utc|gmt)(?![a-z]| ?[-+])", text, re.I) else None
@@ -83,6 +85,8 @@ def read_time(text: str, order_of_file: Callable[[], str], zone: tzinfo) -> date
 
     `order_of_file` is asked only about a date that could be read in two ways.
     """
+    if day := _is_day_with_offset(text):  # Python would take the offset for a time of day
+        text = f"{day[1]}T00:00{day[2]}"
     timestamp = parse_time(text)
     if not timestamp and len(text) < 60:
         text = _as_iso(" ".join(text.split()), order_of_file)

@@ -21,7 +21,7 @@ ENDS = """endtimeiso endtime endingat enddate periodend chargeperiodend usageend
     结束时间""".split()  # noqa: SIM905
 DAYS = ["usagedateutc", "utcdate", *STARTS, "usagedate", "dateutc", "date", "day", "日期"]
 TIMES = ["createdat", "timestamp", "timestamputc", "datetime", "created", "timeutc", "time", "时间", *DAYS]
-ZONES = ["timezone", "tz", "时区"]
+ZONES = ["timezone", "tz", "utcoffset", "时区"]
 
 MODELS = ["model", "modelpermaslug", "modelname", "modelid", "lineitem", "模型", "模型名称"]
 CURRENCIES = """amountcurrency currency billingcurrency currencycode costcurrency ccy währung waehrung devise moneda

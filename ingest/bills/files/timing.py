@@ -12,7 +12,11 @@ from ingest.bills.files.table import Table, cell_at
 from ingest.bills.messages import Code, Message, message
 
 # `PST` and `local time` name a zone, though not one that is certain.
-_UNCLEAR_ZONE = re.compile(r"\b(?:[PMCE][SD]?T|[BIJKM]ST|CES?T|AE[SD]T|HKT|SGT|[Ll]ocal|Pacific|Eastern)\b")
+_UNCLEAR_ZONE = re.compile(
+    r"\b(?:[PMCE][SD]?T|[BIJKM]ST|CES?T|AE[SD]T|HKT|SGT|[Ll]ocal|Pacific|Eastern|(?i:time ?zone:? \w{1,30}))\b"
+)
+# So may a remark on the column, as in `Date (Tokyo)`, unless it gives the format.
+_REMARK = re.compile(r"(?<=[(\[（])(?![^)\]）]*(?:yy|jj|aa|iso|unix|epoch))[^)\]）]{3,40}", re.I)
 _has_clock = re.compile(
     r":|[0-9]{10}|^[0-9]{5}[.,][0-9]|(?:[,. ][0-9]{3}){3}"
 ).search  # or is Unix time, or a part of a day
@@ -57,11 +61,14 @@ class Timing:
         """The user's, or the one that the header or the title names, or else UTC."""
         if self._settings.time_zone:
             return _zone_named(self._settings.time_zone)
-        for text in (cell_at(self._table.header, self._columns.time), self._table.title):
+        column = cell_at(self._table.header, self._columns.time)[:100]
+        for text in (column, self._table.title):
             if zone := dates.zone_in(text):
                 return zone
             if self._columns.id is None and (unclear := _UNCLEAR_ZONE.search(text.replace("_", " "))):
                 raise BillError(Code.UNKNOWN_ZONE, setting="time_zone", zone=unclear[0])
+        if self._columns.id is None and self._columns.zone is None and (remark := _REMARK.search(column)):
+            raise BillError(Code.UNKNOWN_ZONE, setting="time_zone", zone=remark[0])
         return UTC
 
     @cached_property

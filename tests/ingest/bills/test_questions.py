@@ -62,6 +62,8 @@ def notes(text, **settings):
         ("id,cost\na,3 kr", RATE, "6"),
         (f"{DAILY}\n2026-08-15,m,-3", {"negative": "charges"}, "3"),
         ("id,type,cost\na,usage,-3\na,refund,1", {"negative": "charges"}, "2"),
+        ("Date (Tokyo),model,cost\n2026-08-15,m,3", {"time_zone": "Asia/Tokyo"}, "3"),
+        (f"Time zone: India\n{DAILY}\n2026-08-15,m,3", {"time_zone": "Asia/Kolkata"}, "3"),
         ("Date (PST),model,cost\n2026-08-15,m,3", {"time_zone": "America/Los_Angeles"}, "3"),
         ("date,model,type,price,amount\n2026-08-15,m,output_tokens,0.000002,500000", RATE, "2"),
     ],
@@ -95,6 +97,7 @@ def test_a_doubt_is_put_to_the_user_whose_answer_settles_it(text, answer, expect
         "```\nid,cost\n,USD\na,3\n```",
         f"{DAILY}\n2026-08-15,m,3\n2026-08-15,Total,3",
         f"{DAILY},user_id,api_key_id,token_type\n2026-08-15,m,3,user-8f2k1m9x,key_9d8s7f6g,input_cache_write_5m",
+        "Date (YYYY-MM-DD),model,cost\n2026-08-15,m,3",
         "Date,Model,Cost,Cost to you\n2026-08-15,m,$4,$3",
     ],
 )
