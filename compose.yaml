@@ -23,6 +23,7 @@ services:
       - 127.0.0.1:8000:8000
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/healthz')"]
+      start_period: 1h # an upgrade may read every request before it serves
 
   worker:
     <<: *tokenbook

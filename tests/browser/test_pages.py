@@ -41,12 +41,13 @@ def test_the_overview_draws_its_charts_and_links_to_evidence(page):
     page.goto(f"/?project=pages&month={MONTH}")
     expect(page.locator(".chart.js-plotly-plot")).to_have_count(2)
     page.get_by_role("link", name="Idle gaps outlast").click()
+    page.get_by_role("link", name="1 request", exact=True).click()
     expect(page.locator("tbody tr")).to_have_count(1)
 
 
 def test_the_cache_page_diagnoses_without_loading_plotly(page):
     page.goto(f"/cache?project=pages&month={MONTH}")
-    expect(page.get_by_text("Idle gaps outlast the prompt cache.")).to_be_visible()
+    expect(page.get_by_text("Idle gaps outlast the prompt cache")).to_be_visible()
     assert page.evaluate("typeof Plotly") == "undefined"
 
 
