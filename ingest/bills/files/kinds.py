@@ -4,6 +4,7 @@ import re
 from enum import Enum, auto
 from functools import lru_cache
 from sys import intern
+from unicodedata import normalize
 
 from ingest.bills.errors import BillError
 from ingest.bills.files.settings import NONE
@@ -39,7 +40,7 @@ _PATTERNS = {
 
 @lru_cache(256)
 def kind_of(text: str) -> Kind:
-    words = " ".join(re.findall(r"[^\W_]+", text[:100].lower()))
+    words = " ".join(re.findall(r"[^\W_]+", normalize("NFKC", text[:100]).lower()))
     for kind, pattern in _PATTERNS.items():
         if re.search(pattern, words):
             return kind

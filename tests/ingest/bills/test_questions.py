@@ -89,6 +89,7 @@ def test_a_doubt_is_put_to_the_user_whose_answer_settles_it(text, answer, expect
         "id,cost,memo\na,4,\na,-1,refund",
         "id,type,cost\na,usage,3\n,Top-up,50",
         "id,type,cost\na,DR,4\na,CR,1",
+        "id,type,cost\na,ｃｈａｒｇｅ,4\na,ｒｅｆｕｎｄ,1",
         "id,direction,cost\na,debit,4\na,credit,1",
         "id,type,cost\na,usage,1\na,cache_read,1\na,Web search,1",
         "id,type,cost,country\na,Live,1,KR\nb,WS,2,US",
