@@ -74,6 +74,10 @@ class Code(TextChoices):
     AMBIGUOUS_DATE = "ambiguous_date", _("{date} may have its day or its month first. Say which.")
     MIXED_UNITS = "mixed_units", _("the bill mixes {unit} and {other_unit}. Import each as a file of its own.")
     NEEDS_RATE = "needs_rate", _("the bill is in {unit}, not USD. Give a rate: the USD that one is worth.")
+    MAY_BE_CURRENCY = (
+        "may_be_currency",
+        _("{word!r} may be a currency in an encoding that is not read. Give a rate: 1 for USD."),
+    )
     UNNAMED_CURRENCY = (
         "unnamed_currency",
         _(

@@ -32,6 +32,7 @@ _is_total = re.compile(
 ).match
 _NEW_API_REFUND = "6"  # its logs number their types, and count in credits
 _has_control_character = re.compile(r"[\x00-\x1f\x7f]").search
+_foreign_word = re.compile(r"(?<!\w)(?:(?![\0-\x7f])\w)++(?!\w)").search  # with no ASCII letter
 _is_rounded = re.compile(r"\d([.,]\d+)?E\+\d+", re.I).fullmatch
 
 
@@ -205,11 +206,18 @@ class BillReader:
                 self._currency.check_amount(written_unit, currency, other_cells, cells)
                 self._decimals = max(self._decimals, -int(amount.as_tuple().exponent))
             total += amount
+        if total and not (self._currency.unit or self.settings.rate):
+            self._check_may_be_usd(other_cells)
         if self.columns.tokens is not None:
-            if not (self._currency.unit or self.settings.rate):
-                raise BillError(Code.UNNAMED_CURRENCY, setting="rate")
             total *= amounts.read_count(cell_at(cells, self.columns.tokens))
         return self._in_ticks(total, MAX_BILL_USD if self.daily else MAX_REQUEST_USD)
+
+    def _check_may_be_usd(self, other_cells: tuple[str, ...]) -> None:
+        """For an amount with no currency. 円 in Shift JIS passes for GBK, as another character."""
+        if self.columns.tokens is not None:
+            raise BillError(Code.UNNAMED_CURRENCY, setting="rate")
+        if not self.table.sheet.is_unicode and (word := _foreign_word(" ".join((self.table.title, *other_cells)))):
+            raise BillError(Code.MAY_BE_CURRENCY, setting="rate", word=word[0][:30])
 
     def _in_ticks(self, amount: Decimal, limit: int) -> int:
         usd = amount * (self.settings.rate or 1)

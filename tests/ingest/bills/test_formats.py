@@ -92,6 +92,17 @@ def test_a_refund_in_an_encoding_that_is_not_read_is_never_taken_for_a_charge(wo
         costs(f"id,cost,type\na,100,usage\na,40,{word}".encode(encoding))
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("id,cost,x\na,2,円", "cp932"), ("単位：円\nid,cost\na,2", "cp932"), ("id,cost,x\na,2,руб.", "cp1251")],
+)
+def test_a_currency_in_an_encoding_that_is_not_read_is_never_taken_for_usd(text, encoding):
+    with pytest.raises(BillError) as refusal:
+        costs(text.encode(encoding))
+    assert refusal.value.setting == "rate"
+    assert costs("id,cost,x\na,2,Größe \u2013 café".encode("cp1252")) == [("a", "2")]
+
+
 def test_damaged_utf_8_is_refused():
     with pytest.raises(BillError, match="damaged"):
         costs("Beträge in €\nid,cost,user\na,1,Zoë\nb,1,".encode() + b"\xff")
