@@ -26,3 +26,8 @@ def is_nonzero_number(value: object) -> bool:
     if isinstance(value, str):
         return bool(is_numeral(value) and float(value))
     return type(value) in (int, float) and value != 0
+
+
+def as_object(value: object) -> dict[str, Any]:
+    """The value if it is an object, and otherwise an empty one."""
+    return value if isinstance(value, dict) else {}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import DecodeError, json
 
-from ingest.formats.frameworks import provider_facts
+from ingest.formats.ai_sdk import provider_facts
 from ingest.formats.loose_json import has_too_many_containers, mend
 from ingest.sources.otlp.wire import Record
 
