@@ -126,6 +126,8 @@ def _usage_elsewhere(part: dict[str, Any]) -> list[dict[str, Any]]:
     found = [choice.get("usage") for choice in dicts(part.get("choices"))]  # Kimi
     if part.get("type") == "gemini":  # a message that Gemini CLI saved
         found.append(part.get("tokens"))
+    elif part.get("type") == "llm_metrics":  # LiveKit
+        found.append(part)
     if not _LOOSE_COUNTS.isdisjoint(part):
         found.append({key: part[key] for key in sorted(part) if _is_count(key)})
         if results := dicts(part.get("results")):

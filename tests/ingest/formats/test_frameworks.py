@@ -298,3 +298,13 @@ VERSION_5 = {"inputTokens": 1000, "outputTokens": 50, "totalTokens": 1050, "cach
 def test_one_step_of_the_ai_sdk_gives_the_counts_in_its_metadata(provider, usage, metadata, expected, record):
     tokens = record(provider=provider, response={"usage": usage, "providerMetadata": {provider: metadata}})["tokens"]
     assert (tokens["uncached_input"], tokens["cache_read"], tokens["cache_write"]) == expected
+
+
+LIVEKIT = chat(type="llm_metrics", prompt_cached_tokens=600, duration=1.5, ttft=0.2, label="openai.LLM")
+
+
+@pytest.mark.parametrize("body", [LIVEKIT, {"raw": "Done.", "usage_metrics": chat(cached_prompt_tokens=600)}])
+@pytest.mark.parametrize("by_client", [False, True])
+def test_livekits_metrics_and_a_crewai_agents_output_may_be_the_response(body, by_client, record):
+    request = record(**(event_of(body) | {"request_id": "r", "model": MODEL} if by_client else {"response": body}))
+    assert (lines(request), request["flags"]) == ({"uncached_input": 400, "cache_read": 600, "output": 50}, [])
