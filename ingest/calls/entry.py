@@ -6,6 +6,8 @@ from ingest.calls.keys import Key, Role
 from pricing.book import stored_card
 from pricing.card import Card
 
+_decode_keys = json.Decoder(list[Key]).decode
+
 
 class Entry(Struct, gc=False):
     id: int
@@ -22,12 +24,12 @@ class Entry(Struct, gc=False):
     user: str
     tags: str
     session_id: str
-    thread: str
-    compacted: bool
-    fingerprint: str
-    upstream: str
-    miss_reason: str
-    reports: str
+    thread: str = ""
+    compacted: bool = False
+    fingerprint: str = ""
+    upstream: str = ""
+    miss_reason: str = ""
+    reports: str = ""
     keys: str = ""
     signals: str = ""
 
@@ -78,7 +80,7 @@ class Entry(Struct, gc=False):
 
     @property
     def key_values(self) -> list[Key]:
-        return json.decode(self.keys, type=list[Key]) if self.keys else []
+        return _decode_keys(self.keys) if self.keys else []
 
     @property
     def ids(self) -> set[str]:

@@ -36,11 +36,8 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
     body = _body(event, status)
     if len(json.encode(body.usage)) > MAX_USAGE:
         raise EventError("usage: must be at most 1 MB, not counting text")
-    endpoint = read_url(event.url) if event.url else _NO_ENDPOINT
-    provider = _name(event.provider, "provider")
     timestamp = _timestamp(event, body)
     request_id, response_id = _name(event.request_id, "request_id"), _identifier(body.id)
-    asked = _name(event.model, "model") or _identifier(endpoint.model)
     report = Report(
         call_id=_call_id(request_id, response_id, body, timestamp, arrived),
         timestamp=timestamp or arrived,
@@ -48,28 +45,14 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
         request_id=request_id,
         response_id=response_id,
         upstream_request_id=_name(event.upstream_request_id, "upstream_request_id"),
-        provider=provider_id(provider) or endpoint.provider,
-        model=_model(_identifier(body.model), asked),
-        region=endpoint.region or ("vertex" if _VERTEX(provider or asked) else ""),
-        service_tier=body.service_tier,
-        asked_tier=tier_named(event.service_tier) if event.service_tier else "",
-        usage=body.usage,
-        format=_format(event.format) if event.format else "",
-        tools=_tools(event, body),
-        refused=body.refused,
         status=status or _status(body),
         streamed=bool(event.stream if event.streamed is None else event.streamed),
-        billed_cost=None if event.billed_cost is None else _billed_cost(event),
         latency_ms=None if event.latency_ms is None else round(event.latency_ms),
-        session_id=_name(event.session_id, "session_id"),
-        thread=_name(event.thread, "thread"),
-        compacted=bool(event.compacted),
-        fingerprint=_labels(event.fingerprint, "fingerprint") if event.fingerprint else {},
-        upstream=_identifier(body.upstream) or _name(event.upstream, "upstream"),
-        miss_reason=body.miss_reason,
         user=_text(event.user, "user"),
         tags=_labels(event.tags, "tags") if event.tags else {},
     )
+    _add_what_prices_it(report, event, body)
+    _add_what_explains_its_cache(report, event, body)
     if isinstance(event, LoggedEvent):
         report.keys = tuple(sorted(Key(role, _key_hash(project_id, name)) for role, name in event.keys))
         report.signals = tuple(sorted(set(event.signals)))
@@ -80,6 +63,33 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
     elif body.running_total and (session := _identifier(body.agent_session) or report.session_id):
         report.keys = (Key(Role.RUNNING_TOTAL, _key_hash(project_id, session)),)
     return report
+
+
+def _add_what_prices_it(report: Report, event: Event, body: Body) -> None:
+    endpoint = read_url(event.url) if event.url else _NO_ENDPOINT
+    provider = _name(event.provider, "provider")
+    asked = _name(event.model, "model") or _identifier(endpoint.model)
+    report.provider = provider_id(provider) or endpoint.provider
+    report.model = _model(_identifier(body.model), asked)
+    report.region = endpoint.region or ("vertex" if _VERTEX(provider or asked) else "")
+    report.service_tier, report.usage, report.refused = body.service_tier, body.usage, body.refused
+    report.tools = _tools(event, body)
+    if event.service_tier:
+        report.asked_tier = tier_named(event.service_tier)
+    if event.format:
+        report.format = _format(event.format)
+    if event.billed_cost is not None:
+        report.billed_cost = _billed_cost(event)
+
+
+def _add_what_explains_its_cache(report: Report, event: Event, body: Body) -> None:
+    report.session_id = _name(event.session_id, "session_id")
+    report.thread = _name(event.thread, "thread")
+    report.compacted, report.miss_reason = bool(event.compacted), body.miss_reason
+    if event.fingerprint:
+        report.fingerprint = _labels(event.fingerprint, "fingerprint")
+    if body.upstream or event.upstream is not None:
+        report.upstream = _identifier(body.upstream) or _name(event.upstream, "upstream")
 
 
 def _key_hash(project_id: int, name: str) -> str:
@@ -166,7 +176,7 @@ def _text(value: object, field: str) -> str:
 
 
 def _name(value: str | int | None, field: str) -> str:
-    if value is None:
+    if value is None or value == "":
         return ""
     name = _text(value, field)
     if not name.isprintable() and _CONTROL(name):

@@ -54,10 +54,10 @@ class Costing:
         report = merged(reports)
         bill = stored.bill if stored else 0
         reading, call = self.read(report, bill)
-        entry = _describe(project_id, report, reading, call.terms.provider, pack(reports))
-        entry.keys = pack_keys(reports, entry)
-        if report.session_id:
-            entry.steps = pack_steps(call.charged, report.usage, report.model)
+        entry = _describe(project_id, report, call.terms.provider)
+        entry.reports, entry.keys = pack(reports), pack_keys(reports, entry)
+        _add_counts(entry, report, reading)
+        _add_cache_evidence(entry, report, reading, call)
         if stored and not reprice and self._is_unchanged(stored, reading, call):
             entry.card, entry.lines, entry.cost, entry.list_saving = (
                 stored.card,
@@ -194,8 +194,7 @@ def _tier(report: Report, reading: Reading, provider: str) -> str:
     return tier
 
 
-def _describe(project_id: int, report: Report, reading: Reading, provider: str, packed: str) -> Entry:
-    tokens = reading.tokens
+def _describe(project_id: int, report: Report, provider: str) -> Entry:
     return Entry(
         id=0,
         project_id=project_id,
@@ -211,23 +210,27 @@ def _describe(project_id: int, report: Report, reading: Reading, provider: str, 
         user=report.user,
         tags=_encode(report.tags).decode() if report.tags else "",
         session_id=report.session_id,
-        thread=report.thread,
-        compacted=report.compacted or reading.compacted or report.miss_reason == "context_compacted",
-        fingerprint=_encode(report.fingerprint).decode() if report.fingerprint else "",
-        upstream=report.upstream,
-        miss_reason=report.miss_reason,
-        reports=packed,
-        signals=" ".join(report.signals),
-        format=reading.format,
-        uncached_input=tokens.uncached_input,
-        cache_read=tokens.cache_read,
-        cache_write=tokens.cache_write,
-        cache_write_1h=tokens.parts.get("cache_write_1h"),
-        cache_write_12h=tokens.parts.get("cache_write_12h", 0),
-        output=tokens.output,
-        reasoning=tokens.parts.get("reasoning"),
-        flags=_usage_flags(report, reading),
     )
+
+
+def _add_counts(entry: Entry, report: Report, reading: Reading) -> None:
+    tokens = reading.tokens
+    entry.format, entry.flags = reading.format, _usage_flags(report, reading)
+    entry.uncached_input, entry.output = tokens.uncached_input, tokens.output
+    entry.cache_read, entry.cache_write = tokens.cache_read, tokens.cache_write
+    if parts := tokens.parts:
+        entry.cache_write_1h, entry.cache_write_12h = parts.get("cache_write_1h"), parts.get("cache_write_12h", 0)
+        entry.reasoning = parts.get("reasoning")
+
+
+def _add_cache_evidence(entry: Entry, report: Report, reading: Reading, call: Billable) -> None:
+    entry.thread, entry.upstream, entry.miss_reason = report.thread, report.upstream, report.miss_reason
+    entry.compacted = report.compacted or reading.compacted or report.miss_reason == "context_compacted"
+    entry.signals = " ".join(report.signals)
+    if report.fingerprint:
+        entry.fingerprint = _encode(report.fingerprint).decode()
+    if report.session_id:
+        entry.steps = pack_steps(call.charged, report.usage, report.model)
 
 
 def _usage_flags(report: Report, reading: Reading) -> int:

@@ -69,7 +69,7 @@ def _label_rows(entries: Sequence[Entry]) -> list[tuple[int | str, ...]]:
 
 def _key_rows(entries: Sequence[Entry]) -> list[tuple[int | str, ...]]:
     return [
-        (entry.project_id, key.role.value, key.name, entry.timestamp, entry.id)
+        (entry.project_id, str(key.role), key.name, entry.timestamp, entry.id)
         for entry in entries
         if entry.keys
         for key in entry.key_values

@@ -55,8 +55,10 @@ def by_any_id(project_id: int, ids: Collection[str]) -> list[Entry]:
     return [*by_call_id(project_id, ids).values(), *by_other_id(project_id, ids)]
 
 
-def by_key(project_id: int, role: Role, names: Iterable[str], *, just_one: bool = False) -> list[Entry]:
+def by_key(project_id: int, role: Role, names: Collection[str], *, just_one: bool = False) -> list[Entry]:
     """The requests that hold one of these keys, or with `just_one` a request for each key."""
+    if not (names and _is_used(project_id, role)):
+        return []
     if just_one:
         holder = f"SELECT k.request_pk FROM {_KEYS} k WHERE {_holds(role)} LIMIT 1"
         return _find(f"SELECT {FIELDS} FROM wanted CROSS JOIN {TABLE} r WHERE r.id = ({holder})", project_id, names)
@@ -77,12 +79,18 @@ def reports_between(project_id: int, spans: list[tuple[int, int]]) -> Iterator[t
     return sql.for_each(statement, spans, [project_id])
 
 
-def keys_in_use(project_id: int, role: Role, names: Iterable[str]) -> set[str]:
-    """Those of these keys that some request holds. Quickest for a role that most projects never use."""
-    if not sql.query(f"SELECT 1 FROM {_KEYS} WHERE project_id = %s AND role = %s LIMIT 1", [project_id, role.value]):
+def keys_in_use(project_id: int, role: Role, names: Collection[str]) -> set[str]:
+    """Those of these keys that some request holds."""
+    if not (names and _is_used(project_id, role)):
         return set()
     statement = f"SELECT k0 FROM wanted WHERE EXISTS (SELECT 1 FROM {_KEYS} k WHERE {_holds(role)})"
     return {name for (name,) in sql.for_each(statement, [(name,) for name in names], [project_id])}
+
+
+def _is_used(project_id: int, role: Role) -> bool:
+    """Most projects never use most roles, and this spares them a lookup for each key."""
+    statement = f"SELECT 1 FROM {_KEYS} WHERE project_id = (SELECT %s) AND role = %s ORDER BY name LIMIT 1"
+    return bool(sql.query(statement, [project_id, role.value]))
 
 
 def _holds(role: Role) -> str:

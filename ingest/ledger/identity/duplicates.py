@@ -81,7 +81,7 @@ def _holders(calls: Calls) -> Holders:
             holders[key].append(call_id)
     shared = {name for role, name in holders if role is Role.SHARED}
     shared |= store.keys_in_use(
-        calls.project_id, Role.SHARED, (name for role, name in holders if role is Role.DUPLICATE)
+        calls.project_id, Role.SHARED, [name for role, name in holders if role is Role.DUPLICATE]
     )
     for name in shared:
         holders.pop(Key(Role.DUPLICATE, name), None)

@@ -39,8 +39,9 @@ class Record(Struct, gc=False):
 
     def text(self, *names: str) -> str:
         """The first of these attributes that has a value."""
+        attributes = self.attributes
         for name in names:
-            if (value := self.attributes.get(name, "")) != "":
+            if name in attributes and (value := attributes[name]) != "":
                 return str(value)
         return ""
 
@@ -165,9 +166,12 @@ def _shared(resource: Any) -> dict[str, Scalar]:
 def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
     found = inherited.copy()
     for pair in (holder and holder.attributes) or ():
-        kind = pair.value and pair.value.WhichOneof("value")
-        if kind in _SCALARS:
-            found[pair.key] = getattr(pair.value, kind)
+        if (value := pair.value) is None:
+            continue
+        if plain := value.string_value or value.int_value:  # most are, and asking for the kind costs more
+            found[pair.key] = plain
+        elif (kind := value.WhichOneof("value")) in _SCALARS:
+            found[pair.key] = getattr(value, kind)
         elif kind and pair.key.startswith("gen_ai.usage."):
             found[f"{pair.key}.{DROPPED_NUMBERS}"] = 1
     return found
