@@ -62,7 +62,8 @@ def _caching(provider: str, model: str, listed_as: str, cheaper_reads: bool | No
     facts = _facts(provider, model) or _facts(provider, listed_as)
     if not facts:
         automatic = bool(cheaper_reads) and not dearer_writes
-        return Caching(exists=bool(cheaper_reads), automatic=automatic, promised=dearer_writes)
+        api = "anthropic" if provider == "anthropic" else ""  # so that advice is in the SDK that was called
+        return Caching(exists=bool(cheaper_reads), automatic=automatic, promised=dearer_writes, api=api)
     caching = convert(facts, Caching)
     if cheaper_reads is False:  # such as an open model at a host that does not cache it
         return structs.replace(caching, exists=False, automatic=False)

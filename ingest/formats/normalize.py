@@ -72,10 +72,9 @@ def _read(usage: dict[str, Any], model: str, provider: str, family: Family | Non
 def _counts(usage: dict[str, Any]) -> Counts:
     if "tokens" in usage and _has_billed_tokens(usage):
         usage = usage | {"tokens": None}  # Cohere's `tokens` includes unbilled ones, so it may not replace a billed 0
-    counts = read_counts(usage)
-    if usage.get("uncached_input", 0) is None:
-        counts.values.pop("input", None)  # in Tokenbook's own shape, `input` is the whole
-    return counts
+    if "uncached_input" in usage:
+        usage = usage | {"input": None}  # in Tokenbook's own shape, `input` is the whole
+    return read_counts(usage)
 
 
 def _has_billed_tokens(usage: dict[str, Any]) -> bool:

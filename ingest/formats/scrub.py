@@ -52,7 +52,10 @@ def scrub(usage: dict[str, Any], depth: int = 0) -> dict[str, Any]:
 
 def _scrubbed(key: str, value: Any, depth: int) -> Any:
     if isinstance(value, str):
-        return value if _is_safe(key, value) else _in_place_of(value)
+        if _is_safe(key, value):
+            return value
+        # A count with no modality is text, so one of an unknown modality must not lose its name altogether.
+        return "other" if key == "modality" and value else _in_place_of(value)
     if isinstance(value, dict):
         return scrub(value, depth + 1) if depth < MAX_DEPTH else _in_place_of(value)
     if isinstance(value, list):

@@ -227,6 +227,18 @@ def test_only_a_billers_own_figure_is_a_bill(provider, extra, ticks):
     assert normalize(chat(**extra), provider=provider).billed == ticks
 
 
+def test_a_wholly_cached_prompt_in_our_own_shape_has_no_uncached_input():
+    usage = {"uncached_input": 0, "cache_read": 900, "cache_write": 100, "output": 5, "input": 1000, "total": 1005}
+    assert buckets(usage) == (0, 900, 100, 5)
+    assert not normalize(usage).counts.unread
+
+
+def test_tokens_of_an_unknown_modality_are_unread():
+    details = [{"modality": "TEXT", "tokenCount": 10}, {"modality": "HOLOGRAM", "tokenCount": 90}]
+    usage = scrub({"promptTokenCount": 100, "candidatesTokenCount": 5, "promptTokensDetails": details})
+    assert normalize(usage).counts.unread == ["promptTokensDetails.other"]
+
+
 KEYS = sorted({part for paths in COUNTS.values() for part in paths.translate(str.maketrans("{},.", "    ")).split()})
 COMMON = [
     "prompt_tokens",
