@@ -38,9 +38,10 @@ def nested(depth):
         ({"duration": 12}, "duration"),  # some speech models are billed by it
         ({"prompt_tokens_details": {"smell_tokens": 5}}, "prompt_tokens_details.smell_tokens"),
         (
-            {"prompt_tokens_details": [{"modality": "SMELL", "tokenCount": 5, "extra": 1}]},
-            "prompt_tokens_details.extra",
+            {"prompt_tokens_details": [{"modality": "TEXT", "tokenCount": 5, "extra": 1}]},
+            "prompt_tokens_details.text.extra",
         ),
+        ({"prompt_tokens_details": [{"modality": "SMELL", "tokenCount": 5}]}, "prompt_tokens_details.other"),
         ({"server_tool_use": {"code_execution_requests": 1}}, "server_tool_use.code_execution_requests"),
         ({"tools": [{"name": "x", "calls": 2}]}, "tools.calls"),
         ({"iterations": [STEP | {"hit_tokens": 1}]}, "iterations.hit_tokens"),
