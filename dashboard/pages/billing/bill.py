@@ -16,6 +16,7 @@ from ingest.runtime import jobs
 
 
 def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
+    has_job = _has_job(pk)  # asked first, or a job that ends meanwhile would make its bill look abandoned
     bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
     stay_in_demo(request, bill.project)
     lines, after = billing.unmatched_lines(bill, After(request.GET).line(), 50)
@@ -30,14 +31,14 @@ def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
         "after": after,
         "month": last_day and Period.month(last_day),
         "done": bill.matched + bill.unmatched + bill.replaced,
-        "matching_now": bill.state == Bill.State.MATCHING and _has_job(bill),
+        "matching_now": bill.state == Bill.State.MATCHING and has_job,
     }
     return render(request, "billing/bill.html", context)
 
 
-def _has_job(bill: Bill) -> bool:
+def _has_job(bill_id: int) -> bool:
     unfinished = Job.objects.filter(state__in=[Job.State.WAITING, Job.State.RUNNING])
-    return unfinished.filter(arguments__bill_id=bill.pk).exists()
+    return unfinished.filter(arguments__bill_id=bill_id).exists()
 
 
 @require_POST
