@@ -7,10 +7,11 @@ from contextvars import ContextVar
 from itertools import islice
 from typing import Any, TypeVar
 
+from .rules import RULES
 from .safety import never_raises
 
-MAX_NAME = 200
-MAX_TAGS = 50
+MAX_NAME: int = RULES["limits"]["name_length"]
+MAX_TAGS: int = RULES["limits"]["tags"]
 
 Labels = Mapping[str, Any]
 # Asked at each call, because a web framework may learn the user and the route after our middleware has run.

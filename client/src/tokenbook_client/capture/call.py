@@ -1,6 +1,5 @@
 """One attempt at one call to a provider, from its first byte to its event."""
 
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Any
 
 from ..delivery.sender import Sender
 from ..labels import name
+from ..rules import RULES, endpoint
 from ..safety import never_raises
 from .conversations import Conversations
 from .events import UNIQUE_ID_LENGTH, new_request_id, response_id
@@ -18,15 +18,9 @@ from .replies import ReplyStart
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
 
-_REQUEST_ID_HEADERS = ("request-id", "x-request-id", "x-amzn-requestid", "apim-request-id", "x-goog-request-id")
-_BEDROCK_COUNTS = {
-    "x-amzn-bedrock-input-token-count": "inputTokenCount",
-    "x-amzn-bedrock-output-token-count": "outputTokenCount",
-    "x-amzn-bedrock-cache-read-input-token-count": "cacheReadInputTokenCount",
-    "x-amzn-bedrock-cache-write-input-token-count": "cacheWriteInputTokenCount",
-}
-_STREAMING_URL = re.compile(r":stream\w+$|-stream$")
-_NO_PREFIX_URL = re.compile(r"(embed\w*|:predict|rerank|generations)$", re.IGNORECASE)
+_HEADERS = RULES["headers"]
+_STREAMING_URL = endpoint("always_streamed")
+_NO_PREFIX_URL = endpoint("no_prompt")
 
 
 @dataclass(eq=False)
@@ -109,12 +103,13 @@ class TrackedCall:
         event = self._from_response() | self._from_request(request) | self.labels
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
-        upstream_id = next(filter(None, map(self.headers.get, _REQUEST_ID_HEADERS)), None)
+        upstream_id = next(filter(None, map(self.headers.get, _HEADERS["request_id"])), None)
         event |= {
             "url": self.url,
             "timestamp": self.started_at,
             "latency_ms": round((self._last_byte_at - self._began) * 1000),
             "upstream_request_id": upstream_id and name(upstream_id),
+            "headers": {key: name(self.headers[key]) for key in _HEADERS["forwarded"] if key in self.headers} or None,
         }
         if request and not _NO_PREFIX_URL.search(self.url):
             self._add_prompt(event, request)
@@ -131,7 +126,8 @@ class TrackedCall:
         if self.failed:
             return {"status": "error"}
         outcome = never_raises(self.reader.result)(self.read_to_end) or {"response": {}, "status": "incomplete"}
-        counts = {count: int(self.headers[key]) for key, count in _BEDROCK_COUNTS.items() if key in self.headers}
+        in_headers = _HEADERS["bedrock_counts"].items()
+        counts = {count: int(self.headers[key]) for key, count in in_headers if key in self.headers}
         if counts and "response" in outcome and not holds(outcome, USAGE_BLOCKS):
             return {"response": outcome["response"] | {BEDROCK_METRICS: counts}, "status": "ok"}
         return outcome
@@ -141,7 +137,7 @@ class TrackedCall:
         tier: Any = asked.get("service_tier") or asked.get("serviceTier")
         if isinstance(tier, dict):
             tier = tier["type"]
-        found: Json = {"service_tier": self.headers.get("x-amzn-bedrock-service-tier") or tier}
+        found: Json = {"service_tier": self.headers.get(_HEADERS["service_tier"]) or tier}
         if asked.get("model"):
             found["model"] = name(asked["model"])
         if request.get("stream") is True or _STREAMING_URL.search(self.url):

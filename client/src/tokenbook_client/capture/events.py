@@ -5,10 +5,11 @@ import time
 import uuid
 from typing import Any
 
+from ..rules import RULES
 from .scrub import IDS, TIMES, USAGE_BLOCKS, Json, fields, scrub, scrub_usage
 from .summary import Summary, responses
 
-UNIQUE_ID_LENGTH = 20  # some servers reuse shorter response ids, such as chatcmpl-42
+UNIQUE_ID_LENGTH: int = RULES["limits"]["unique_id_length"]  # some servers reuse shorter ids, such as chatcmpl-42
 _INPUT_COUNT = re.compile(r"(?!max).*(input|prompt)_?token(s|_?count)", re.IGNORECASE)
 
 

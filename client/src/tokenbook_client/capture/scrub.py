@@ -1,4 +1,4 @@
-"""Copies from a provider's body only what pricing needs.
+"""Copies from a provider's body only what pricing needs, as the allowlist in `rules.json` says.
 
 Fields are chosen by their whole path. Tool arguments, vectors and metadata are users' content even when they are
 numbers, or sit under a key such as `id` or `usage`.
@@ -13,27 +13,24 @@ from typing import Any
 
 from ..labels import MAX_NAME
 from ..non_finite import is_non_finite
+from ..rules import RULES
 
 Json = dict[str, Any]
 # A rule is a function that returns what to keep, {key: rule} for an object, or [rule] for a list.
 Rule = Callable[[Any], Any] | dict[str, Any] | list[Any]
 
 BEDROCK_METRICS = "amazon-bedrock-invocationMetrics"
-USAGE_BLOCKS = ("usage", "usageMetadata", "usage_metadata", "usage_info", "billed_units", BEDROCK_METRICS)
-STOP_REASONS = (
-    "stop_reason", "stopReason", "finish_reason", "finishReason", "completionReason", "blockReason", "done_reason",
-)  # fmt: skip
-TIMES = ("created", "created_at", "createTime", "create_time")
-IDS = ("id", "responseId", "response_id")
+USAGE_BLOCKS = tuple(RULES["keys"]["usage_blocks"])
+STOP_REASONS = tuple(RULES["keys"]["stop_reasons"])
+TIMES = tuple(RULES["keys"]["times"])
+IDS = tuple(RULES["keys"]["ids"])
+# Streamed events and the lines of a batch's results wrap the response in one or two of these.
+WRAPPERS = tuple(RULES["keys"]["wrappers"])
 
-_USAGE_ENUMS = re.compile(
-    r"modality|ttl|speed|inference_geo|(cache_|traffic_?)?type|model|service_?tier|reason"
-    r"|server_side_tools_used|search_context_size",
-    re.IGNORECASE,
-)
-_AMOUNTS = re.compile(r"token|count|cost|cache|request|unit|second|total", re.IGNORECASE)
-_NUMERAL = re.compile(r"-?\d{1,20}(\.\d{1,30})?([eE][-+]?\d{1,3})?")
-_BODY_COUNT = re.compile(r"(?!max)\w*(TokenCount|_token_count|_tokens|eval_count)")
+_USAGE_ENUMS = re.compile(RULES["patterns"]["usage_enum"], re.IGNORECASE)
+_AMOUNTS = re.compile(RULES["patterns"]["usage_amount"], re.IGNORECASE)
+_NUMERAL = re.compile(RULES["patterns"]["numeral"])
+_BODY_COUNT = re.compile(RULES["patterns"]["body_count"])
 
 
 def fields(value: Any) -> Mapping[str, Any]:
@@ -102,10 +99,6 @@ def _keep(value: Any, rule: Rule) -> Any:
     return rule(value)
 
 
-def _scalars(*keys: str) -> dict[str, Rule]:
-    return dict.fromkeys(keys, _scalar)
-
-
 def _error(error: Any) -> Json | None:
     """Only that there was one: an error's message may quote the prompt or the key."""
     if not error or is_non_finite(error):  # pandas writes NaN where a row has no error
@@ -140,7 +133,7 @@ def _usage_by_model(usages: Any) -> Json | None:
 
 
 def _tier(tier: Any) -> Any:
-    return _scalar(tier) or _keep(tier, _scalars("type"))
+    return _scalar(tier) or _keep(tier, {"type": _scalar})
 
 
 def _embedding_statistics(embeddings: Any) -> list[Json] | None:
@@ -149,53 +142,32 @@ def _embedding_statistics(embeddings: Any) -> list[Json] | None:
     return [entry for entry in kept if entry] or None
 
 
-_GROUNDING: dict[str, Rule] = {
-    **dict.fromkeys(("webSearchQueries", "web_search_queries"), _numbered),
-    **dict.fromkeys(("groundingChunks", "grounding_chunks"), _sources),
-    **dict.fromkeys(("googleMapsWidgetContextToken", "google_maps_widget_context_token"), _presence),
-}
-_CANDIDATE: dict[str, Rule] = {
-    **_scalars("index", "finishReason", "finish_reason"),
-    **dict.fromkeys(("groundingMetadata", "grounding_metadata"), _GROUNDING),
-}
-_RESPONSE: dict[str, Rule] = {
-    **_scalars(*IDS, *TIMES, *STOP_REASONS, "model", "modelVersion", "model_version", "provider", "agent"),
-    **_scalars("model_name", "modelId", "provider_response_id"),
-    **_scalars("type", "event_type", "object", "status", "background"),
-    **dict.fromkeys((*USAGE_BLOCKS, "tool_usage", "usage_breakdown", "svg_usage", "totalUsage"), scrub_usage),
-    **dict.fromkeys(("diagnostics", "prompt_cache_diagnostics"), scrub_usage),
-    **dict.fromkeys(("service_tier", "serviceTier"), _tier),
+_NAMED_RULES: dict[str, Rule] = {
+    "scalar": _scalar,
+    "usage": scrub_usage,
+    "usage_by_model": _usage_by_model,
+    "tier": _tier,
     "error": _error,
-    "choices": [{**_scalars("index", "finish_reason"), "usage": scrub_usage, "error": _error}],
-    "candidates": [_CANDIDATE],
-    "promptFeedback": _scalars("blockReason"),
-    "output": [{**_scalars("type", "status"), "action": _scalars("type")}],
-    "tools": [_scalars("type")],
-    "response_metadata": {**_scalars("model", "stop_reason"), "usage": scrub_usage, "token_usage": scrub_usage},
-    # The results of an agent's run: the Claude Agent SDK's, Gemini CLI's, CrewAI's and Strands'.
-    **dict.fromkeys(("modelUsage", "model_usage", "model_usage_since_last_result"), _usage_by_model),
-    **_scalars("num_turns", "session_id"),
-    "stats": {"models": _usage_by_model},
-    **dict.fromkeys(("token_usage", "usage_metrics"), scrub_usage),
-    "metrics": {"accumulated_usage": scrub_usage},
-    "outputs": [_scalars("finish_reason", "stop_reason")],
-    "results": [_scalars("tokenCount", "completionReason")],
-    "predictions": [{"embeddings": {"statistics": scrub_usage}}],
-    "embeddings": _embedding_statistics,
-    "x_groq": {"id": _scalar, "usage": scrub_usage, "usage_breakdown": scrub_usage},
-    "meta": dict.fromkeys(("billed_units", "billedUnits", "tokens"), scrub_usage),
-    "metadata": {"usage": scrub_usage, "serviceTier": _scalars("type")},
+    "numbered": _numbered,
+    "sources": _sources,
+    "presence": _presence,
+    "embedding_statistics": _embedding_statistics,
+    "blank": lambda _: "",  # the field's presence tells that a batch's price applies
 }
-# Streamed events and the lines of a batch's results wrap the response in one or two of these.
-WRAPPERS = ("message", "response", "interaction", "result", "body", "data", "modelOutput")
-_BODY: dict[str, Rule] = {
-    **_RESPONSE,
-    **dict.fromkeys(WRAPPERS, _RESPONSE | dict.fromkeys(WRAPPERS, _RESPONSE)),
-    # The presence of one of these tells that a batch's price applies.
-    **dict.fromkeys(("custom_id", "recordId", "key", "processed_time"), lambda _: ""),
-    "delta": {**_scalars(*STOP_REASONS), "usage": scrub_usage},
-    "messageStop": _scalars("stopReason"),
-}
+
+
+def _rule(written: Any) -> Any:
+    """From the allowlist's spelling, in which `{"id model": "scalar"}` gives two keys one rule."""
+    if isinstance(written, dict):
+        return {key: _rule(item) for keys, item in written.items() for key in keys.split()}
+    if isinstance(written, list):
+        return [_rule(written[0])]
+    return _NAMED_RULES[written]
+
+
+_RESPONSE = _rule(RULES["allowlist"]["response"])
+_WRAPPED = _RESPONSE | dict.fromkeys(WRAPPERS, _RESPONSE)
+_BODY = _RESPONSE | dict.fromkeys(WRAPPERS, _WRAPPED) | _rule(RULES["allowlist"]["outermost"])
 
 
 def unwrapped(body: Json) -> Json:

@@ -3,10 +3,11 @@
 from collections.abc import Hashable
 from typing import Any
 
+from ..rules import RULES
 from .scrub import BEDROCK_METRICS, STOP_REASONS, USAGE_BLOCKS, Json, holds, scrub, unwrapped
 
-MAX_CHUNKS = 64
-_LAST_EVENTS = ("response.completed", "response.incomplete", "interaction.completed", "image_generation.completed")
+MAX_CHUNKS: int = RULES["limits"]["stream_chunks"]
+_LAST_EVENTS = RULES["last_events"]
 
 
 class Summary:

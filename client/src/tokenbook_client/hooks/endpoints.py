@@ -1,23 +1,14 @@
 """Which HTTP requests are billed model calls, and which of those must be asked for their usage."""
 
 import json
-import re
 
 from ..capture.readers import parse
+from ..rules import RULES, endpoint
 
-_MODEL_CALL = re.compile(
-    r"(/chat/completions|/deployments/[^/]+/(completions|embeddings|images/generations)"
-    r"|/model/.+/(invoke|invoke-with-response-stream|converse|converse-stream)"
-    r"|(?<!count-tokens):(generateContent|streamGenerateContent|embedContent|batchEmbedContents"
-    r"|predict|rawPredict|streamRawPredict))/?$"
-)
-# Other APIs have such paths too, so the body has to name a model.
-_MODEL_CALL_IF_NAMED = re.compile(
-    r"/(completions|responses|responses/compact|messages|embeddings|interactions|decisions"
-    r"|images/generations|chat|api/generate|embed|rerank)/?$"
-)
-_STORED_RESPONSE = re.compile(r"/(responses/resp_|v1\w*/(.+/)?interactions/)[^/]+$")
-_ALWAYS_SEND_USAGE = ("openrouter.ai", "api.mistral.ai", "api.groq.com")
+_MODEL_CALL = endpoint("model_call")
+_MODEL_CALL_IF_NAMED = endpoint("model_call_if_named")  # other APIs have such paths too
+_STORED_RESPONSE = endpoint("stored_response")
+_ALWAYS_SEND_USAGE = RULES["endpoints"]["hosts_that_always_send_usage"]
 
 
 def is_model_call(path: str, body: bytes) -> bool:
