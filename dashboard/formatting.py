@@ -1,35 +1,30 @@
 """How figures are written for people, the same everywhere."""
 
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
+from dashboard import currency
 from pricing.money import to_usd
 
 NOTHING = "–"
 
 
 def dollars(amount: Decimal, places: int = 2) -> str:
-    """Rounded to `places`, but a small amount keeps three significant digits."""
-    size = abs(amount)
-    if size and size.adjusted() < 1 - places:
-        size = size.quantize(Decimal(1).scaleb(size.adjusted() - 2), ROUND_HALF_UP).normalize()
-    else:
-        size = size.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
-    return exact_dollars(size.copy_sign(amount), places)
+    """Never converted. For a price list or a biller's own figure."""
+    return currency.DOLLAR.rounded(amount, places)
 
 
 def exact_dollars(amount: Decimal, places: int = 2) -> str:
-    """Every digit, and at least `places` decimals."""
-    whole, _, fraction = f"{abs(amount):,f}".partition(".")
-    sign = "−" if amount < 0 else ""
-    return f"{sign}${whole}.{fraction.rstrip('0'):0<{places}}"
+    """Never converted. Every digit, and at least `places` decimals."""
+    return currency.DOLLAR.exact(amount, places)
 
 
 def usd(ticks: int | None, places: int = 2) -> str:
-    return NOTHING if ticks is None else dollars(to_usd(ticks), places)
+    """An amount of USD, in the currency that is being shown."""
+    return NOTHING if ticks is None else currency.shown().text(ticks, places)
 
 
 def exact_usd(ticks: int | None, places: int = 2) -> str:
-    return NOTHING if ticks is None else exact_dollars(to_usd(ticks), places)
+    return NOTHING if ticks is None else currency.shown().exact(to_usd(ticks), places)
 
 
 def number(count: int | None) -> str:

@@ -11,6 +11,7 @@ from msgspec import json, structs
 from pricing import names, regions, updates
 from pricing.card import Card
 from pricing.catalog import Catalog
+from pricing.exchange import Exchange
 from pricing.models import PriceChange, PriceRule, RateCard
 from pricing.tariff import Tariff, in_force
 from pricing.times import day_starts, moment
@@ -26,6 +27,8 @@ class PriceBook:
         self.rules = rules = list(rules)
         for rule in rules:
             self._rules[rule.kind, rule.model].append(rule)
+        self.exchange = Exchange(rules)
+        self.unit_cost = self.exchange.unit_cost
         self.rule_dates = {rule.since for rule in rules if rule.since}
         self._alias_changes = day_starts([rule.since for rule in rules if rule.kind == PriceRule.Kind.ALIAS])
         self._tariff = lru_cache(_CACHE_SIZE)(self._make_tariff)

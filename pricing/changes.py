@@ -26,12 +26,19 @@ class RuleSummary(Struct, omit_defaults=True):
     percent: str = ""  # above list prices; negative for a discount
     rates: list[tuple[str, str]] = []  # each item with its standard rate, in USD as price lists quote it
     other_rates: int = 0  # how many more it has, for long contexts and service tiers
+    currency: str = ""
+    per_usd: str = ""
+    paid: str = ""
+    credit: str = ""
 
     @classmethod
     def of(cls, rule: PriceRule) -> "RuleSummary":
         summary = cls(rule.kind, rule.model, rule.provider, str(rule.since or ""), rule.target)
         if rule.kind == PriceRule.Kind.FACTOR:
             summary.percent = plain((Decimal(rule.factor) - 1) * 100)
+        if rule.kind == PriceRule.Kind.EXCHANGE_RATE:
+            summary.per_usd = rule.factor
+        summary.currency, summary.paid, summary.credit = rule.currency, rule.paid, rule.credit
         rates = litellm.read_rates(rule.rates)
         for name, item in ITEMS.items():
             if RateKey(name) in rates:
@@ -41,7 +48,7 @@ class RuleSummary(Struct, omit_defaults=True):
 
     def subject(self) -> str:
         """Such as "gpt-5 at azure from 2026-08-01"."""
-        name = self.model or self.provider
+        name = self.model or self.provider or self.currency
         if self.model and self.provider:
             name = _("{model} at {provider}").format(model=self.model, provider=self.provider)
         if self.since:
@@ -52,6 +59,11 @@ class RuleSummary(Struct, omit_defaults=True):
         """Such as "12.5% below list prices"."""
         if self.kind == PriceRule.Kind.ALIAS:
             return _("priced as {model}").format(model=self.target)
+        if self.kind == PriceRule.Kind.EXCHANGE_RATE:
+            return f"1 USD = {self.per_usd} {self.currency}"
+        if self.kind == PriceRule.Kind.UNIT_COST:
+            wording = _("{paid} {currency} buys ${credit} of credit")
+            return wording.format(paid=self.paid, currency=self.currency, credit=self.credit)
         if self.kind == PriceRule.Kind.FACTOR:
             if self.percent.startswith("-"):
                 return _("{percent}% below list prices").format(percent=self.percent.removeprefix("-"))
@@ -107,6 +119,8 @@ def summary(change: PriceChange) -> str:
             return _("Updated the catalog from {list}, with {models:,} models").format(**params)
         case PriceChange.Kind.UPDATED_CATALOG:
             return _("Updated the catalog, with {models:,} models").format(**params)
+        case PriceChange.Kind.CHOSE_CURRENCY:
+            return _("Chose to show money in {currency}").format(**params)
         case _ if params["month"]:
             return _("Repriced {month}").format(**params)
         case _:

@@ -8,6 +8,8 @@ class PriceRule(models.Model):
         PRICE = "price"  # `model` costs `rates`
         ALIAS = "alias"  # `model` is priced as `target`
         FACTOR = "factor"  # everything from `provider` costs `factor` times as much
+        UNIT_COST = "unit_cost"  # at `provider`, `paid` of `currency` buys `credit` of its dollars
+        EXCHANGE_RATE = "exchange_rate"  # 1 USD is `factor` of `currency`
 
     kind = models.TextField(choices=Kind, default=Kind.PRICE)
     provider = models.TextField(blank=True)  # blank for every provider
@@ -16,8 +18,17 @@ class PriceRule(models.Model):
     rates = models.JSONField(default=dict, blank=True)  # in LiteLLM's format
     target = models.TextField(blank=True)
     factor = models.TextField(blank=True)  # as text, since SQLite would keep a decimal as a float
+    currency = models.TextField(blank=True, default="")  # an ISO 4217 code
+    paid = models.TextField(blank=True, default="")
+    credit = models.TextField(blank=True, default="")
     author = models.TextField()
     created_at = models.DateTimeField(auto_now_add=True)
+
+
+class DisplayCurrency(models.Model):
+    """The currency that pages show. There is one row, or none for USD."""
+
+    code = models.TextField()
 
 
 class PriceChange(models.Model):
@@ -28,6 +39,7 @@ class PriceChange(models.Model):
         REMOVED_RULES = "removed_rules"
         UPDATED_CATALOG = "updated_catalog"
         REPRICED = "repriced"
+        CHOSE_CURRENCY = "chose_currency"
 
     author = models.TextField()
     kind = models.TextField(choices=Kind)

@@ -37,6 +37,7 @@ class Modifier(Message):
         "tier_factor": _("The {tier} tier costs {factor}× the standard rates."),
         "alias": _("The operator prices {alias} as {model}."),
         "operator_factor": _("The operator's factor of {factor} for {provider} applies."),
+        "unit_cost": _("A dollar of credit at {provider} costs {usd} USD, and these rates are what you really pay."),
         "maker_list_price": _("Billed by {provider}, and priced at the list price of {maker}."),
     }
 

@@ -6,12 +6,11 @@ from decimal import Decimal
 from django.db import transaction
 from msgspec import to_builtins
 
-from pricing import litellm, names
+from pricing import exchange, litellm, names
 from pricing.changes import MAX_NAMED, RuleSummary
-from pricing.models import PriceChange, PriceRule
+from pricing.models import DisplayCurrency, PriceChange, PriceRule
 from pricing.sheet import RateKey
 
-_IDENTITY = ("kind", "provider", "model", "since")
 _BATCH = 500
 
 
@@ -22,17 +21,27 @@ def save_rules(rules: list[PriceRule], author: str) -> None:
         rule.author = author
         rule.provider = names.provider_id(rule.provider)
         rule.model = rule.model.strip().lower()
-    new = {tuple(getattr(rule, name) for name in _IDENTITY): rule for rule in rules}
-    _delete([row[0] for row in PriceRule.objects.values_list("pk", *_IDENTITY) if row[1:] in new])
+    new = {_identity(rule): rule for rule in rules}
+    _wait_for_other_changes()
+    _delete([rule.pk for rule in PriceRule.objects.defer("rates") if _identity(rule) in new])
     PriceRule.objects.bulk_create(new.values(), _BATCH)
+    exchange.stored().check()
     _log(PriceChange.Kind.SET_RULES, rules, author)
 
 
 @transaction.atomic
 def remove_rules(rules: list[PriceRule], author: str) -> None:
     if rules:
+        _wait_for_other_changes()
         _delete([rule.pk for rule in rules])
+        exchange.stored().check()
         _log(PriceChange.Kind.REMOVED_RULES, rules, author)
+
+
+@transaction.atomic
+def choose_currency(code: str, author: str) -> None:
+    DisplayCurrency.objects.update_or_create(pk=1, defaults={"code": code})
+    PriceChange.objects.create(author=author, kind=PriceChange.Kind.CHOSE_CURRENCY, params={"currency": code})
 
 
 def load_prices(
@@ -47,6 +56,17 @@ def load_prices(
         for model, rates in seen.items()
     ]
     save_rules(rules, author)
+
+
+def _identity(rule: PriceRule) -> tuple[object, ...]:
+    """A provider has one unit cost from a date, whatever currency it is paid in."""
+    currency = rule.currency if rule.kind == PriceRule.Kind.EXCHANGE_RATE else ""
+    return rule.kind, rule.provider, rule.model, currency, rule.since
+
+
+def _wait_for_other_changes() -> None:
+    """Or else one person could remove an exchange rate while another adds a unit cost that needs it."""
+    list(PriceRule.objects.filter(kind=PriceRule.Kind.EXCHANGE_RATE).order_by("pk").select_for_update())
 
 
 def _log(kind: PriceChange.Kind, rules: list[PriceRule], author: str) -> None:

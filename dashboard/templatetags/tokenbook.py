@@ -16,7 +16,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from msgspec import json
 
-from dashboard import access, formatting, words
+from dashboard import access, currency, formatting, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
 from ingest.calls import flags
@@ -32,11 +32,12 @@ for question in (access.visible_projects, access.all_projects, access.chosen_pro
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
 register.simple_tag(tag_query)
+register.simple_tag(currency.shown, name="shown_currency")
 
 
 @register.filter
 def rate(usd: Decimal) -> str:
-    return formatting.exact_dollars(usd)
+    return currency.shown().exact(usd)
 
 
 @register.filter

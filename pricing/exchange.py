@@ -1,0 +1,100 @@
+"""Real money: the operator's exchange rates, and what a dollar of a provider's credit costs."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import date
+from decimal import Context, Decimal
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from pricing import names
+from pricing.models import PriceRule
+from pricing.tariff import in_force
+from pricing.times import day_starts, moment
+
+USD = "USD"
+KINDS = (PriceRule.Kind.UNIT_COST, PriceRule.Kind.EXCHANGE_RATE)
+FACE_VALUE = Decimal(1)
+_TEN_DIGITS = Context(prec=10)  # exact to a cent on $10 million
+
+
+class MissingRate(ValueError):
+    """A unit cost is in a currency that has no rate on its first day, so its spend would be unknown."""
+
+    def __init__(self, rule: PriceRule) -> None:
+        if rule.since:
+            text = _("The unit cost of {provider} needs an exchange rate for {currency} from {day} or earlier.")
+        else:
+            text = _("The unit cost of {provider} needs an exchange rate for {currency} that holds for all dates.")
+        super().__init__(text.format(provider=rule.provider, currency=rule.currency, day=rule.since))
+
+
+class _Steps(NamedTuple):
+    """One provider's unit cost over time."""
+
+    changes: list[int]
+    costs: list[Decimal]  # before the first change, then from each
+
+
+class Exchange:
+    def __init__(self, rules: Iterable[PriceRule]) -> None:
+        self._rates: dict[str, list[PriceRule]] = defaultdict(list)
+        self._unit_costs: dict[str, list[PriceRule]] = defaultdict(list)
+        for rule in rules:
+            if rule.kind == PriceRule.Kind.EXCHANGE_RATE:
+                self._rates[rule.currency].append(rule)
+            elif rule.kind == PriceRule.Kind.UNIT_COST:
+                for provider in {rule.provider, names.HOSTS.get(rule.provider, rule.provider)}:
+                    self._unit_costs[provider].append(rule)
+        self._steps: dict[str, _Steps] = {}
+
+    @property
+    def providers(self) -> set[str]:
+        """Those that have a unit cost on any date."""
+        return set(self._unit_costs)
+
+    def rate_rule(self, currency: str, day: date) -> PriceRule | None:
+        return in_force(self._rates.get(currency, []), day)
+
+    def unit_cost_rule(self, provider: str, day: date) -> PriceRule | None:
+        return in_force(self._unit_costs.get(provider, []), day)
+
+    def unit_cost(self, provider: str, timestamp: int) -> Decimal:
+        """The USD that one of the provider's dollars costs: 0.125 if ¥1 buys $1, and 1 USD is ¥8."""
+        if provider not in self._unit_costs:
+            return FACE_VALUE
+        steps = self.steps(provider)
+        return steps.costs[bisect_right(steps.changes, timestamp)]
+
+    def steps(self, provider: str) -> _Steps:
+        if provider not in self._steps:
+            rules = self._unit_costs.get(provider, [])
+            rates = [rate for currency in {rule.currency for rule in rules} for rate in self._rates.get(currency, [])]
+            changes = day_starts([rule.since for rule in rules + rates])
+            days = [date.min, *(moment(change).date() for change in changes)]
+            self._steps[provider] = _Steps(changes, [self._unit_cost_on(provider, day) for day in days])
+        return self._steps[provider]
+
+    def check(self) -> None:
+        """Raises `MissingRate` unless every unit cost can be turned into USD on every day that it holds."""
+        for provider in self._unit_costs:
+            self.steps(provider)
+
+    def _unit_cost_on(self, provider: str, day: date) -> Decimal:
+        rule = self.unit_cost_rule(provider, day)
+        if not rule:
+            return FACE_VALUE
+        per_usd = Decimal(1)
+        if rule.currency != USD:
+            rate = self.rate_rule(rule.currency, day)
+            if not rate:
+                raise MissingRate(rule)
+            per_usd = Decimal(rate.factor)
+        return _TEN_DIGITS.divide(Decimal(rule.paid), Decimal(rule.credit) * per_usd)
+
+
+def stored() -> Exchange:
+    """Without the catalog, which is slow to load."""
+    return Exchange(PriceRule.objects.filter(kind__in=KINDS))
