@@ -5,14 +5,16 @@ from typing import Any
 from urllib.parse import urljoin
 
 from django.db.models import Q
+from msgspec import json
 
 from dashboard.models import Alert, Budget
 from dashboard.queries.selection import tag_query
+from ingest.columns import upkeep
 from ingest.intake.erasure import erase_from_failed_events, erase_from_inbox
 from ingest.ledger import erasure
 from ingest.ledger.erasure import ERASED, EndUser
 from ingest.ledger.locks import writing
-from ingest.models import Author, Change, MonthlyRollup, Project, Session
+from ingest.models import Author, Change, MonthlyRollup, Project, Request, Session
 from ingest.runtime.locks import exclusive
 
 # Of an alert's details: the budget's name, or the sentences of an alert that an upgrade kept as they were.
@@ -28,6 +30,7 @@ def erase(project: Project, end_user: EndUser, by: Author) -> Counter[str]:
     found["waiting batches"] = erase_from_inbox(project.pk, end_user)
     found["failed events"] = erase_from_failed_events(project.pk, end_user)
     found["requests"] = sum(erasure.erase_from_requests(project.pk, end_user))
+    upkeep.remove_outdated()
     found["pruned requests"] = erasure.erase_from_pruned_months(project.pk, end_user)
     # A check that is under way could otherwise write the label back.
     with exclusive("evaluate_alerts", wait=True), writing(project.pk):
@@ -50,9 +53,12 @@ def erase_from_log(of_projects: Q, end_user: EndUser) -> int:
 
 def tags_with_label(project: Project, end_user: EndUser) -> list[str]:
     """Other tags that have the same value. Only the operator knows whether they mean the same person."""
-    rows = MonthlyRollup.objects.filter(project=project, dimension__startswith="tag:", value=end_user.label)
-    dimensions = set(rows.values_list("dimension", flat=True)).difference(end_user.dimensions)
-    return sorted(dimension.removeprefix("tag:") for dimension in dimensions)
+    pruned = MonthlyRollup.objects.filter(project=project, dimension__startswith="tag:", value=end_user.label)
+    dimensions = set(pruned.values_list("dimension", flat=True))
+    stored = Request.objects.filter(project=project, tags__contains=end_user.as_json).values_list("tags", flat=True)
+    for tags in stored.iterator():
+        dimensions |= {f"tag:{name}" for name, value in json.decode(tags).items() if value == end_user.label}
+    return sorted(dimension.removeprefix("tag:") for dimension in dimensions.difference(end_user.dimensions))
 
 
 def names_a_session(project: Project, end_user: EndUser) -> bool:

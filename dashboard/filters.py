@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -14,6 +15,7 @@ from dashboard import words
 from dashboard.access import chosen_ids
 from dashboard.params import Checked, MonthField, any_or_one_of, text_field
 from dashboard.periods import DAY, midnight
+from dashboard.queries import rollups
 from dashboard.queries.requests import Cursor
 from dashboard.queries.selection import Selection, spellings_among
 from ingest.calls import flags
@@ -58,7 +60,9 @@ class Filters(Checked):
         {name: verdict.label for name, verdict in words.VERDICTS.items()}, "The prompt cache verdict."
     )
     cause = any_or_one_of(words.CAUSES, "How the billed cost compares with the computed one.")
-    markup = forms.IntegerField(required=False, help_text="Billed this many percent over cost. Needs `provider`.")
+    markup = forms.IntegerField(
+        required=False, min_value=-9999, max_value=9999, help_text="Billed this many percent over cost."
+    )
     but_markup = forms.RegexField(
         r"^-?[0-9]{1,4}(,-?[0-9]{1,4}){0,19}\Z", required=False, help_text="Leaves out these markups, as in `5,15`."
     )
@@ -99,37 +103,28 @@ class Filters(Checked):
         since, until = given["since"], given["until"]
         if month := given["month"]:
             since, until = max(since or 0, month.start), min(until or 2**62, month.end)
-        series = {name: given[name] for name in ("model", "status", "verdict", "cause") if given[name]}
-        if given["provider"]:
-            series["provider"] = provider_id(given["provider"])
+        chosen = Selection(projects, since, until, flags=FLAGS.get(given["flag"], 0), any_id=given["q"].strip())
         if given["same_model"]:
-            in_use = Selection(projects, since, until).days().values_list("model", flat=True).distinct()
-            series["model__in"] = spellings_among(in_use, given["same_model"])
-        if given["without"] == "model":
-            series["model"] = ""
+            in_use = rollups.days(chosen).values_list("model", flat=True).distinct()
+            chosen = chosen.where("model", *spellings_among(in_use, given["same_model"]))
+        for name in ("model", "status", "verdict", "cause", "user", "session_id"):
+            if value := given[name]:
+                chosen = chosen.where(name, *(value if isinstance(value, list) else [value]))
+        if given["provider"]:
+            chosen = chosen.where("provider", provider_id(given["provider"]))
         if given["streamed"]:
-            series["streamed"] = given["streamed"] == "true"
-        labels = list(given["tag"])
-        if given["user"]:
-            labels.append(("user", given["user"]))
-        if given["without"] == "user":
-            labels.append(("user", ""))
-        markup = f"markup:{series.get('provider', '')}"
+            chosen = chosen.where("streamed", given["streamed"] == "true")
+        for dimension, value in given["tag"]:
+            chosen = chosen.where(dimension, value or None)
+        if given["without"]:
+            chosen = chosen.where(given["without"], None)
         if given["markup"] is not None:
-            labels.append((markup, str(given["markup"])))
-        return Selection(
-            projects=projects,
-            since=since,
-            until=until,
-            series=series,
-            flags=FLAGS.get(given["flag"], 0),
-            labels=tuple(labels),
-            but_labels=tuple((markup, percent) for percent in given["but_markup"].split(",") if percent),
-            without=given["without"] if given["without"].startswith("tag:") else "",
-            session_id=given["session_id"],
-            any_id=given["q"].strip(),
-            pks=given["pick"],
-        )
+            chosen = chosen.where("markup", given["markup"])
+        if given["but_markup"]:
+            chosen = replace(chosen, but={"markup": tuple(map(int, given["but_markup"].split(",")))})
+        if given["pick"]:
+            chosen = chosen.where("id", *given["pick"])
+        return chosen
 
 
 def selection_of(request: HttpRequest | Request) -> Selection:

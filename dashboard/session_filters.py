@@ -1,7 +1,5 @@
 """The query string of the Sessions list: the Logs filters, with a number of days and several verdicts."""
 
-from dataclasses import replace
-
 from django import forms
 from django.utils import timezone
 
@@ -21,10 +19,7 @@ class SessionFilters(SessionOrder, Filters):
 
     def selection(self, projects: tuple[int, ...]) -> Selection:
         chosen = super().selection(projects)
-        if verdicts := chosen.series.pop("verdict", None):
-            chosen.series["verdict__in"] = verdicts
         if days := self.cleaned_data["days"]:
             period = Period.ending(timezone.localdate(), days)
-            since, until = max(chosen.since or 0, period.start), min(chosen.until or period.end, period.end)
-            chosen = replace(chosen, since=since, until=until)
+            chosen = chosen.during(period.start, period.end)
         return chosen

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
+from ingest.columns import duck
 from ingest.intake import accept
 from ingest.models import Key, Project
 from ingest.sources import json_events
@@ -16,6 +17,14 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _empty_column_copy():
+    """No server tidies it between tests."""
+    yield
+    for path in duck.folder().glob("*.parquet"):
+        path.unlink()
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
-"""Without Redis, threads of each web process do the workers' part."""
+"""Threads of each web process keep the column copy tidy, and without Redis do the workers' part."""
 
 import threading
 from collections.abc import Callable
 
+from django.conf import settings
+
+from ingest.columns import upkeep
 from ingest.intake import inbox
 from ingest.runtime import jobs
 from tokenbook import schedule
@@ -10,6 +13,9 @@ from tokenbook import schedule
 
 def start() -> None:
     """Jobs have a thread of their own, so that a long one holds up no alert."""
+    threading.Thread(target=_repeat, args=([upkeep.tidy], threading.Event()), daemon=True).start()
+    if settings.REDIS_URL:
+        return
     threading.Thread(target=_repeat, args=([jobs.run_waiting], jobs.started), daemon=True).start()
     threading.Thread(target=_repeat, args=([inbox.sweep, schedule.run_due], threading.Event()), daemon=True).start()
 

@@ -35,12 +35,11 @@ class Server(BaseApplication):
             "graceful_timeout": 10,
             "limit_request_line": 8190,
             "post_request": _discard_unread,
+            "post_worker_init": lambda worker: background.start(),
             "preload_app": True,
             "control_socket_disable": True,
             "loglevel": "error",  # its warnings quote malformed requests, which may hold a key or message text
         }
-        if not settings.REDIS_URL:
-            self.options["post_worker_init"] = lambda worker: background.start()
         super().__init__()
 
     def load_config(self) -> None:

@@ -19,6 +19,7 @@ CELERY_APP = "tokenbook.celery.app"
 JOB_FUNCTIONS = "tokenbook.job_functions.BY_KIND"
 MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least=1)
 RETENTION_DAYS = environment.whole_number("TOKENBOOK_RETENTION_DAYS", 0)  # 0 keeps everything
+QUERY_MEMORY_MB = environment.whole_number("TOKENBOOK_QUERY_MEMORY_MB", 200, least=100)  # in each process
 METRICS_KEY = env.str("TOKENBOOK_METRICS_KEY", "").strip()
 ALLOW_PRIVATE_HOSTS = env.str("TOKENBOOK_ALLOW_PRIVATE_HOSTS", "").lower().replace(",", " ").split()
 vars().update(mail.email_settings())
@@ -63,6 +64,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "dashboard.middleware.ColumnCopyMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 ROOT_URLCONF = "tokenbook.urls"

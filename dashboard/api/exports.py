@@ -10,7 +10,7 @@ from dashboard import exports
 from dashboard.api.base import ReadView, documented
 from dashboard.filters import Filters, selection_of
 from dashboard.params import Checked, Grouping, one_of, statement_of
-from dashboard.queries.requests import Requests
+from dashboard.queries import requests
 
 CSV, JSON_LINES = "text/csv", "application/x-ndjson"
 
@@ -36,7 +36,7 @@ class RequestsCsvView(ReadView):
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every request that the filters match, newest first."""
         chunks = exports.requests_csv(
-            Requests(selection_of(request)), self.project_names, ForExcel(request.GET).guard()
+            requests.every(selection_of(request)), self.project_names, ForExcel(request.GET).guard()
         )
         return _download(request, chunks, f"requests {timezone.localdate()}", CSV)
 
@@ -45,7 +45,7 @@ class RequestsLinesView(ReadView):
     @documented("export_requests_jsonl", str, Filters, media=JSON_LINES)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every request that the filters match, newest first, as one JSON object a line."""
-        chunks = exports.requests_jsonl(Requests(selection_of(request)), self.project_names)
+        chunks = exports.requests_jsonl(requests.every(selection_of(request)), self.project_names)
         return _download(request, chunks, f"requests {timezone.localdate()}", JSON_LINES)
 
 

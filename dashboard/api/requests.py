@@ -9,7 +9,8 @@ from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.prompts import prompts_of
 from dashboard.filters import Filters
 from dashboard.params import Checked
-from dashboard.queries.requests import Requests, newest_named
+from dashboard.queries import requests
+from dashboard.queries.ids import newest_named
 from ingest.calls.entry import Entry
 
 
@@ -36,8 +37,8 @@ class RequestsView(ReadView):
     def get(self, request: Request) -> HttpResponse:
         """Requests, newest first."""
         filters, names = Filters(request.GET), self.project_names
-        requests = Requests(filters.selection(chosen_ids(request)))
-        entries, cursor = requests.page(Limit(request.GET).size(), filters.cleaned_data["before"])
+        selection = filters.selection(chosen_ids(request))
+        entries, cursor, _ = requests.page(selection, Limit(request.GET).size(), before=filters.cleaned_data["before"])
         prompts = prompts_of(entries)
         results = [shapes.Request.of(entry, names[entry.project_id], prompts.get(entry.id)) for entry in entries]
         return reply(RequestList(results, self.next_url(before=cursor) if cursor else None))

@@ -8,7 +8,7 @@ from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented
 from dashboard.api.requests import RequestView, entry_named
 from dashboard.filters import Filters
-from dashboard.queries.requests import newest_named
+from dashboard.queries.ids import newest_named
 from dashboard.snippets.evidence import Evidence, of_request
 from dashboard.snippets.selection import BillerChoice, SelectionSnippet
 from dashboard.snippets.style import Style, snippet_for

@@ -4,8 +4,8 @@ from django.utils.translation import gettext_lazy as _
 
 from dashboard.access import chosen_ids
 from dashboard.filters import Filters
-from dashboard.queries import months
-from dashboard.queries.requests import Requests
+from dashboard.queries import months, requests
+from dashboard.queries.aggregate import totals_of
 
 PAGE_SIZE = 50
 # Filters that have no control on the page. Each is shown as a chip that can be removed.
@@ -34,7 +34,7 @@ def logs_page(request: HttpRequest) -> HttpResponse:
     }
     if not filters.is_valid():
         return render(request, "logs.html", context, status=400)
-    requests = Requests(filters.selection(projects))
-    page = requests.page(PAGE_SIZE, filters.cleaned_data["before"])
-    totals = requests.totals(however_long="total" in request.GET)
+    selection = filters.selection(projects)
+    page = requests.page(selection, PAGE_SIZE, before=filters.cleaned_data["before"])
+    totals = totals_of(selection)
     return render(request, "logs.html", context | {"page": page, "older": str(page.next), "totals": totals})

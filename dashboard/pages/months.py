@@ -7,7 +7,8 @@ from dashboard.pages.paging import page_of
 from dashboard.params import statement_of
 from dashboard.periods import DAY, Period
 from dashboard.queries import months
-from dashboard.queries.selection import tag_query
+from dashboard.queries.names import tag_names
+from dashboard.queries.selection import Selection, tag_query
 from dashboard.queries.totals import combined, difference
 
 
@@ -21,7 +22,9 @@ def months_page(request: HttpRequest) -> HttpResponse:
     month = statement.month
     page = page_of(request, statement.groups, 50)
     groupings = [(name, name.capitalize()) for name in months.GROUPINGS]
-    groupings += [(f"tag:{name}", _("Tag: {name}").format(name=name)) for name in months.tag_names(projects)]
+    groupings += [
+        (f"tag:{name}", _("Tag: {name}").format(name=name)) for name in tag_names(Selection.of(projects, month))
+    ]
     context = {
         "statement": statement,
         "month": month,

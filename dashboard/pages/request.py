@@ -3,7 +3,7 @@ from django.shortcuts import render
 
 from dashboard import words
 from dashboard.access import stay_in_demo, visible_ids, visible_projects
-from dashboard.queries.requests import entry_at
+from dashboard.queries.ids import entry_at
 from dashboard.queries.turns import turns_before
 from dashboard.receipt import Receipt
 from dashboard.words.prompts import prompt_summary

@@ -10,19 +10,20 @@ from django.utils.translation import gettext as _
 
 from dashboard import words
 from dashboard.periods import Period, local
+from dashboard.queries.aggregate import totals_by
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
 from ingest.bills.matching import requests_named
-from ingest.ledger.labels import MOST_MARKUP
 from ingest.models import Bill, BillLine, MonthlyRollup
 from ingest.models.measures import Totals
+from ingest.models.rollups import MOST_MARKUP
 from ingest.runtime.sql import snapshot
 from pricing import causes
 
 MARKUP, UNEXPLAINED = "markup", "unexplained"
 # A markup is steady when this many requests have it, and they are this share of those with no other cause.
 STEADY_REQUESTS, STEADY_SHARE = 3, 0.1
-_ANSWERED = {"cause": "", "status__in": ("ok", "incomplete")}  # a failed call is on few bills
+_ANSWERED = {"cause": (None,), "status": ("ok", "incomplete")}  # a failed call is on few bills
 
 
 class Finding(NamedTuple):
@@ -89,13 +90,25 @@ def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:
     with snapshot():
         for (provider, cause), totals in grouped(days.exclude(cause="", status="error"), "provider", "cause").items():
             by_cause[provider][cause] = totals
-        names = [f"markup:{provider}" for provider, found in by_cause.items() if causes.OTHER in found]
-        rollups = MonthlyRollup.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
-        by_markup: dict[str, dict[int, Totals]] = defaultdict(dict)
-        for (dimension, percent), totals in grouped(rollups, "dimension", "value").items():
-            by_markup[dimension.removeprefix("markup:")][int(percent)] = totals
-    found = [_account(provider, totals, by_markup[provider]) for provider, totals in by_cause.items()]
+        with_markups = [provider for provider, found in by_cause.items() if causes.OTHER in found]
+        by_markup = _by_markup(projects, month, with_markups) if with_markups else {}
+    found = [_account(provider, totals, by_markup.get(provider, {})) for provider, totals in by_cause.items()]
     return sorted(found, key=lambda account: (-abs(account.difference), -account.unbilled.cost, account.provider))
+
+
+def _by_markup(projects: tuple[int, ...], month: Period, providers: list[str]) -> dict[str, dict[int, Totals]]:
+    """Each provider's requests with no known cause, by the percent over cost that they were billed at."""
+    found: dict[str, dict[int, Totals]] = defaultdict(dict)
+    unexplained = Selection.of(projects, month).where("cause", causes.OTHER)
+    for (provider, percent), totals in totals_by(unexplained, "provider", "markup").items():
+        if percent is not None:
+            found[provider or ""][percent] = totals
+    names = [f"markup:{provider}" for provider in providers]
+    pruned = MonthlyRollup.objects.filter(project_id__in=projects, dimension__in=names, month=month.first)
+    for (dimension, percent), totals in grouped(pruned, "dimension", "value").items():
+        markups = found[dimension.removeprefix("markup:")]
+        markups[int(percent)] = combined([markups.get(int(percent), Totals()), totals])
+    return found
 
 
 def _account(provider: str, by_cause: dict[str, Totals], by_markup: dict[int, Totals]) -> Account:
@@ -119,7 +132,7 @@ def _account(provider: str, by_cause: dict[str, Totals], by_markup: dict[int, To
 
 
 def unbilled(projects: tuple[int, ...], month: Period, provider: str) -> Selection:
-    return Selection(projects, month.start, month.end, {"provider": provider, **_ANSWERED})
+    return Selection(projects, month.start, month.end, {"provider": (provider or None,), **_ANSWERED})
 
 
 def bills(projects: tuple[int, ...]) -> QuerySet[Bill]:

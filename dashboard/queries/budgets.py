@@ -1,19 +1,21 @@
 """Each budget's spend and projection in a month."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from django.db.models import Min, QuerySet
+from django.db.models import Min
 from django.utils import timezone
 
 from dashboard.models import Budget
 from dashboard.periods import Period
+from dashboard.queries.aggregate import totals_by
 from dashboard.queries.months import projection
-from dashboard.queries.selection import spellings_among, tag_query
+from dashboard.queries.names import tag_names
+from dashboard.queries.scan import scan
+from dashboard.queries.selection import Selection, spellings_among, tag_query
 from dashboard.queries.totals import combined, days_in, grouped
-from ingest.models import MonthlyRollup
 from ingest.models.measures import Totals
 
 _IN_DAILY_ROLLUPS = ("project", "model")
@@ -97,37 +99,49 @@ def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
 
 
 def _from_months(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
-    """Users and tags are summed by the month, so their pace runs from the project's first day in it."""
-    projects, current = {budget.project_id for budget in budgets}, month == Period.this_month()
-    rollups = MonthlyRollup.objects.filter(project_id__in=projects, month=month.first)
-    labels = _as_recorded(budgets, rollups)
-    wanted = rollups.filter(
-        dimension__in={dimension for dimension, _ in labels.values()}, value__in={value for _, value in labels.values()}
-    )
-    sums = grouped(wanted, "project_id", "dimension", "value")
-    starts = dict(days_in(projects, month).values_list("project_id").annotate(Min("day")))
+    """Pruning keeps users and tags only by the month, so their pace runs from the project's first day in it."""
+    selection = Selection.of({budget.project_id for budget in budgets}, month)
+    labels = {budget: (budget.dimension, budget.value) for budget in budgets}
+    sums = _sums_of(selection, labels.values())
+    if unmatched := [budget for budget in budgets if (budget.project_id, *labels[budget]) not in sums]:
+        respelled = _in_any_case(selection, unmatched)
+        labels |= respelled
+        sums |= _sums_of(selection, respelled.values())
+    starts = dict(days_in(selection.projects, month).values_list("project_id").annotate(Min("day")))
     for budget in budgets:
         spent = sums.get((budget.project_id, *labels[budget]), Totals())
         projected = projection(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
-        yield BudgetStatus(budget, month, spent, projected if current else None, labels[budget])
+        yield BudgetStatus(budget, month, spent, projected if month == Period.this_month() else None, labels[budget])
 
 
-def _as_recorded(budgets: list[Budget], rollups: QuerySet[MonthlyRollup]) -> dict[Budget, tuple[str, str]]:
-    """Each budget's dimension and value. One that no request has is looked for in any letter case."""
-    labels = {budget: (budget.dimension, budget.value) for budget in budgets}
-    columns = ("project_id", "dimension", "value")
-    exact = rollups.filter(dimension__in={b.dimension for b in budgets}, value__in={b.value for b in budgets})
-    recorded = set(exact.values_list(*columns))
-    unmatched = {
-        (budget.project_id, budget.dimension.casefold(), budget.value.casefold()): budget
-        for budget in budgets
-        if (budget.project_id, *labels[budget]) not in recorded
+def _sums_of(selection: Selection, labels: Iterable[tuple[str, str]]) -> dict[tuple[int, str, str], Totals]:
+    """By project, dimension and value."""
+    values = defaultdict(set)
+    for dimension, value in labels:
+        values[dimension].add(value)
+    return {
+        (project, dimension, value): totals
+        for dimension, wanted in values.items()
+        for (project, value), totals in totals_by(selection.where(dimension, *wanted), "project", dimension).items()
     }
-    if unmatched:
-        folded = {dimension for _, dimension, _ in unmatched}
-        names = rollups.values_list("dimension", flat=True).distinct()
-        candidates = rollups.filter(dimension__in=[name for name in names if name.casefold() in folded])
-        for project, dimension, value in candidates.order_by("spend").values_list(*columns):  # the largest stands
-            if alike := unmatched.get((project, dimension.casefold(), value.casefold())):
-                labels[alike] = (dimension, value)
-    return labels
+
+
+def _in_any_case(selection: Selection, budgets: list[Budget]) -> dict[Budget, tuple[str, str]]:
+    """The dimension and value, as requests spell them, of those budgets that some request matches in another case."""
+    wanted = {(budget.project_id, budget.dimension.lower(), budget.value.lower()): budget for budget in budgets}
+    dimensions = {dimension for _, dimension, _ in wanted}
+    in_use = ["user"] if dimensions == {"user"} else ["user", *(f"tag:{name}" for name in tag_names(selection))]
+    statement = """SELECT sum(spend), project_id, key0 FROM $requests
+        WHERE lower(key0) IN (SELECT lower(unnest($values))) GROUP BY ALL"""
+    values = {"values": [budget.value for budget in budgets]}
+    spellings = [
+        (spend, project, dimension, value)
+        for dimension in in_use
+        if dimension.lower() in dimensions
+        for spend, project, value in scan(selection, statement, values, [dimension])
+    ]
+    found = {}
+    for _, project, dimension, value in sorted(spellings):  # the largest stands
+        if budget := wanted.get((project, dimension.lower(), value.lower())):
+            found[budget] = (dimension, value)
+    return found

@@ -1,16 +1,17 @@
 """A month's statement."""
 
 from datetime import date
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Max, Min
 from django.utils import timezone
 
 from dashboard.periods import Period, midnight
-from dashboard.queries.totals import by_value, combined, days_in, difference, grouped, total
-from ingest.models import DailyRollup, MonthlyRollup, Project
+from dashboard.queries.aggregate import aggregate
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import days_in
+from ingest.models import DailyRollup, Project
 from ingest.models.measures import Totals
-from ingest.runtime.sql import snapshot
 from ingest.times import now
 
 GROUPINGS = ("project", "provider", "model", "user", "day")
@@ -25,38 +26,18 @@ class Statement(NamedTuple):
 
 
 def statement(projects: tuple[int, ...], month: Period, group_by: str) -> Statement:
-    with snapshot():
-        days = days_in(projects, month)
-        if group_by == "user" or group_by.startswith("tag:"):
-            rollups = MonthlyRollup.objects.filter(project_id__in=projects, dimension=group_by, month=month.first)
-            groups, totals = by_value(rollups.exclude(value="")), total(days)
-            rest = difference(totals, combined(groups.values()))
-            if rest.requests:
-                groups[None] = rest
-        else:
-            groups = grouped(days, group_by)
-            totals = combined(groups.values())
+    found = aggregate(Selection.of(projects, month), [group_by], sort=None if group_by == "day" else "spend")
+    names = dict(Project.objects.filter(pk__in=projects).values_list("pk", "name"))
+    groups = [(_named(group_by, group.key[0], names), group.totals) for group in found.groups]
+    return Statement(month, group_by, found.totals, groups)
+
+
+def _named(group_by: str, key: Any, projects: dict[int, str]) -> str | None:
     if group_by == "project":
-        names = dict(Project.objects.filter(pk__in=groups).values_list("pk", "name"))
-        groups = {names[pk]: sums for pk, sums in groups.items()}
+        return projects[key]
     if group_by == "day":
-        return Statement(month, group_by, totals, [(day.isoformat(), groups[day]) for day in sorted(groups)])
-    return Statement(month, group_by, totals, sorted(groups.items(), key=lambda row: (-row[1].spend, row[0] or "")))
-
-
-def tag_names(projects: tuple[int, ...], limit: int = 30) -> list[str]:
-    """Steps through the index from name to name, since a tag may have any number of values."""
-    names: set[str] = set()
-    for project in projects[:limit]:
-        dimensions = (
-            MonthlyRollup.objects.filter(project_id=project).order_by("dimension").values_list("dimension", flat=True)
-        )
-        name = dimensions.filter(dimension__gt="").first()
-        while name and len(names) < limit:
-            if name.startswith("tag:"):
-                names.add(name.removeprefix("tag:"))
-            name = dimensions.filter(dimension__gt=name).first()
-    return sorted(names)
+        return key.isoformat()
+    return key or "" if group_by in ("provider", "model") else key
 
 
 def active_days(projects: tuple[int, ...]) -> Period | None:

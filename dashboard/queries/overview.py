@@ -9,8 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from dashboard.periods import Period
-from dashboard.queries import cache, months
-from dashboard.queries.requests import Requests
+from dashboard.queries import cache, months, requests, rollups
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, grouped, regrouped, total
 from dashboard.receipt import Receipt
@@ -84,7 +83,7 @@ def _concerns(projects: tuple[int, ...], period: Period) -> list[Concern]:
 
 
 def _flagged(selection: Selection, flag: str) -> dict[tuple[str, str], Totals]:
-    return grouped(replace(selection, flags=flags.BITS[flag]).days(), "provider", "model")
+    return grouped(rollups.days(replace(selection, flags=flags.BITS[flag])), "provider", "model")
 
 
 def _unknown_costs(selection: Selection) -> list[Concern]:
@@ -106,8 +105,8 @@ def _unread_usage(selection: Selection) -> list[Concern]:
 
 
 def _with_fields(concern: Concern, selection: Selection) -> Concern:
-    series = {"provider": concern.provider, "model": concern.model}
-    newest = Requests(replace(selection, series=series, flags=flags.UNREAD_USAGE)).page(_SAMPLE).entries
+    chosen = selection.where("provider", concern.provider or None).where("model", concern.model or None)
+    newest = requests.page(replace(chosen, flags=flags.UNREAD_USAGE), _SAMPLE).entries
     names = Counter(name for entry in newest for name in Receipt(entry).unread)
     return concern._replace(fields=tuple(name for name, _count in names.most_common()))
 

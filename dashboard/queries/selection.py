@@ -1,16 +1,17 @@
-"""A set of requests, as the Logs filters describe it, and the rollup rows that cover it."""
+"""A set of requests, as the filters describe it.
+
+A dimension is `project`, `tag:NAME`, or a column of the copy (`ingest.columns.schema`), such as `model` or `user`.
+The value `None` stands for the requests that have none.
+"""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
-from django.db.models import F, QuerySet
-
-from dashboard.periods import local, midnight
-from ingest.models import DailyRollup, MonthlyRollup
+from dashboard.periods import Period, local, midnight
 from pricing import names
 
 
@@ -19,44 +20,38 @@ class Selection:
     projects: tuple[int, ...]
     since: int | None = None
     until: int | None = None  # not included
-    series: dict[str, Any] = field(default_factory=dict)  # provider, model, verdict and so on
+    only: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # by dimension: any of these values
+    but: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # by dimension: none of these
+    at_least: Mapping[str, int] = field(default_factory=dict)  # by column, such as `spend`
     flags: int = 0  # any of these bits
-    labels: tuple[tuple[str, str], ...] = ()  # all of these: ("user", "ada"), ("tag:team", "search")
-    but_labels: tuple[tuple[str, str], ...] = ()  # none of these
-    without: str = ""  # a `tag:NAME` that the requests lack
-    session_id: str = ""
-    any_id: str = ""
-    pks: tuple[int, ...] = ()
+    any_id: str = ""  # of a request or its session
 
-    @property
-    def by_series(self) -> bool:
-        return bool(self.series or self.flags)
+    @classmethod
+    def of(cls, projects: Iterable[int], period: Period) -> Self:
+        return cls(tuple(projects), period.start, period.end)
 
-    @property
-    def by_id(self) -> bool:
-        return bool(self.session_id or self.any_id or self.pks)
+    def where(self, dimension: str, *values: Any) -> Self:
+        """Those of these requests that have one of the values."""
+        if dimension == "project":
+            return replace(self, projects=tuple(pk for pk in self.projects if pk in values))
+        if dimension in self.only:
+            values = tuple(value for value in values if value in self.only[dimension])
+        return replace(self, only={**self.only, dimension: values})
+
+    def during(self, since: int, until: int) -> Self:
+        """Those of these requests that also fall in that time."""
+        return replace(self, since=max(self.since or since, since), until=min(self.until or until, until))
 
     @property
     def whole_days(self) -> bool:
         return all(bound == midnight(local(bound).date()) for bound in (self.since, self.until) if bound)
 
     @property
-    def whole_months(self) -> bool:
-        return self.whole_days and all(local(bound).day == 1 for bound in (self.since, self.until) if bound)
-
-    def _dates(self) -> tuple[date, date]:
+    def dates(self) -> tuple[date, date]:
+        """The first and last local day that it touches."""
         first = local(self.since).date() if self.since else date.min
         last = local(self.until - 1).date() if self.until else date.max
         return first, last
-
-    def days(self) -> QuerySet[DailyRollup]:
-        rows = DailyRollup.objects.filter(project_id__in=self.projects, day__range=self._dates(), **self.series)
-        return rows.alias(found=F("flags").bitand(self.flags)).filter(found__gt=0) if self.flags else rows
-
-    def months(self, dimension: str) -> QuerySet[MonthlyRollup]:
-        first, last = self._dates()
-        span = (first.replace(day=1), last)
-        return MonthlyRollup.objects.filter(project_id__in=self.projects, dimension=dimension, month__range=span)
 
 
 def tag_query(name: str, value: str) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from django.db.models import Max, Min, Q, QuerySet, Sum
 
-from dashboard.queries.requests import Requests
+from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import grouped, totals_of
 from ingest.models import Request, Session
@@ -40,7 +40,7 @@ def sessions(selection: Selection, sort: str, limit: int, after: Place | None = 
     whole, requests = _sources(selection)
     falling = sort != "hit_rate"
     places = _places_of_requests(requests, sort)
-    if not selection.by_id:
+    if not (selection.any_id or "session_id" in selection.only):
         places = [place for place in places if falling or place[0] != _NO_HIT_RATE]
     if after:
         places = [place for place in places if (place < after if falling else place > after)]
@@ -63,7 +63,8 @@ def sessions(selection: Selection, sort: str, limit: int, after: Place | None = 
 def _sources(selection: Selection) -> tuple[QuerySet[Session], QuerySet[Request]]:
     """The sessions that match whole, whose stored sums serve, and the matching requests of all the others."""
     if replace(selection, since=None, until=None) != Selection(selection.projects):
-        return Session.objects.none(), Requests(selection).rows().filter(session_pk__gt=0)
+        pks = [pk for (pk,) in scan(selection, "SELECT id FROM $requests WHERE session_pk > 0")]
+        return Session.objects.none(), Request.objects.filter(pk__in=pks)
     whole, cut = Session.objects.all(), Q(pk__in=[])
     requests = Request.objects.filter(session_pk__gt=0)
     if since := selection.since:

@@ -1,14 +1,14 @@
 """Sums of rollup rows, or of requests."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from django.db.models import QuerySet, Sum
 
 from dashboard.periods import Period
-from ingest.models import DailyRollup, MonthlyRollup, Request
-from ingest.models.measures import MEASURES, Totals, add
+from ingest.models import DailyRollup, Request
+from ingest.models.measures import MEASURES, Amounts, Totals, add
 
 Key = TypeVar("Key")
 _SPLIT = 2**32
@@ -24,47 +24,40 @@ class _Low(Sum):
     template = f"SUM(%(expressions)s %%%% {_SPLIT})"
 
 
-def _sums(rows: QuerySet[Any]) -> dict[str, Sum]:
-    """A sum for each measure, and then the high halves of those that are money."""
-    low: dict[str, Sum] = {}
-    high: dict[str, Sum] = {}
-    for name, measure in MEASURES.items():
-        column: Any = measure.of_row if rows.model is Request else name
-        if measure.is_money:
-            low[f"_{name}"], high[f"_{name}_high"] = _Low(column), _High(column)
-        else:
-            low[f"_{name}"] = Sum(column)
-    return low | high
+def sums_by(
+    rows: QuerySet[Any], fields: Sequence[str], measures: Sequence[str]
+) -> list[tuple[tuple[Any, ...], Amounts]]:
+    """These measures' sums, for each combination of values in these fields."""
+    sums: dict[str, Sum] = {}
+    for name in measures:
+        column: Any = MEASURES[name].of_row if rows.model is Request else name
+        sums[f"_{name}"] = _Low(column) if MEASURES[name].is_money else Sum(column)
+    money = [(position, name) for position, name in enumerate(measures) if MEASURES[name].is_money]
+    for _, name in money:
+        sums[f"_{name}_high"] = _High(MEASURES[name].of_row if rows.model is Request else name)
+    found = (
+        rows.order_by().values_list(*fields).annotate(**sums) if fields else [tuple(rows.aggregate(**sums).values())]
+    )
 
-
-_MONEY_POSITIONS = [position for position, measure in enumerate(MEASURES.values()) if measure.is_money]
-
-
-def _totals(sums: Iterable[int | None]) -> Totals:
-    values = [value or 0 for value in sums]
-    amounts, high_halves = values[: len(MEASURES)], values[len(MEASURES) :]
-    for position, high in zip(_MONEY_POSITIONS, high_halves, strict=True):
-        amounts[position] += high * _SPLIT
-    return Totals._make(amounts)
+    groups: list[tuple[tuple[Any, ...], Amounts]] = []
+    for row in found:
+        values = [value or 0 for value in row[len(fields) :]]
+        amounts, high_halves = values[: len(measures)], values[len(measures) :]
+        for (position, _), high in zip(money, high_halves, strict=True):
+            amounts[position] += high * _SPLIT
+        groups.append((row[: len(fields)], amounts))
+    return groups
 
 
 def total(rows: QuerySet[Any]) -> Totals:
-    return _totals(rows.aggregate(**_sums(rows)).values())
+    ((_, amounts),) = sums_by(rows, (), Totals._fields)
+    return Totals._make(amounts)
 
 
 def grouped(rows: QuerySet[Any], *fields: str) -> dict[Any, Totals]:
     """By one field's value, or by a tuple of several."""
-    width = len(fields)
-    found = rows.order_by().values_list(*fields).annotate(**_sums(rows))
-    return {(row[0] if width == 1 else row[:width]): _totals(row[width:]) for row in found}
-
-
-def by_value(monthly: QuerySet[MonthlyRollup]) -> dict[Any, Totals]:
-    """Most values have a single row, which is quicker to read than to sum."""
-    groups: dict[str, Totals] = {}
-    for value, *measures in monthly.values_list("value", *MEASURES):
-        groups[value] = Totals._make(add([groups[value], measures]) if value in groups else measures)
-    return groups
+    found = sums_by(rows, fields, Totals._fields)
+    return {(key[0] if len(fields) == 1 else key): Totals._make(amounts) for key, amounts in found}
 
 
 def combined(parts: Iterable[Totals]) -> Totals:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from django.db.models import Count, Q, QuerySet
-
+from dashboard.queries.scan import scan
+from dashboard.queries.selection import Selection
 from ingest.calls.entry import Entry
-from ingest.models import Bill, Request
+from ingest.models import Bill
 from pricing import causes
 
 
@@ -18,14 +18,19 @@ class Biller:
     differing: int = 0  # requests whose charge is not their cost
     bills: set[int] = field(default_factory=set)
 
-    def among(self, rows: QuerySet[Request]) -> QuerySet[Request]:
-        return rows.filter(Q(bill__in=self.bills) | Q(bill=0, provider=self.name))
+    def among(self, selection: Selection) -> list[Selection]:
+        """Its requests, in two parts: those on its bills, and its own that are on none."""
+        return [selection.where("bill", *self.bills), selection.where("bill", 0).where("provider", self.name or None)]
 
 
-def billers_of(rows: QuerySet[Request]) -> list[Biller]:
+def billers_of(selection: Selection) -> list[Biller]:
     """The one with the most to explain first."""
-    differs = ~Q(cause__in=("", causes.AGREES, causes.UNPRICED))
-    groups = list(rows.order_by().values_list("provider", "bill").annotate(Count("pk"), odd=Count("pk", differs)))
+    groups = scan(
+        selection,
+        """SELECT coalesce(provider, ''), bill, count(*), count(*) FILTER (cause NOT IN ($agrees, $unpriced))
+        FROM $requests GROUP BY ALL""",
+        {"agrees": causes.AGREES, "unpriced": causes.UNPRICED},
+    )
     senders = _senders({bill for _, bill, _, _ in groups})
     found: dict[str, Biller] = {}
     for provider, bill, requests, differing in groups:

@@ -1,18 +1,19 @@
 """The only fields that a support snippet can hold, so that no key, user, session or tag gets into one."""
 
 import re
+from operator import attrgetter
 from typing import Any, Self
 
-from django.db.models import QuerySet
 from msgspec import Struct
 
 from dashboard.api.shapes import instant, money
-from dashboard.queries.totals import total
+from dashboard.queries import requests
+from dashboard.queries.aggregate import totals_of
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import combined
 from dashboard.receipt import Receipt, ReceiptLine
 from dashboard.snippets.billers import Biller, biller_of
 from ingest.calls.entry import Entry
-from ingest.ledger import store
-from ingest.models import Request
 from pricing import causes
 from pricing.card import Card
 from pricing.money import plain, usd_text
@@ -142,15 +143,16 @@ def of_request(entry: Entry) -> Evidence:
     return Evidence(None, [RequestEvidence.of(entry, biller_of(entry))])
 
 
-def of_biller(rows: QuerySet[Request], biller: Biller) -> Evidence:
+def of_biller(selection: Selection, biller: Biller) -> Evidence:
     """For those of the requests that this biller billed."""
-    rows = biller.among(rows)
-    newest = list(rows.order_by("-timestamp", "-id").values_list("pk", flat=True)[:MOST_LISTED])
-    entries = store.entries(Request.objects.filter(pk__in=newest).order_by("timestamp", "id"))
+    parts = biller.among(selection)
+    newest = [entry for part in parts for entry in requests.page(part, MOST_LISTED).entries]
+    entries = sorted(newest, key=attrgetter("timestamp", "id"))[-MOST_LISTED:]
     listed = [RequestEvidence.of(entry, biller.name) for entry in entries]
     if len(listed) < 2:
         return Evidence(None, listed)
-    whole, compared = total(rows), total(rows.filter(cause__in=COMPARED))
+    whole = combined(totals_of(part) for part in parts)
+    compared = combined(totals_of(part.where("cause", *COMPARED)) for part in parts)
     totals = SelectionTotals(
         requests=whole.requests,
         unpriced_requests=whole.unpriced_requests,

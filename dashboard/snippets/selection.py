@@ -9,7 +9,6 @@ from rest_framework.request import Request
 
 from dashboard.filters import selection_of
 from dashboard.params import Checked
-from dashboard.queries.requests import Requests
 from dashboard.snippets.billers import Biller, billers_of
 from dashboard.snippets.evidence import of_biller
 from dashboard.snippets.style import Snippet, snippet_for
@@ -34,11 +33,11 @@ class SelectionSnippet:
 
     @classmethod
     def asked_by(cls, request: HttpRequest | Request) -> Self:
-        rows, name = Requests(selection_of(request)).rows(), BillerChoice(request.GET).checked()["biller"]
-        billers = billers_of(rows)
+        selection, name = selection_of(request), BillerChoice(request.GET).checked()["biller"]
+        billers = billers_of(selection)
         if not (biller := next((biller for biller in billers if name in ("", biller.name)), None)):
             raise Http404("No request matches, so there is nothing to ask about.")
-        return cls(snippet_for(request, of_biller(rows, biller)), biller, billers)
+        return cls(snippet_for(request, of_biller(selection, biller)), biller, billers)
 
     def download(self, request: HttpRequest | Request) -> HttpResponse:
         response, query, links = self.snippet.download(), request.GET.copy(), []

@@ -8,7 +8,8 @@ from django.db.models import CompositePrimaryKey, Model
 from django.utils import timezone
 from msgspec import to_builtins
 
-from ingest.ledger import indexes, store
+from ingest.columns import upkeep
+from ingest.ledger import store
 from ingest.ledger.locks import writing
 from ingest.models import Author, Change, Job, Project, Request
 from ingest.runtime import jobs, sql
@@ -50,14 +51,14 @@ def finish_deletions(progress: Callable[[int, int], object] = jobs.progress) -> 
                 _delete_rows(model, project.pk)
             with engine().write_queue():
                 project.delete()
+            upkeep.remove_outdated()
 
 
 def _delete_requests(project_id: int) -> Iterator[int]:
-    """Each goes with its index rows, since only the request says which labels are its own."""
+    """Yields how many have gone so far."""
     done = 0
     for entries in store.in_time_order(Request.objects.filter(project_id=project_id), _PAGE):
         with engine().write_queue(), transaction.atomic():
-            indexes.update(entries, [])
             sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
         done += len(entries)
         yield done

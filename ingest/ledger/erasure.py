@@ -68,7 +68,7 @@ def remember(project_id: int, end_user: EndUser) -> None:
 def erase_from_requests(project_id: int, end_user: EndUser) -> Iterator[int]:
     """Yields how many requests each transaction changed.
 
-    It searches every request, since a report that gave way to another may hold a label that no index has.
+    It searches every request, since a report that gave way to another may hold a label that its request lacks.
     """
     holds_it = Q(user=end_user.label) | Q(tags__contains=end_user.as_json) | Q(reports__contains=end_user.as_json)
     pks = list(Request.objects.filter(holds_it, project_id=project_id).values_list("pk", flat=True))
@@ -94,12 +94,12 @@ def erase_from_pruned_months(project_id: int, end_user: EndUser) -> int:
         project_id=project_id, dimension__in=end_user.dimensions, value=end_user.label, pruned=True
     )
     with writing(project_id) as project:
-        moves = RollupChanges(project)
+        moves = RollupChanges(project, pruned=True)
         for dimension, month, *amounts in rows.values_list("dimension", "month", *MEASURES):
             moves.groups[MONTHS][dimension, month.isoformat(), end_user.label].append(negated(amounts))
             moves.groups[MONTHS][dimension, month.isoformat(), ERASED].append(amounts)
         requests = max(rows.values("dimension").annotate(n=Sum("requests")).values_list("n", flat=True), default=0)
-        moves.save(pruned=True)
+        moves.save()
     return requests
 
 

@@ -1,4 +1,4 @@
-"""A request's labels, such as ("user", "ada"), and the hashes that indexes know labels and series by."""
+"""A request's labels, such as ("user", "ada"), and the hashes that labels and series are known by."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,11 +7,10 @@ from operator import attrgetter
 from msgspec import json
 
 from ingest.calls.entry import Entry
-from ingest.models.rollups import SERIES
+from ingest.models.rollups import MOST_MARKUP, SERIES
 from pricing import causes
 from pricing.card import fingerprint
 
-MOST_MARKUP = 1000  # percent; every larger one is summed under it
 _series_values = attrgetter(*SERIES)
 
 

@@ -9,7 +9,8 @@ from msgspec import structs
 
 from ingest.calls import flags
 from ingest.calls.entry import Entry
-from ingest.ledger import indexes, store
+from ingest.columns import blocks
+from ingest.ledger import key_index, store
 from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import Change, rejudge
 from ingest.ledger.locks import ProjectSettings
@@ -52,7 +53,8 @@ def _save(project: ProjectSettings, changes: list[Change], cards: dict[int, Card
 
     store.add(added)
     store.update(updated)
-    indexes.update(before, after)
+    blocks.stamp(project.id, [entry.id for entry in after])
+    key_index.update(before, after)
     rollups = RollupChanges(project)
     rollups.subtract(before)
     rollups.add(after)
@@ -62,11 +64,12 @@ def _save(project: ProjectSettings, changes: list[Change], cards: dict[int, Card
 
 def remove(project: ProjectSettings, entries: Sequence[Entry]) -> None:
     """Deletes requests, and takes them out of every index and sum but their sessions'."""
-    indexes.update(entries, [])
+    key_index.update(entries, [])
     rollups = RollupChanges(project)
     rollups.subtract(entries)
     rollups.save()
     sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
+    blocks.stamp_deleted(project.id, [entry.id for entry in entries])
 
 
 def reset_derived_fields(entry: Entry, project: ProjectSettings) -> None:

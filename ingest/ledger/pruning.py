@@ -78,9 +78,9 @@ def _in_sessions(project_id: int, before: int, log: _Log) -> None:
 
 def _delete(project: ProjectSettings, entries: list[Entry]) -> None:
     remove(project, entries)
-    fixed = RollupChanges(project)
+    fixed = RollupChanges(project, pruned=True)
     fixed.add(entries)
-    fixed.save(pruned=True)
+    fixed.save()
     tombstones.leave(entries)
     if not project.pruned:
         Project.objects.filter(pk=project.id).update(pruned=True)

@@ -49,10 +49,13 @@ def _day_and_month(quarter_hour: int, zone: str) -> tuple[str, str]:
 
 
 class RollupChanges:
-    """Changes to a project's rollups, gathered so that each row is written once."""
+    """Changes to a project's rollups, gathered so that each row is written once.
 
-    def __init__(self, project: ProjectSettings) -> None:
-        self.project = project
+    Users and tags are summed only for `pruned` requests, since the column copy has the others.
+    """
+
+    def __init__(self, project: ProjectSettings, *, pruned: bool = False) -> None:
+        self.project, self.pruned = project, pruned
         self.groups: dict[Table, Groups] = {table: defaultdict(list) for table in (DAYS, HOURS, MONTHS)}
         self.sessions: Groups = defaultdict(list)
 
@@ -69,8 +72,9 @@ class RollupChanges:
             day, month = _day_and_month(entry.timestamp // _MICROSECONDS_PER_QUARTER_HOUR, zone)
             days[(day, *_daily_values(entry))].append(amounts)
             hours[(entry.timestamp // MICROSECONDS_PER_HOUR, *_hourly_values(entry))].append(amounts)
-            for dimension, value in labels_of(entry):
-                months[dimension, month, value].append(amounts)
+            if self.pruned:
+                for dimension, value in labels_of(entry):
+                    months[dimension, month, value].append(amounts)
             if entry.session_pk:
                 self.sessions[entry.session_pk].append(amounts)
 
@@ -82,9 +86,9 @@ class RollupChanges:
                 if len(parts) > 1:
                     parts[:] = [add(parts)]
 
-    def save(self, *, pruned: bool = False) -> None:
+    def save(self) -> None:
         """Adds the changes to the stored rows, and drops rows that are left empty."""
-        owner = (self.project.id, int(pruned))
+        owner = (self.project.id, int(self.pruned))
         for table, groups in self.groups.items():
             totals = [((*owner, *values), add(parts)) for values, parts in groups.items()]
             shrinking = [(row, amounts) for row, amounts in totals if amounts[REQUESTS] < 0]

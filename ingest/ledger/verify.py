@@ -16,15 +16,14 @@ from django.db.models import Count
 
 from ingest.cache.judging import judge_lane
 from ingest.calls.entry import Entry
-from ingest.ledger import store
-from ingest.ledger.indexes import INDEXES, Index
+from ingest.ledger import key_index, store
 from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import by_position
 from ingest.ledger.locks import ProjectSettings, settings_of, writing
 from ingest.ledger.posting import post, reset_derived_fields
 from ingest.ledger.rollups import DAYS, HOURS, MONTHS, RollupChanges
 from ingest.ledger.sessions import SESSION_COLUMNS, SessionRow, save_sessions
-from ingest.models import Project, Request, Session
+from ingest.models import CallKey, Project, Request, Session
 from ingest.models.measures import MEASURES, add, measure, negated
 from ingest.runtime import sql
 from pricing.book import stored_card
@@ -40,14 +39,12 @@ class Findings:
     checked: int = 0
     requests: list[int] = field(default_factory=list)  # the ids of those with a wrong derived field
     sessions: list[int] = field(default_factory=list)
-    missing_rows: dict[Index, list[sql.Row]] = field(default_factory=lambda: defaultdict(list))
-    rows_found: Counter[Index] = field(default_factory=Counter)
+    missing_keys: list[sql.Row] = field(default_factory=list)
+    keys_found: int = 0
 
     @property
     def differences(self) -> Counter[str]:
-        found = Counter(requests=len(self.requests), sessions=len(self.sessions))
-        for index, rows in self.missing_rows.items():
-            found[index.name] = len(rows)
+        found = Counter(requests=len(self.requests), sessions=len(self.sessions), keys=len(self.missing_keys))
         for table, groups in self.corrections.groups.items():
             found[_TABLE_NAMES[table]] = sum(any(add(parts)) for parts in groups.values())
         return +found
@@ -67,23 +64,18 @@ def verify(project_id: int) -> Findings:
     return findings
 
 
-def verify_all() -> tuple[dict[Project, Findings], dict[Index, list[sql.Row]]]:
-    """Also returns the index rows that no request accounts for, which may belong to no project."""
+def verify_all() -> tuple[dict[Project, Findings], list[sql.Row]]:
+    """Also returns the keys that no request accounts for, which may belong to no project."""
     with sql.snapshot():
         findings = {project: verify(project.pk) for project in Project.objects.all()}
-        surplus = {
-            index: index.surplus()
-            for index in INDEXES
-            if index.size() > sum(found.rows_found[index] for found in findings.values())
-        }
-    return findings, {index: rows for index, rows in surplus.items() if rows}
+        has_surplus = CallKey.objects.count() > sum(found.keys_found for found in findings.values())
+        return findings, key_index.surplus() if has_surplus else []
 
 
 def repair(project_id: int, findings: Findings) -> None:
     with writing(project_id):
         findings.corrections.save()
-        for index, rows in findings.missing_rows.items():
-            sql.insert(index.model, index.columns, rows, "DO NOTHING")
+        key_index.add_missing(findings.missing_keys)
     for pk in findings.sessions:
         with writing(project_id):
             entries = store.entries(Request.objects.filter(session_pk__gt=0, session_pk=pk))
@@ -140,11 +132,10 @@ def _session_of(pk: int, entries: list[Entry]) -> SessionRow:
 def _check(entries: list[Entry], project: ProjectSettings, findings: Findings) -> None:
     findings.checked += len(entries)
     findings.corrections.add(entries)
-    for index in INDEXES:
-        rows = index.rows_of(entries)
-        missing = index.missing(rows)
-        findings.missing_rows[index] += missing
-        findings.rows_found[index] += len(rows) - len(missing)
+    keys = key_index.rows_of(entries)
+    missing = key_index.missing(keys)
+    findings.missing_keys += missing
+    findings.keys_found += len(keys) - len(missing)
     for stored, entry in zip(entries, derived_again(entries, project), strict=True):
         if entry != stored:
             findings.requests.append(entry.id)

@@ -1,7 +1,7 @@
 from ingest.models.bills import Bill, BillDay, BillLine
 from ingest.models.changes import Author, Change
 from ingest.models.projects import Erasure, Key, Membership, Project, ProjectDeleted
-from ingest.models.requests import CallKey, Label, Rejudging, Request, Tombstone
+from ingest.models.requests import BlockStamp, CallKey, Rejudging, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
@@ -11,6 +11,7 @@ __all__ = [
     "Bill",
     "BillDay",
     "BillLine",
+    "BlockStamp",
     "CallKey",
     "Change",
     "DailyRollup",
@@ -19,7 +20,6 @@ __all__ = [
     "HourlyRollup",
     "Job",
     "Key",
-    "Label",
     "LastRun",
     "Membership",
     "MonthlyRollup",

@@ -88,13 +88,16 @@ class Request(models.Model):
         ]
 
 
-class Label(models.Model):
-    """Finds a user's or a tag's requests in time order. `label` is a hash; see `ingest.ledger.indexes`."""
+class BlockStamp(models.Model):
+    """Changes whenever one of the project's requests in a block does. See `ingest.columns`.
 
-    pk = models.CompositePrimaryKey("label", "timestamp", "request_pk")
-    label = models.BigIntegerField()
-    timestamp = models.BigIntegerField()
-    request_pk = models.BigIntegerField()
+    Each project has its own, so that their writers never wait for one another.
+    """
+
+    pk = models.CompositePrimaryKey("block", "project_id")
+    block = models.BigIntegerField()
+    project_id = models.BigIntegerField()
+    stamp = models.BigIntegerField()
 
 
 class CallKey(models.Model):

@@ -7,6 +7,7 @@ from ingest.models.measures import MEASURES
 from ingest.models.requests import Request, project_field
 
 LARGEST_SUM = 4 * 10**18  # past 64 bits, SQLite's `+` would silently turn to floating point
+MOST_MARKUP = 1000  # percent; every larger one is summed under it
 
 # The columns of `Request` that each rollup groups by. A series is the requests that agree in all of the first.
 SERIES = ("provider", "model", "status", "streamed", "flags", "cause", "verdict")
@@ -71,7 +72,7 @@ for _rollup, _dimensions in ((DailyRollup, SERIES), (HourlyRollup, HOURLY_DIMENS
 
 
 class MonthlyRollup(Rollup):
-    """A local month of one label: a `user`, a `tag:NAME`, or a `markup:PROVIDER` in whole percent."""
+    """The pruned requests of a local month and one label: a `user`, a `tag:NAME`, or a `markup:PROVIDER` in percent."""
 
     month = models.DateField()  # its first day
     dimension = models.TextField()

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from dashboard import exports
-from dashboard.queries.requests import Requests
+from dashboard.queries import requests
 from ingest.models import Request
 from tests.events import MONTH, event
 
@@ -95,11 +95,11 @@ def test_a_signed_in_user_downloads_a_file_that_excel_reads_as_utf8(traffic, adm
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 def test_an_export_that_fails_midway_does_not_look_complete(traffic, admin_client, monkeypatch, kind):
-    def failing(self):
-        yield from self.page(2).entries
+    def failing(selection):
+        yield from requests.page(selection, 2).entries
         raise ConnectionError
 
-    monkeypatch.setattr(Requests, "__iter__", failing)
+    monkeypatch.setattr(requests, "every", failing)
     received = []
     with pytest.raises(ConnectionError):
         received.extend(admin_client.get(f"/api/v1/export/requests.{kind}"))

@@ -7,7 +7,7 @@ from django.http import QueryDict
 
 from dashboard.filters import Filters
 from dashboard.queries import requests
-from dashboard.queries.requests import Requests
+from dashboard.queries.aggregate import totals_of
 from ingest.models import Project
 from pricing.money import to_usd
 from tests.events import MODEL, event
@@ -59,30 +59,22 @@ def test_every_pair_of_filters_pages_and_totals_as_a_plain_scan_would(rows, proj
         if len(query) < len(chosen):
             continue
         wanted = [row for row in rows if all(FILTERS[name](row) for name in chosen)]
-        found = Requests(Filters(query).selection((project.pk,)))
-        page = found.page(11)
+        found = Filters(query).selection((project.pk,))
+        page = requests.page(found, 11)
         entries = list(page.entries)
         while page.next:
-            entries += (page := found.page(11, page.next)).entries
+            entries += (page := requests.page(found, 11, before=page.next)).entries
         assert [entry.request_id for entry in entries] == [row["request_id"] for row in wanted], chosen
-        totals = found.totals()
+        totals = totals_of(found)
         assert totals.requests == len(wanted), chosen
         assert to_usd(totals.spend) == sum(Decimal(row["billed_cost"] or row["cost"] or 0) for row in wanted), chosen
 
 
 def test_totals_from_requests_equal_totals_from_rollups(rows, project):
     rolled, added = (
-        Requests(Filters(QueryDict(q)).selection((project.pk,))) for q in ("", "since=2026-01-01T00:00:01Z")
+        totals_of(Filters(QueryDict(q)).selection((project.pk,))) for q in ("", "since=2026-01-01T00:00:01Z")
     )
-    assert rolled.totals() == added.totals()
-
-
-def test_a_large_total_waits_to_be_asked_for(rows, admin_client, monkeypatch):
-    monkeypatch.setattr(requests, "QUICK_TO_ADD", 5)
-    address = "/logs?project=shop&user=ada&provider=relay"
-    assert "Show the totals" in admin_client.get(address).text
-    count = sum(row["user"] == "ada" and row["provider"] == "relay" for row in rows)
-    assert f"{count} requests" in admin_client.get(f"{address}&total=1").text
+    assert rolled == added
 
 
 def test_next_walks_every_request_once(rows, api):

@@ -15,7 +15,7 @@ from dashboard.models import Alert, Budget, Delivery, Destination
 from ingest.intake import inbox, recording
 from ingest.ledger import deletion, erasure
 from ingest.ledger.pruning import prune
-from ingest.models import Batch, Change, FailedEvent, Job, Key, Label, Project, ProjectDeleted, Request
+from ingest.models import Batch, BlockStamp, Change, FailedEvent, Job, Key, Project, ProjectDeleted, Request
 from ingest.runtime import jobs
 from ingest.sources import demo
 from ingest.times import now
@@ -98,7 +98,17 @@ def test_deleting_a_project_leaves_no_row_of_it_and_every_row_of_another(admin_c
     before = but_the_record(tables())
     key = fill(lab := Project.objects.create(name="lab"))
     grown = {name for name, rows in tables().items() if rows != before.get(name)}
-    assert grown >= {"Request", "Label", "CallKey", "Tombstone", "BillLine", "BillDay", "Delivery", "Erasure", "Batch"}
+    assert grown >= {
+        "Request",
+        "BlockStamp",
+        "CallKey",
+        "Tombstone",
+        "BillLine",
+        "BillDay",
+        "Delivery",
+        "Erasure",
+        "Batch",
+    }
     url = f"/settings/projects/{lab.pk}/delete"
     assert "cannot be undone" in admin_client.get(url).text
     assert "nothing was deleted" in admin_client.post(url, {"name": "shop"}).text and Project.objects.count() == 2
@@ -125,7 +135,7 @@ def test_an_interrupted_deletion_verifies_frees_the_name_and_is_resumed(project,
     for _ in range(2):
         resume_deletions()
     jobs.run_waiting()
-    assert [model.count() for model in (Project.with_deleted, Request.objects, Label.objects, Job.objects)] == [
+    assert [model.count() for model in (Project.with_deleted, Request.objects, BlockStamp.objects, Job.objects)] == [
         1,
         1,
         1,

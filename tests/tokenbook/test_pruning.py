@@ -3,7 +3,7 @@ from django.core.management import call_command
 
 from ingest.ledger import pruning
 from ingest.ledger.verify import repair, verify
-from ingest.models import Label, Project, Request, Session
+from ingest.models import Project, Request, Session
 from tests.events import MONTH, START, event
 from tokenbook import housekeeping
 
@@ -33,7 +33,6 @@ def test_pruning_keeps_the_months_totals_and_takes_only_whole_sessions(project, 
     assert pruning.prune(project.pk, CUTOFF) == 11
     assert sorted(Request.objects.values_list("request_id", flat=True)) == ["new", "open-1", "open-2"]
     assert Session.objects.get().session_id == "open"
-    assert not Label.objects.exclude(request_pk__in=Request.objects.values("pk")).exists()
     findings = verify(project.pk)
     repair(project.pk, findings)
     assert (months(), findings.differences) == (before, {})

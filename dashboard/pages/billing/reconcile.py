@@ -5,8 +5,8 @@ from dashboard.access import chosen_ids
 from dashboard.filters import Filters
 from dashboard.pages.paging import page_of
 from dashboard.periods import DAY, Period
-from dashboard.queries import billing, daily_bills, months
-from dashboard.queries.requests import Requests
+from dashboard.queries import billing, daily_bills, months, requests
+from dashboard.queries.aggregate import totals_of
 
 
 def _month(request: HttpRequest) -> Period:
@@ -41,7 +41,7 @@ def days_page(request: HttpRequest) -> HttpResponse:
 
 def unbilled_page(request: HttpRequest) -> HttpResponse:
     given, month = Filters(request.GET).checked(), _month(request)
-    requests = Requests(billing.unbilled(chosen_ids(request), month, given["provider"]))
-    page = requests.page(50, given["before"])
-    context = {"month": month, "provider": given["provider"], "page": page, "totals": requests.totals()}
+    selection = billing.unbilled(chosen_ids(request), month, given["provider"])
+    page = requests.page(selection, 50, before=given["before"])
+    context = {"month": month, "provider": given["provider"], "page": page, "totals": totals_of(selection)}
     return render(request, "billing/unbilled.html", context | {"older": str(page.next)})

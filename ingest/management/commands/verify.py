@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ingest.ledger import verify
+from ingest.columns import check
+from ingest.ledger import key_index, verify
 
 
 class Command(BaseCommand):
@@ -23,11 +24,16 @@ class Command(BaseCommand):
             result = f"differences in {_listed(findings.differences)}" if findings.differences else "no differences"
             self.stdout.write(f"{project}: {findings.checked:,} requests, {result}")
             clean &= not findings.differences
-        for index, rows in surplus.items():
+        verb = "Mended" if repair else "Found"
+        if surplus:
             if repair:
-                index.delete_surplus(rows)
-            verb = "Deleted" if repair else "Found"
-            self.stdout.write(f"{verb} {len(rows):,} {index.name} that belong to no request.")
+                key_index.delete_surplus(surplus)
+            self.stdout.write(f"{verb} {len(surplus):,} keys that belong to no request.")
+            clean &= repair
+        if wrong := check.differences():
+            if repair:
+                check.repair(wrong)
+            self.stdout.write(f"{verb} {len(wrong):,} blocks of the column copy that differ from the requests.")
             clean &= repair
         if not clean:
             raise CommandError("Some figures differ from the requests. Run `verify --repair`.")

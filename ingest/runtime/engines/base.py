@@ -25,6 +25,7 @@ class Engine(ABC):
     is_a_file: bool  # the whole store is one file on this host
     begin_snapshot: str  # the statement that starts a transaction which sees one moment
     lock_row: str  # ends a SELECT, to keep other writers off its row until the transaction ends
+    json_array: str  # the template of an aggregate that gives a column's values as the text of a JSON array
 
     @abstractmethod
     def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:

@@ -18,6 +18,7 @@ class PostgreSQL(Engine):
     is_a_file = False
     begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ"
     lock_row = "FOR NO KEY UPDATE"
+    json_array = "json_agg(%(expressions)s)::text"
 
     def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:
         target = f"{model._meta.db_table} ({quoted(columns)})"

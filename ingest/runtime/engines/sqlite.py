@@ -20,6 +20,7 @@ class SQLite(Engine):
     is_a_file = True
     begin_snapshot = "BEGIN"
     lock_row = ""  # a writing transaction holds the whole file
+    json_array = "json_group_array(%(expressions)s)"
 
     def __init__(self) -> None:
         self._one_batch = Lock()

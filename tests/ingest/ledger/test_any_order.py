@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ingest.ledger import store
 from ingest.ledger.verify import verify
-from ingest.models import DailyRollup, HourlyRollup, Label, MonthlyRollup, Project, Request, Session
+from ingest.models import DailyRollup, HourlyRollup, Project, Request, Session
 from ingest.models.measures import MEASURES
 from ingest.runtime import sql
 from tests.events import MODEL, event
@@ -54,13 +54,11 @@ def figures(project):
     rollups = {
         DailyRollup: ("day", "model", "flags", "verdict"),
         HourlyRollup: ("hour", "model"),
-        MonthlyRollup: ("dimension", "value"),
         Session: ("session_id", "first_seen", "last_seen"),
     }
     return (
         [replace(entry, id=0, project_id=0, session_pk=0, series=0) for entry in requests],
         [sorted(model.objects.filter(project=project).values_list(*key, *MEASURES)) for model, key in rollups.items()],
-        Label.objects.filter(request_pk__in=[entry.id for entry in requests]).count(),
     )
 
 

@@ -4,7 +4,7 @@ from django.db import connection
 from django.db.models import F
 
 from ingest.ledger.verify import adopt_time_zone, repair, verify
-from ingest.models import CallKey, DailyRollup, HourlyRollup, Label, MonthlyRollup, Project, Request, Session
+from ingest.models import BlockStamp, CallKey, DailyRollup, HourlyRollup, Project, Request, Session
 from tests.events import MONTH, event
 
 
@@ -20,15 +20,12 @@ def traffic(send):
         lambda: DailyRollup.objects.update(output=F("output") + 1),
         lambda: DailyRollup.objects.update(model="other"),
         lambda: HourlyRollup.objects.all().delete(),
-        lambda: MonthlyRollup.objects.update(value="bo"),
         lambda: Session.objects.update(lost=0),
         lambda: Session.objects.all().delete(),
-        lambda: Label.objects.all().delete(),
+        lambda: BlockStamp.objects.all().delete(),
         lambda: Request.objects.update(verdict="hit", lost=0),
         lambda: Request.objects.update(spend=1),
-        lambda: Label.objects.create(label=1, timestamp=1, request_pk=Request.objects.first().pk),
-        lambda: Label.objects.create(label=1, timestamp=1, request_pk=10**9),
-        lambda: Label.objects.update(timestamp=1),
+        lambda: CallKey.objects.create(project_id=1, role="id", name="x", timestamp=1, request_pk=10**9),
         lambda: CallKey.objects.all().delete(),
         lambda: CallKey.objects.update(name="other"),
     ],
@@ -60,8 +57,10 @@ def test_a_repair_keeps_what_was_recorded_after_the_comparison(traffic, send, pr
     assert api(f"months/{MONTH}")["totals"]["requests"] == 7
 
 
-def test_another_time_zone_moves_days_and_months(send, project, api):
+def test_another_time_zone_moves_days_and_months(send, project, api, settings):
     send(event("a", timestamp="2026-07-31T18:20:00Z", user="ada"))
+    assert api("months/2026-07", group_by="user")["totals"]["requests"] == 1
+    settings.TIME_ZONE = "Asia/Kathmandu"
     adopt_time_zone(project.pk, "Asia/Kathmandu")
     assert api("months/2026-07")["totals"]["requests"] == 0
     assert [group["key"] for group in api("months/2026-08", group_by="user")["groups"]] == ["ada"]

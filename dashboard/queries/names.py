@@ -1,0 +1,42 @@
+"""The names and values that a selection's requests have, for filters and groupings to offer."""
+
+from dashboard.queries.scan import scan
+from dashboard.queries.selection import Selection
+from ingest.models import MonthlyRollup, Project
+
+MOST_NAMES = 500
+
+
+def tag_names(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
+    """The commonest first, and then those that only pruned requests had."""
+    rows = scan(
+        selection,
+        f"""SELECT name FROM (
+            SELECT unnest(from_json(tag_names, '["VARCHAR"]')) AS name, requests
+            FROM (SELECT tag_names, count(*) AS requests FROM $requests GROUP BY tag_names)
+        ) GROUP BY name ORDER BY sum(requests) DESC, name LIMIT {limit:d}""",
+    )
+    names = [name for (name,) in rows] + _pruned_tag_names(selection, limit)
+    return list(dict.fromkeys(names))[:limit]
+
+
+def values_of(selection: Selection, dimension: str, containing: str = "", limit: int = 20) -> list[str]:
+    """Of a dimension that is text, in any letter case. The dearest first."""
+    statement = f"""SELECT key0 FROM $requests WHERE contains(lower(key0), lower($text))
+        GROUP BY key0 ORDER BY sum(spend) DESC, key0 LIMIT {limit:d}"""
+    return [value for (value,) in scan(selection, statement, {"text": containing}, [dimension])]
+
+
+def _pruned_tag_names(selection: Selection, limit: int) -> list[str]:
+    """Steps through the index from name to name, since a tag may have any number of values."""
+    first, last = selection.dates
+    names: list[str] = []
+    for project in Project.objects.filter(pk__in=selection.projects, pruned=True):
+        rows = MonthlyRollup.objects.filter(project=project, month__range=(first.replace(day=1), last))
+        dimensions = rows.order_by("dimension").values_list("dimension", flat=True)
+        name = dimensions.first()
+        while name and len(names) < limit:
+            if name.startswith("tag:"):
+                names.append(name.removeprefix("tag:"))
+            name = dimensions.filter(dimension__gt=name).first()
+    return names

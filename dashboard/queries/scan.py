@@ -1,0 +1,98 @@
+"""Runs SQL over a selection's requests, in the column copy. `aggregate` answers most questions without any SQL."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from typing import Any
+
+import duckdb
+
+from dashboard.queries import ids
+from dashboard.queries.selection import Selection
+from ingest.columns import duck, files, reading, schema
+
+_ATTEMPTS = 3
+_ROWS_PER_FETCH = 2000
+_COMPUTED = {
+    "project": "project_id",
+    "week": "date_trunc('week', day)::DATE",  # its Monday
+    "month": "date_trunc('month', day)::DATE",
+}
+Parameters = dict[str, Any]
+
+
+def scan(
+    selection: Selection, statement: str, parameters: Mapping[str, Any] | None = None, keys: Sequence[str] = ()
+) -> list[Any]:
+    """In `statement`, `$requests` is the table of the selected requests.
+
+    It has the columns of `ingest.columns.schema`, and the dimensions in `keys` as key0, key1 and so on. Pruned
+    requests are not in it. For example:
+
+        scan(selection, "SELECT key0, max(spend) FROM $requests GROUP BY key0", keys=["user"])
+    """
+    return list(stream(selection, statement, parameters, keys))
+
+
+def stream(
+    selection: Selection, statement: str, parameters: Mapping[str, Any] | None = None, keys: Sequence[str] = ()
+) -> Iterator[Any]:
+    """As `scan`, for more rows than belong in memory."""
+    with closing(duck.cursor()) as cursor:
+        for attempt in range(1, _ATTEMPTS + 1):
+            table, own = _requests(selection, keys) if "$requests" in statement else ("", {})
+            try:
+                cursor.execute(statement.replace("$requests", f"({table})"), {**own, **(parameters or {})})
+                break
+            except duckdb.IOException:  # a file was replaced after it was chosen
+                if attempt == _ATTEMPTS:
+                    raise
+        while rows := cursor.fetchmany(_ROWS_PER_FETCH):
+            yield from rows
+
+
+def column_of(dimension: str) -> str:
+    if dimension.startswith("tag:"):
+        return files.tag_column(dimension.removeprefix("tag:"))
+    if dimension in schema.NAMES:
+        return f'"{dimension}"'
+    return _COMPUTED[dimension]
+
+
+def _requests(selection: Selection, keys: Sequence[str]) -> tuple[str, Parameters]:
+    dimensions = {*keys, *selection.only, *selection.but}
+    tags = sorted(name.removeprefix("tag:") for name in dimensions if name.startswith("tag:"))
+    table, parameters = reading.table(tags, selection.since, selection.until)
+    conditions = _conditions(selection, parameters)
+    columns = ["*", *(f"{column_of(dimension)} AS key{position}" for position, dimension in enumerate(keys))]
+    return f"SELECT {', '.join(columns)} FROM ({table}) WHERE {' AND '.join(conditions)}", parameters
+
+
+def _conditions(selection: Selection, parameters: Parameters) -> list[str]:
+    found = [f"project_id IN ({duck.numbers(selection.projects)})"]
+    if selection.since:
+        found.append(f"timestamp >= {selection.since:d}")
+    if selection.until:
+        found.append(f"timestamp < {selection.until:d}")
+    if selection.flags:
+        found.append(f"flags & {selection.flags:d} <> 0")
+    if selection.any_id:
+        requests = duck.numbers(ids.reported_under(selection.projects, selection.any_id))
+        sessions = duck.numbers(ids.sessions_named(selection.projects, selection.any_id))
+        found.append(f"(id IN ({requests}) OR session_pk IN ({sessions}))")
+    found += [f"{column_of(name)} >= {least:d}" for name, least in selection.at_least.items()]
+    found += [_among(dimension, values, parameters) for dimension, values in selection.only.items()]
+    found += [f"{_among(dimension, values, parameters)} IS NOT TRUE" for dimension, values in selection.but.items()]
+    return found
+
+
+def _among(dimension: str, values: Sequence[Any], parameters: Parameters) -> str:
+    column, placeholders = column_of(dimension), []
+    for value in values:
+        if value is not None:
+            name = f"value_{len(parameters)}"
+            parameters[name] = value
+            placeholders.append(f"${name}")
+    tests = [f"{column} IN ({', '.join(placeholders)})"] if placeholders else []
+    if None in values:
+        tests.append(f"{column} IS NULL")
+    return f"({' OR '.join(tests) or 'false'})"

@@ -1,0 +1,55 @@
+"""The copy as one table, for a query to select from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from ingest.columns import duck, files, schema
+from ingest.columns.files import File
+from ingest.columns.pieces import current_files
+
+_COLUMNS = ", ".join(f'"{name}"' for name in schema.NAMES)
+
+
+def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[str, dict[str, str]]:
+    """A statement and its parameters. It has the columns of `schema`, and each of `tags` as `tag_column` names it.
+
+    The times only spare it files, so it may hold requests from outside them.
+    """
+    alike: defaultdict[tuple[tuple[str, ...], bool], dict[File, set[int]]] = defaultdict(dict)
+    for file, served in current_files().items():
+        if file.contents.last_time >= (since or 0) and (until is None or file.contents.first_time < until):
+            with_column = tuple(name for name in tags if name in file.contents.tags)
+            alike[with_column, len(served) == len(file.contents.versions)][file] = served
+    if not alike:
+        return _empty(tags), {}
+    parameters: dict[str, str] = {}
+    statements = []
+    for (with_column, _), group in alike.items():
+        columns = [_COLUMNS]
+        for name in tags:
+            column = files.tag_column(name)
+            if name in with_column:
+                columns.append(column)
+            else:
+                columns.append(f"other_tags[${column}] AS {column}")
+                parameters[column] = name
+        statements.append(f"SELECT {', '.join(columns)} FROM {current_rows(group)}")
+    return " UNION ALL ".join(statements), parameters
+
+
+def current_rows(served_by: dict[File, set[int]]) -> str:
+    """What follows FROM, to read only those blocks of these files."""
+    paths = ", ".join(duck.literal(file.path) for file in served_by)
+    unwanted = [
+        file.contents.serial + block
+        for file, served in served_by.items()
+        for block in file.contents.versions.keys() - served
+    ]
+    source = f"read_parquet([{paths}], hive_partitioning = false)"
+    return f"{source} WHERE part NOT IN ({duck.numbers(unwanted)})" if unwanted else source
+
+
+def _empty(tags: Sequence[str]) -> str:
+    types = {name: column.type for name, column in (schema.COPIED | schema.DERIVED).items()}
+    types |= dict.fromkeys(map(files.tag_column, tags), "VARCHAR")
+    return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in types.items()) + " LIMIT 0"

@@ -1,0 +1,166 @@
+"""The column copy is disposable: whatever happens to its files, the figures are the database's."""
+
+import errno
+import os
+import shutil
+
+import duckdb
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import transaction
+
+from dashboard import middleware
+from dashboard.queries.aggregate import totals_by
+from dashboard.queries.scan import scan
+from dashboard.queries.selection import Selection
+from ingest.columns import blocks, duck, files, pieces, upkeep, writing
+from ingest.ledger.pruning import prune
+from ingest.models import BlockStamp, Request
+from ingest.runtime import sql
+from tests.events import START, event
+
+
+@pytest.fixture
+def spread(send, monkeypatch):
+    """Sends each request into a block of its own, in pieces of four."""
+    monkeypatch.setattr(pieces, "BLOCKS_PER_PIECE", 4)
+    new_ids, last = sql.new_ids, [0]
+
+    def far_apart(model, count):
+        if model is not Request:
+            return new_ids(model, count)
+        last[0] += count
+        return [n * blocks.BLOCK_SIZE for n in range(last[0] - count, last[0])]
+
+    monkeypatch.setattr(sql, "new_ids", far_apart)
+    send(*(event(f"r{n}", at=n, user=f"u{n % 3}") for n in range(10)))
+
+
+@pytest.fixture
+def by_user(project):
+    return lambda: {user: totals.requests for user, totals in totals_by(Selection((project.pk,)), "user").items()}
+
+
+RIGHT = {"u0": 4, "u1": 3, "u2": 3}
+
+
+def parquet_files():
+    return sorted(duck.folder().glob("*.parquet"))
+
+
+def grow_old():
+    for path in duck.folder().iterdir():
+        os.utime(path, (1, 1))
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 9] ^= 1
+    times = path.stat()
+    path.write_bytes(data)
+    os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.unlink(),
+        lambda path: shutil.rmtree(path.parent),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:500]),
+        lambda path: shutil.copy(parquet_files()[-1], path),
+        lambda path: shutil.copy(path, path.with_name("copy of " + path.name)),
+        lambda path: shutil.copy(path, path.with_name("1" + path.name)),
+        flip_a_bit,
+    ],
+)
+def test_damage_changes_no_figure_and_is_cleared_away(spread, by_user, damage):
+    assert by_user() == RIGHT
+    damage(parquet_files()[0])
+    assert by_user() == RIGHT
+    call_command("verify")
+    grow_old()
+    upkeep.tidy()
+    assert len(parquet_files()) == 3 and by_user() == RIGHT
+
+
+def test_a_late_change_is_seen_at_once_and_merged_later(spread, by_user, send, project):
+    by_user()
+    send(event("r1", at=1, user="u1", tags={"late": "yes"}, output=999))
+    assert totals_by(Selection((project.pk,)), "tag:late")["yes"].output == 999
+    assert by_user() == RIGHT and len(parquet_files()) == 4
+    grow_old()
+    upkeep.tidy()
+    assert by_user() == RIGHT and len(parquet_files()) == 3
+
+
+def test_rows_that_were_rolled_back_are_never_read_again(spread, by_user, send):
+    """As after a restore from a backup."""
+    with transaction.atomic():
+        send(event("r1", at=1, user="u1", output=999), event("extra", user="gone"))
+        assert by_user() == RIGHT | {"gone": 1}
+        transaction.set_rollback(True)
+    assert by_user() == RIGHT
+
+
+def test_a_file_that_goes_while_a_query_is_planned_is_written_again(spread, by_user, monkeypatch):
+    by_user()
+    current_files = pieces.current_files
+
+    def then_lose_one():
+        monkeypatch.undo()
+        found = current_files()
+        parquet_files()[0].unlink()
+        return found
+
+    monkeypatch.setattr("ingest.columns.reading.current_files", then_lose_one)
+    assert by_user() == RIGHT
+
+
+def test_pruning_empties_it(spread, by_user, project):
+    by_user()
+    prune(project.pk, (START + 100) * 10**6)
+    grow_old()
+    upkeep.tidy()
+    assert not parquet_files() and not BlockStamp.objects.exists() and by_user() == RIGHT
+
+
+def test_verify_finds_a_change_that_went_around_the_ledger(spread, by_user):
+    by_user()
+    Request.objects.filter(user="u2").update(user="u1")
+    with pytest.raises(CommandError):
+        call_command("verify")
+    call_command("verify", "--repair")
+    call_command("verify")
+    assert by_user() == {"u0": 4, "u1": 6}
+
+
+def test_pages_say_that_it_is_being_rebuilt(spread, admin_client, monkeypatch):
+    monkeypatch.setattr(middleware, "PAGE_PATIENCE_SECONDS", -1)
+    reply = admin_client.get("/logs")
+    assert reply.status_code == 503 and "is 0% done" in reply.text and reply["Refresh"]
+    upkeep.tidy()
+    assert admin_client.get("/logs").status_code == 200
+
+
+def test_a_full_disk_is_named(spread, api, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(files, "name_for", full)
+    assert api("requests", 503)["detail"]
+    assert not list(duck.folder().glob("*.draft"))
+
+
+def test_a_query_reaches_nothing_outside_the_copy(project, tmp_path):
+    (outside := tmp_path / "outside.csv").write_text("a\n1\n")
+    for statement in (f"SELECT * FROM read_csv({duck.literal(outside)})", "SET enable_external_access = true"):
+        with pytest.raises(duckdb.Error, match=r"disabled by configuration|has been locked"):
+            scan(Selection((project.pk,)), statement)
+
+
+def test_a_data_folder_may_have_any_name(spread, by_user, settings, tmp_path):
+    settings.DATA_DIR = tmp_path / "it's [a] user=x *"
+    settings.DATA_DIR.mkdir()
+    writing.write({0: blocks.versions()[0]})
+    assert by_user() == RIGHT
