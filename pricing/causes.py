@@ -13,6 +13,12 @@ AGREES = "agrees"
 AS_UNCACHED = "as_uncached"
 OTHER_LIFETIME = "other_lifetime"
 OTHER_TIER = "other_tier"
+# Only a relay's own log can show these five.
+ABOVE_LIST = "above_list"
+OTHER_MULTIPLIER = "other_multiplier"
+HIGHER_COUNTS = "higher_counts"
+FAILED_CALL = "failed_call"
+CHARGED_TWICE = "charged_twice"
 OTHER = "other"  # a markup if many requests share its ratio, and otherwise unexplained
 UNPRICED = "unpriced"
 _ROUNDING_TICKS = 10_000  # billers round to a millionth of a dollar

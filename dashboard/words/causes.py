@@ -8,6 +8,11 @@ CAUSES: dict[str, Text] = {
     causes.AS_UNCACHED: _("Cache reads charged as plain input"),
     causes.OTHER_LIFETIME: _("A write charged at the other lifetime"),
     causes.OTHER_TIER: _("A different tier"),
+    causes.ABOVE_LIST: _("A model priced above list"),
+    causes.OTHER_MULTIPLIER: _("Another multiplier than the agreed one"),
+    causes.HIGHER_COUNTS: _("More tokens charged than the response reported"),
+    causes.FAILED_CALL: _("A charge for a call that failed"),
+    causes.CHARGED_TWICE: _("One call charged more than once"),
     causes.OTHER: _("A markup, or unexplained"),
     causes.UNPRICED: _("Billed, with no price to compare"),
 }

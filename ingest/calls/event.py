@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from ingest.calls.keys import Key
+from ingest.calls.relay_row import RelayRow
 
 MAX_EVENTS = 10_000  # in one request, and so in one transaction
 MAX_NAME = 200
@@ -21,6 +22,7 @@ class Event(Struct, kw_only=True, omit_defaults=True, gc=False):
     usage: dict[str, Any] | UnsetType | None = UNSET
     response: dict[str, Any] | list[Any] | str | UnsetType | None = UNSET
     stream: list[Any] | str | UnsetType | None = UNSET
+    headers: dict[str, Any] | None = None
     provider: Name | None = None
     url: str | None = None
     model: Name | None = None
@@ -49,6 +51,8 @@ class LoggedEvent(Event, kw_only=True):
     overstates_output: bool = False
     signals: tuple[str, ...] = ()  # codes for what happened since the thread's last call that can break a prompt cache
     source: str = ""  # the tool that saw the call
+    provider_named: bool = False  # the user said who billed it
+    relay: RelayRow | None = None
 
 
 class EventError(ValueError):

@@ -19,8 +19,13 @@ class Role(StrEnum):
     SHARED = "shared"  # its log shows other calls with this key, and with its response id, so neither ties any
     RUNNING_TOTAL = "running_total"  # its counts may include those of the key's other holders
     LABELS = "labels"  # it is no call, and only holds labels and ids for the key's originals
+    PARENT = "parent"  # with LABELS: those spans are somewhere below this one, and inherit its labels
+    RELAY = "relay"  # it is a row of a relay's log
 
 
 class Key(NamedTuple):
     role: Role
     name: str
+
+
+RELAY_ROW = Key(Role.RELAY, "")  # every row holds this one, so that rows can be found by their time

@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from ingest.calls.keys import Key, Role
+from ingest.calls.relay_row import RelayRow
 
 UNIQUE_ID_LENGTH = 20  # shorter response ids, such as chatcmpl-42, get reused
 
@@ -19,6 +20,7 @@ class Report(Struct, omit_defaults=True, gc=False):
     response_id: str = ""
     upstream_request_id: str = ""
     provider: str = ""
+    provider_named: bool = False  # the user said who billed it, which outranks what any tool says
     model: str = ""
     region: str = ""
     service_tier: str = ""  # as the body reports it
@@ -43,6 +45,7 @@ class Report(Struct, omit_defaults=True, gc=False):
     keys: tuple[Key, ...] = ()
     overstates_output: bool = False  # its source is known to, so any other report's count is better
     source: str = ""  # the tool that saw the call; empty for the events API
+    relay: RelayRow | None = None  # if it is a row of a relay's log
     # Only in a merged report: what the usage of any of the call's reports says.
     lifetimes: dict[str, int] = {}  # the cache writes by lifetime
     unread: tuple[str, ...] = ()  # the fields that no rule reads

@@ -24,6 +24,7 @@ class Rejection(NamedTuple):
 class Outcome(NamedTuple):
     accepted: int
     rejected: list[Rejection]
+    first_call_id: str = ""
 
 
 class Intake:
@@ -33,6 +34,7 @@ class Intake:
         self.project_id = project_id
         self.batch_size = batch_size
         self.accepted = 0
+        self.first_call_id = ""
         self._arrived = now()
         self._waiting: list[Report] = []
 
@@ -53,6 +55,7 @@ class Intake:
         else:
             record_or_set_aside(self.project_id, reports)
         self.accepted += len(reports)
+        self.first_call_id = self.first_call_id or next((report.call_id for report in reports if report.call_id), "")
         self._arrived = now()
 
 
@@ -66,4 +69,4 @@ def take(project_id: int, items: Iterable[Item], adapt: Callable[[Item], Event |
             except EventError as error:
                 rejected.append(Rejection(position, str(error)))
         intake.flush()
-    return Outcome(intake.accepted, rejected)
+    return Outcome(intake.accepted, rejected, intake.first_call_id)

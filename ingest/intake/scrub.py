@@ -9,11 +9,12 @@ from typing import Any
 from msgspec import UNSET, json
 
 from ingest.calls.event import MAX_NAME, STATUSES, Event, EventError, LoggedEvent
-from ingest.calls.keys import Key, Role
+from ingest.calls.keys import RELAY_ROW, Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH, Report
 from ingest.formats import families, streams
 from ingest.formats.bodies import USAGE_KEYS, Body, read_body
 from ingest.formats.endpoints import Endpoint, read_url
+from ingest.formats.headers import read_headers
 from ingest.formats.scrub import scrub
 from ingest.formats.tiers import tier_named
 from ingest.times import parse_time
@@ -34,6 +35,8 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
     if status and status not in STATUSES:
         raise EventError(f"status: must be one of {', '.join(STATUSES)}")
     body = _body(event, status)
+    if event.headers:
+        read_headers(body, event.headers)
     if len(json.encode(body.usage)) > MAX_USAGE:
         raise EventError("usage: must be at most 1 MB, not counting text")
     timestamp = _timestamp(event, body)
@@ -57,7 +60,9 @@ def to_report(event: Event, arrived: int, project_id: int = 0) -> Report:
         report.keys = tuple(sorted(Key(role, _key_hash(project_id, name)) for role, name in event.keys))
         report.signals = tuple(sorted(set(event.signals)))
         report.overstates_output = event.overstates_output
-        report.source = event.source
+        report.source, report.provider_named = event.source, event.provider_named
+        if event.relay:
+            report.relay, report.billed_cost, report.keys = event.relay, event.relay.charge, (RELAY_ROW,)
         if report.only_labels:
             report.call_id, report.timestamp = "", 0
     elif body.running_total and (session := _identifier(body.agent_session) or report.session_id):

@@ -7,10 +7,12 @@ from msgspec import json, structs
 from ingest.cache.steps import pack_steps
 from ingest.calls import flags
 from ingest.calls.entry import Entry
+from ingest.calls.relay_row import RelayRow, RowKind
 from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
 from ingest.formats.normalize import normalize
 from ingest.formats.reading import Reading
+from ingest.ledger.relay_terms import RelayCall
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from ingest.models import Bill
 from pricing import causes
@@ -58,7 +60,7 @@ class Costing:
         entry.reports, entry.keys = pack(reports), pack_keys(reports, entry)
         _add_counts(entry, report, reading)
         _add_cache_evidence(entry, report, reading, call)
-        if stored and not reprice and self._is_unchanged(stored, reading, call):
+        if stored and not reprice and self._is_unchanged(stored, report, reading, call):
             entry.card, entry.lines, entry.cost, entry.list_saving = (
                 stored.card,
                 stored.lines,
@@ -67,12 +69,12 @@ class Costing:
             )
             entry.flags |= stored.flags & _PRICING_FLAGS
         else:
-            self._price(entry, call, reading)
+            self._price(entry, call, reading, report.relay)
         if stored and stored.bill:  # an imported bill outranks what the reports say
             entry.bill = stored.bill
-            self.audit(entry, call, stored.billed_cost)
+            self.audit(entry, call, stored.billed_cost, report.relay)
         elif (billed := charge_of(report, reading)) is not None:
-            self.audit(entry, call, billed)
+            self.audit(entry, call, billed, report.relay)
         return entry
 
     def billed(self, stored: Entry, bill: int, amount: int | None) -> Entry:
@@ -86,8 +88,8 @@ class Costing:
         if entry.provider != stored.provider and not self._same_price(call, stored.provider):
             entry.card, entry.lines, entry.cost, entry.list_saving = 0, "", None, 0
             entry.flags &= ~_PRICING_FLAGS
-            self._price(entry, call, reading)
-        self.audit(entry, call, amount if bill else charge_of(report, reading))
+            self._price(entry, call, reading, report.relay)
+        self.audit(entry, call, amount if bill else charge_of(report, reading), report.relay)
         return entry
 
     def read(self, report: Report, bill: int = 0) -> tuple[Reading, Billable]:
@@ -103,13 +105,24 @@ class Costing:
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
         biller = report.provider or self._bill(bill).provider or provider
         terms = Terms(biller, report.model, _tier(report, reading, provider), report.region or reading.region)
-        return reading, Billable(terms, report.timestamp, charged)
+        call = Billable(terms, report.timestamp, charged)
+        if report.relay and reading.tokens.cache_write and not (reading.lifetimes or report.lifetimes):
+            hour = RelayCall(self.book, *call, report.relay).hour_writes()
+            if hour:
+                lifetimes = {"cache_write_1h": hour, "cache_write_5m": reading.tokens.cache_write - hour}
+                return self.read(structs.replace(report, lifetimes=lifetimes), bill)
+        return reading, call
 
-    def audit(self, entry: Entry, call: Billable, billed: int | None) -> None:
+    def audit(self, entry: Entry, call: Billable, billed: int | None, row: RelayRow | None) -> None:
         """Sets what was billed, and how it compares with the entry's cost."""
         cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.list_saving)
         entry.billed_cost = billed
-        entry.cause = "" if billed is None else causes.cause(self.book, *call, cost, billed)
+        if billed is None:
+            entry.cause = ""
+        elif row and cost:
+            entry.cause = RelayCall(self.book, *call, row).cause(cost, billed, failed=entry.status == "error")
+        else:
+            entry.cause = causes.cause(self.book, *call, cost, billed)
         if entry.bill and cost and billed is not None:
             rounding = self._bill(entry.bill).rounding
             if abs(billed - cost.total) <= rounding:
@@ -122,11 +135,13 @@ class Costing:
         if entry.cause == causes.AS_UNCACHED:
             entry.flags |= flags.BILLED_AS_UNCACHED
 
-    def _is_unchanged(self, stored: Entry, reading: Reading, call: Billable) -> bool:
+    def _is_unchanged(self, stored: Entry, report: Report, reading: Reading, call: Billable) -> bool:
         """Whether a stored entry's price, and what that had to guess, still hold."""
-        earlier, earlier_call = self.read(merged(unpack(stored)), stored.bill)
+        earlier_report = merged(unpack(stored))
+        earlier, earlier_call = self.read(earlier_report, stored.bill)
         return (
             earlier_call == call
+            and earlier_report.relay == report.relay
             and earlier.lifetime_unknown == reading.lifetime_unknown
             and earlier.output_kind_unknown == reading.output_kind_unknown
             and earlier.may_be_sum == reading.may_be_sum
@@ -151,12 +166,14 @@ class Costing:
             return "openrouter"
         return self.book.maker_of(report.model) or "unknown"
 
-    def _price(self, entry: Entry, call: Billable, reading: Reading) -> None:
+    def _price(self, entry: Entry, call: Billable, reading: Reading, row: RelayRow | None) -> None:
         if entry.status == "error" and not any(usage.input or usage.output for usage in call.charged):
             entry.cost = 0
-        elif not call.charged:
+        elif row and row.kind is RowKind.REFUND:
+            entry.cost = row.charge
+        elif not call.charged and not (row and row.price_per_call is not None):
             entry.flags |= flags.NO_USAGE
-        elif (cost := price(self.book, *call)) is None:
+        elif (cost := RelayCall(self.book, *call, row).price() if row else price(self.book, *call)) is None:
             entry.flags |= flags.UNPRICED
         else:
             cards, lines = cost.cards, cost.lines

@@ -11,6 +11,8 @@ from ingest.calls.keys import Key, Role
 from ingest.calls.report import Report
 from ingest.formats.normalize import normalize
 from ingest.formats.reading import Reading
+from pricing.items import BUCKETS
+from pricing.usage import Usage
 
 MAX_KEPT_FOR_IDS = 50  # reports of one call that add nothing but another id, time or count
 # These describe the usage or the report itself, so no other report may fill them in.
@@ -40,9 +42,17 @@ class Counts(NamedTuple):
     output: int
 
 
+def tokens_of(report: Report) -> Usage:
+    return _read(report).tokens
+
+
 def counts_of(report: Report) -> Counts:
-    tokens = _read(report).tokens
+    tokens = tokens_of(report)
     return Counts(tokens.input, tokens.output or 0)
+
+
+def has_final_output(report: Report) -> bool:
+    return _status_rank(report) == _STATUS_RANK["ok"] and not report.overstates_output
 
 
 def best_of(reports: list[Report]) -> Report:
@@ -79,6 +89,12 @@ def merged(reports: list[Report]) -> Report:
     """From reports that are in order, best first."""
     if len(reports) == 1:
         return reports[0]
+    if reports[-1].relay:
+        return _merged_with_relay_rows(reports)
+    return _filled(reports)
+
+
+def _filled(reports: list[Report]) -> Report:
     dated = next((report for report in reports if not report.undated), reports[0])
     whole = structs.replace(reports[0], timestamp=dated.timestamp, undated=dated.undated, billed_cost=None)
     for report in map(_with_what_usage_says, reports):
@@ -86,12 +102,49 @@ def merged(reports: list[Report]) -> Report:
             if _lacks(whole, name):
                 setattr(whole, name, getattr(report, name))
         whole.tags = dict(sorted((report.tags | whole.tags).items())[:MAX_TAGS])
+    if whole.provider_named:
+        whole.provider = next(report.provider for report in reports if report.provider_named)
     return whole
 
 
+def _merged_with_relay_rows(reports: list[Report]) -> Report:
+    """The relay's log says who billed, and how much. The counts are those that the user was told, where known."""
+    rows = [report for report in reports if report.relay]
+    own = [report for report in reports if not report.relay]
+    logged = _filled(rows)
+    charges = {row.relay.row_id: row.relay.charge for row in reversed(rows) if row.relay}
+    logged.billed_cost = sum(charges.values())
+    if not own:
+        return logged
+    told = _filled(own)
+    whole = _filled([told, logged])
+    whole.request_id, whole.provider, whole.billed_cost = told.request_id, logged.provider, logged.billed_cost
+    whole.upstream_request_id = told.upstream_request_id or (logged.relay.request_id if logged.relay else "")
+    if tokens_of(told).cache_write not in (None, tokens_of(logged).cache_write):
+        whole.lifetimes = told.lifetimes
+    if told.status != "error" and logged.status != "error":
+        _complete_counts(whole, own[0], logged)
+    return whole
+
+
+def _complete_counts(whole: Report, own: Report, logged: Report) -> None:
+    """Takes from the relay's row what the user's record lacks: all counts, the cached tokens, or the final output."""
+    told, counted = tokens_of(own), tokens_of(logged)
+    if not (counted.input or counted.output):
+        return
+    lacks_output = not has_final_output(own) or told.output is None
+    lacks_cache = told.cache_read is None and counted.cache_read is not None and told.input == counted.input
+    if not told.input or (lacks_cache and (lacks_output or told.output == counted.output)):
+        whole.usage, whole.format, whole.status = logged.usage, logged.format, logged.status
+    elif lacks_output and counted.output:
+        tokens = {bucket: getattr(told, bucket) for bucket in BUCKETS} | {"output": counted.output}
+        whole.usage = {name: count for name, count in tokens.items() if count is not None}
+        whole.format, whole.status = "tokenbook", logged.status
+
+
 def charge_of(report: Report, reading: Reading) -> int | None:
-    """The body's own figure outranks the sender's."""
-    return report.billed_cost if reading.billed is None else reading.billed
+    """A relay's log outranks the body's own figure, and that outranks the sender's."""
+    return report.billed_cost if reading.billed is None or report.relay else reading.billed
 
 
 def _read(report: Report) -> Reading:
@@ -122,6 +175,8 @@ def _fields(report: Report, tag_names: set[str]) -> set[Hashable]:
     fields.update(("tag", name) for name in tag_names.intersection(report.tags))
     if not report.undated:
         fields.add("timestamp")
+    if report.relay:
+        fields.add(("relay", report.request_id, report.relay.row_id))
     return fields
 
 
@@ -136,14 +191,20 @@ def _identity(report: Report) -> set[Hashable]:
 
 
 def _rank(report: Report) -> tuple[Any, ...]:
-    """The larger total, then the more detailed, then the better status, then an order that is merely fixed."""
+    """The larger total, then the more detailed, then the better status, then an order that is merely fixed.
+
+    A relay's rows come last, since they are what is being checked.
+    """
     tokens = _read(report).tokens
     output = 0 if report.overstates_output else tokens.output or 0
     buckets = (tokens.uncached_input, tokens.cache_read, tokens.cache_write, tokens.output)
     counts = [count for count in (*buckets, *tokens.parts.values()) if count is not None]
     detail = (len(counts) - counts.count(0), len(counts))
     content = json.encode(structs.replace(report, timestamp=0) if report.undated else report, order="deterministic")
-    return not report.only_labels, tokens.input + output, detail, _status_rank(report), content
+    from_nearest_span = report.only_labels and report.holds(Role.ID)
+    standing = (not report.relay, not report.only_labels, from_nearest_span)
+    states_unit = bool(report.relay and report.relay.quota_per_dollar)
+    return standing, tokens.input + output, detail, _status_rank(report), states_unit, content
 
 
 def _status_rank(report: Report) -> int:

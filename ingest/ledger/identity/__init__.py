@@ -6,7 +6,7 @@ events, and a new way to match calls adds a step.
 """
 
 from ingest.calls.report import Report
-from ingest.ledger.identity import continued_runs, duplicates, moments, request_ids, reused_ids, tombstones
+from ingest.ledger.identity import continued_runs, duplicates, moments, relay_rows, request_ids, reused_ids, tombstones
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.locks import ProjectSettings
 
@@ -27,4 +27,6 @@ def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], label
         moments.join(calls)
     if project.pruned:
         tombstones.drop_other_reports(calls)
+        tombstones.drop_relay_rows(calls)
+    calls.place_relay_rows(relay_rows.partners(calls) if has_several_sources else {})
     return calls

@@ -208,4 +208,5 @@ def _adds_something(labels: Report, reports: list[Report]) -> bool:
     own = [report for report in reports if not report.only_labels]
     gives_session = bool(labels.session_id) and not any(report.session_id for report in own)
     gives_user = bool(labels.user) and not any(report.user for report in own)
-    return gives_session or gives_user or labels.holds(Role.ID)
+    gives_tags = any(all(name not in report.tags for report in own) for name in labels.tags)
+    return gives_session or gives_user or gives_tags or labels.holds(Role.ID)

@@ -50,7 +50,7 @@ class Likeness(NamedTuple):
             end=timed.timestamp + 1000 * (timed.latency_ms or 0),
             input=counts.input,
             output=None if best.status == "incomplete" or best.overstates_output else counts.output,
-            model=_plain_name(next((report.model for report in (best, *dated) if report.model), "")),
+            model=plain_name(next((report.model for report in (best, *dated) if report.model), "")),
             response_ids={report.response_id for report in direct if _has_unique_id(report)},
             upstream_ids={report.upstream_request_id for report in reports} - {""},
             users={report.user for report in direct} - {""},
@@ -105,7 +105,7 @@ def _has_unique_id(report: Report) -> bool:
 
 
 @lru_cache(4096)
-def _plain_name(model: str) -> str:
+def plain_name(model: str) -> str:
     """The same for the name that was asked for and the dated one that answered."""
     *_, plainest = names.spellings(model)
     return names.core(plainest)

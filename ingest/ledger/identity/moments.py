@@ -86,12 +86,12 @@ def _load_alike(calls: Calls, likenesses: Iterable[Likeness]) -> None:
         reaches.append(likeness.reach)
     calls.load_ids(
         call_id
-        for call_id, size, reports in store.reports_between(calls.project_id, list(_without_overlaps(reaches)))
+        for call_id, size, reports in store.reports_between(calls.project_id, list(without_overlaps(reaches)))
         if any(sources.isdisjoint(sources_in(reports)) for sources in wanted.get(size, ()))
     )
 
 
-def _without_overlaps(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+def without_overlaps(spans: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
     """The same times, in spans that read no request twice."""
     if not spans:
         return

@@ -65,6 +65,19 @@ def drop_other_reports(calls: Calls) -> None:
                 break
 
 
+def drop_relay_rows(calls: Calls) -> None:
+    """Drops the new rows of a relay's log whose call was pruned, with the row or with its id and counts."""
+    signs = {
+        row_id: {row_id, *(_response_name(name, counts_of(row)) for row in rows for name in row.ids)}
+        for row_id, rows in calls.relay_rows.items()
+        if row_id not in calls.holder_of_row
+    }
+    found = _find(calls, set().union(*signs.values()))
+    for row_id, names in signs.items():
+        if not names.isdisjoint(found):
+            del calls.relay_rows[row_id]
+
+
 def _shared_names(calls: Calls, new: dict[str, list[Report]]) -> set[str]:
     """The keys of these calls that a log has shown to tie nothing."""
     keys = {key for reports in new.values() for report in reports for key in report.keys}
