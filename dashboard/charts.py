@@ -1,19 +1,44 @@
 """Plotly figures, as plain dicts. A colour is the name of a CSS variable, which charts.js looks up."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from html import escape
-from typing import Any
+from typing import Any, TypedDict
 
 from django.utils.translation import gettext as _
 
-from dashboard import words
+from dashboard import currency, words
 from dashboard.periods import DAY, Period
 from dashboard.queries.overview import Overview
 from dashboard.queries.turns import Turn
-from pricing.money import TICKS_PER_USD
 
 Figure = dict[str, Any]
-_MODELS_SHOWN = 6
+SERIES_SHOWN = 6  # as many as there are colours
+
+
+class Bar(TypedDict):
+    title: str  # such as "Tue 5 Jan 2027"
+    links: Mapping[str, str]  # URLs by their text. A click follows the only one, or opens a menu of several.
+
+
+def with_links(figure: Figure, bars: Iterable[Bar]) -> Figure:
+    """One `Bar` for each place on the x axis, which they must fill evenly. The points of lines can have them too."""
+    return figure | {"bars": list(bars)}
+
+
+def series_colour(position: int | None) -> str:
+    """`None` is the series of all the rest."""
+    return "--series-other" if position is None else f"--series-{position + 1}"
+
+
+def legend_name(name: str) -> str:
+    if len(name) > 40:
+        name = f"{name[:27]}…{name[-12:]}"
+    return escape(name, quote=False)  # Plotly reads tags in a name as markup
+
+
+def money_axis() -> dict[str, Any]:
+    return {"tickprefix": currency.shown().symbol, "tickformat": ",~f"}
 
 
 def _day_axis(period: Period) -> dict[str, Any]:
@@ -22,40 +47,31 @@ def _day_axis(period: Period) -> dict[str, Any]:
     return {"type": "date", "range": span, "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
 
 
-def _legend_name(model: str) -> str:
-    if not model:
-        return _("(none)")
-    if len(model) > 30:
-        model = f"{model[:29]}…"
-    return escape(model, quote=False)  # Plotly reads tags in a name as markup
-
-
 def daily_spend(overview: Overview) -> Figure:
     by_model: Counter[str] = Counter()
     for (_day, model), ticks in overview.spend.items():
         by_model[model] += ticks
-    top = [model for model, ticks in by_model.most_common(_MODELS_SHOWN) if ticks]
+    top = [model for model, ticks in by_model.most_common(SERIES_SHOWN) if ticks]
     series: list[Counter[Any]] = [Counter() for _ in range(len(top) + 1)]
     for (day, model), ticks in overview.spend.items():
         series[top.index(model) if model in top else -1][day] += ticks
     days = overview.period.days
-    names = [_legend_name(model) for model in top]
+    names = [legend_name(model or _("(none)")) for model in top]
+    shown = currency.shown()
     traces = [
         {
             "type": "bar",
             "name": name,
             "x": days,
-            "y": [spend[day] / TICKS_PER_USD for day in days],
-            "marker": {"color": f"--series-{n + 1}" if n < len(top) else "--series-other"},
-            "hovertemplate": "$%{y:,.4~f}",
+            "y": [float(shown.convert(spend[day])) for day in days],
+            "marker": {"color": series_colour(n if n < len(top) else None)},
+            "customdata": [shown.text(spend[day]) for day in days],
+            "hovertemplate": "%{customdata}",
         }
         for n, (name, spend) in enumerate(zip([*names, _("Other models")], series, strict=True))
         if spend.total()
     ]
-    return {
-        "data": traces,
-        "layout": {"xaxis": _day_axis(overview.period), "yaxis": {"tickprefix": "$", "tickformat": ",~f"}},
-    }
+    return {"data": traces, "layout": {"xaxis": _day_axis(overview.period), "yaxis": money_axis()}}
 
 
 def hit_rates(overview: Overview) -> Figure:

@@ -1,34 +1,113 @@
 // Draws each <div data-figure="ID"> from the JSON in the script element with that id.
+// A figure with `bars` (see charts.py) gets a real link or button over each bar, for the mouse, touch and the keyboard.
 
-function draw() {
+function draw(element) {
   const style = getComputedStyle(document.documentElement);
   const colour = (name) => style.getPropertyValue(name).trim();
   const axis = { gridcolor: colour("--line"), zerolinecolor: colour("--line"), fixedrange: true, automargin: true, ticklabelstandoff: 5 };
-
-  for (const element of document.querySelectorAll("[data-figure]")) {
-    const text = document.getElementById(element.dataset.figure).textContent;
-    const { data, layout } = JSON.parse(text, (key, value) => (key === "color" ? colour(value) : value));
-    Plotly.react(
-      element,
-      data,
-      {
-        barmode: "stack",
-        bargap: 0.2,
-        hovermode: "x unified",
-        hoverlabel: { bgcolor: colour("--surface"), bordercolor: colour("--line"), namelength: -1 },
-        font: { family: style.fontFamily, size: 12, color: colour("--muted") },
-        paper_bgcolor: "rgba(0,0,0,0)",
-        plot_bgcolor: "rgba(0,0,0,0)",
-        margin: { l: 0, r: 8, t: 4, b: 0 },
-        showlegend: true,
-        legend: { orientation: "h", traceorder: "normal", x: 0, y: 1.02, yanchor: "bottom" },
-        xaxis: { ...axis, showgrid: false, ...layout.xaxis },
-        yaxis: { ...axis, rangemode: "tozero", ...layout.yaxis },
-      },
-      { displayModeBar: false, responsive: true, showTips: false },
-    );
-  }
+  const text = document.getElementById(element.dataset.figure).textContent;
+  const figure = JSON.parse(text, (key, value) => (key === "color" ? colour(value) : value));
+  const drawn = Plotly.react(
+    element,
+    figure.data,
+    {
+      barmode: "stack",
+      bargap: 0.2,
+      hovermode: "x unified",
+      hoverlabel: { bgcolor: colour("--surface"), bordercolor: colour("--line"), namelength: -1 },
+      font: { family: style.fontFamily, size: 12, color: colour("--muted") },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { l: 0, r: 8, t: 4, b: 0 },
+      showlegend: true,
+      legend: { orientation: "h", traceorder: "normal", x: 0, y: 1.02, yanchor: "bottom" },
+      ...figure.layout,
+      xaxis: { ...axis, showgrid: false, ...figure.layout.xaxis },
+      yaxis: { ...axis, rangemode: "tozero", ...figure.layout.yaxis },
+    },
+    { displayModeBar: false, responsive: true, showTips: false },
+  );
+  return drawn.then(() => figure);
 }
 
-draw();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+
+function linkBars(chart, figure) {
+  const menu = make("div", { className: "bar-menu", popover: "auto" });
+  const targets = figure.bars.map((bar, position) => {
+    const urls = Object.values(bar.links);
+    const target = urls.length === 1 ? make("a", { href: urls[0] }) : make("button", { type: "button", ariaHasPopup: "true" });
+    Object.assign(target, { ariaLabel: bar.title, tabIndex: -1 });
+    if (urls.length > 1) target.addEventListener("click", () => openMenu(menu, target, menuItems(chart, bar, position)));
+    for (const event of ["pointerenter", "focus"]) target.addEventListener(event, () => showFigures(target));
+    for (const event of ["pointerleave", "blur"]) target.addEventListener(event, () => Plotly.Fx.unhover(chart));
+    return target;
+  });
+  const row = make("div", { className: "bar-links" }, ...targets);
+
+  function showFigures(target) {
+    if (menu.matches(":popover-open")) return;
+    const middle = (row.clientWidth * (targets.indexOf(target) + 0.5)) / targets.length;
+    Plotly.Fx.hover(chart, { xpx: middle, ypx: row.clientHeight / 2 }, "xy");
+  }
+
+  function coverPlot() {
+    const plot = chart.querySelector(".nsewdrag");
+    const pixels = (name) => `${plot.getAttribute(name)}px`;
+    Object.assign(row.style, { left: pixels("x"), top: pixels("y"), width: pixels("width"), height: pixels("height") });
+  }
+
+  // The bars are one stop for Tab, and arrow keys move among them.
+  targets.at(-1).tabIndex = 0;
+  row.addEventListener("keydown", (event) => {
+    const at = targets.indexOf(event.target);
+    const next = targets[{ ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: targets.length - 1 }[event.key]];
+    if (!next) return;
+    event.preventDefault();
+    event.target.tabIndex = -1;
+    next.tabIndex = 0;
+    next.focus();
+  });
+
+  chart.role = "group";
+  chart.append(row, menu);
+  chart.on("plotly_afterplot", coverPlot);
+  coverPlot();
+  addEventListener("pagehide", () => menu.hidePopover());
+}
+
+// A series with `meta` is listed with its figure. Its `query`, added to the bar's first link, leads to its part of the bar.
+function menuItems(chart, bar, position) {
+  const links = Object.entries(bar.links).map(([text, href]) => make("a", { href }, text));
+  const parts = chart.data
+    .filter((series) => series.meta && series.y[position])
+    .map((series) => {
+      const swatch = make("span", { className: "key" }, series.meta.name);
+      swatch.style.setProperty("--colour", series.marker.color);
+      const amount = make("span", { className: "num" }, series.customdata[position]);
+      if (!series.meta.query) return make("div", { className: "part" }, swatch, amount);
+      return make("a", { className: "part", href: `${links[0].href}&${series.meta.query}` }, swatch, amount);
+    });
+  return [make("strong", {}, bar.title), ...links, ...parts];
+}
+
+function openMenu(menu, target, items) {
+  Plotly.Fx.unhover(target.closest("[data-figure]"));
+  menu.replaceChildren(...items);
+  menu.showPopover();
+  const bar = target.getBoundingClientRect();
+  const fitsRight = bar.right + menu.offsetWidth < document.documentElement.clientWidth;
+  const left = Math.max(fitsRight ? bar.right : bar.left - menu.offsetWidth, 8);
+  const top = Math.max(Math.min(bar.top, innerHeight - menu.offsetHeight - 8), 8);
+  Object.assign(menu.style, { left: `${left + scrollX}px`, top: `${top + scrollY}px` });
+  menu.querySelector("a").focus();
+}
+
+for (const chart of document.querySelectorAll("[data-figure]")) {
+  draw(chart).then((figure) => figure.bars?.length && linkBars(chart, figure));
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw(chart));
+}
