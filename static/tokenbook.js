@@ -8,8 +8,18 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("formdata", ({ target, formData }) => {
   if (!target.matches("[data-drop-empty]")) return;
   for (const name of new Set(formData.keys())) {
-    if (formData.getAll(name).every((value) => value === "")) formData.delete(name);
+    const values = formData.getAll(name).filter((value) => value !== "");
+    formData.delete(name);
+    for (const value of values) formData.append(name, value);
   }
+});
+
+// After Back, a browser restores what was typed or chosen since, which is not what the page's figures are for.
+addEventListener("pageshow", ({ persisted }) => {
+  if (!persisted && performance.getEntriesByType("navigation")[0]?.type !== "back_forward") return;
+  setTimeout(() => {
+    for (const form of document.querySelectorAll("form:not([method=post])")) form.reset();
+  });
 });
 
 // <button data-copy="ID"> copies that element's text.

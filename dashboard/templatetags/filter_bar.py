@@ -1,0 +1,171 @@
+"""What parts/filters.html and parts/periods.html show of a page's filters."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django import template
+from django.http import HttpRequest, QueryDict
+from django.utils.translation import gettext_lazy as _
+
+from dashboard.filter_fields import time_text
+from dashboard.filters import PERIOD, Filters, Query, is_filter
+from dashboard.periods import local
+from dashboard.words import Text
+
+register = template.Library()
+
+_PAGING = ("before", "after", "page", "offset")
+_LABELS = {
+    "q": _("Id"),
+    "days": _("Last days"),
+    "month": _("Month"),
+    "since": _("From"),
+    "until": _("To"),
+    "provider": _("Provider"),
+    "model": _("Model"),
+    "same_model": _("Model, in any spelling"),
+    "user": _("User"),
+    "tag": _("Tag"),
+    "without": _("Without"),
+    "session_id": _("Session"),
+    "status": _("Status"),
+    "flag": _("Flag"),
+    "verdict": _("Prompt cache"),
+    "cause": _("Billing"),
+    "markup": _("Markup %"),
+    "but_markup": _("Except markup %"),
+    "streamed": _("Streamed"),
+    "min_spend": _("Least cost, USD"),
+    "min_lost": _("Least loss, USD"),
+    "min_input": _("Least input tokens"),
+    "min_output": _("Least output tokens"),
+    "min_latency": _("Least latency, ms"),
+    "pick": _("Ticked rows"),
+}
+_TABS = {7: _("7 days"), 30: _("30 days"), 90: _("90 days")}
+# These have a control that shows their value. Every other filter is carried by a hidden field.
+_IN_CONTROLS = ("since", "until", "min_spend", "min_lost", "min_input", "min_output", "min_latency")
+
+
+class Chip(NamedTuple):
+    label: Text
+    value: Text
+    url_without: str
+
+
+class HiddenField(NamedTuple):
+    name: str
+    value: str
+    is_period: bool  # a newly chosen range takes its place
+    narrows: bool  # it also limits the values that are suggested
+
+
+class Tab(NamedTuple):
+    label: Text
+    url: str
+    is_current: bool
+
+
+class TimeControl(NamedTuple):
+    type: str
+    value: str
+
+
+class Bar:
+    def __init__(self, request: HttpRequest, filters: Filters, search: bool, in_month: bool) -> None:
+        self.path, self.filters, self.search, self.in_month = request.path, filters, search, in_month
+        self.view = {
+            name: values for name, values in request.GET.lists() if not is_filter(name) and name not in _PAGING
+        }
+        self.removable = dict(filters.query)
+        if in_month and "month" in self.removable:
+            self.view["month"] = self.removable.pop("month")
+
+    def url(self, query: Query) -> str:
+        """This page's first rows, under other filters."""
+        whole = QueryDict(mutable=True)
+        for name, values in (self.view | query).items():
+            whole.setlist(name, values)
+        return f"{self.path}?{whole.urlencode(safe=':')}".removesuffix("?")
+
+    @property
+    def url_of_everything(self) -> str:
+        return self.url({})
+
+    @property
+    def hidden(self) -> Iterator[HiddenField]:
+        for name, values in (self.view | self.removable).items():
+            if name not in _IN_CONTROLS and not (name == "q" and self.search):
+                is_period = name in PERIOD and name in self.removable
+                for value in values:
+                    yield HiddenField(name, value, is_period, narrows=is_filter(name) or name == "project")
+
+    @property
+    def chips(self) -> Iterator[Chip]:
+        for name, values in self.removable.items():
+            if name == "pick":
+                yield Chip(_LABELS[name], str(len(values)), self.url(self.removable | {name: []}))
+            elif not self._shows_elsewhere(name):
+                for value in values:
+                    others = [other for other in values if other != value]
+                    label = _LABELS.get(name) or name.removeprefix("tag:")
+                    yield Chip(label, self._worded(name, value), self.url(self.removable | {name: others}))
+
+    @property
+    def tabs(self) -> list[Tab]:
+        others = self.filters.query_without_period
+        tabs = [
+            Tab(label, self.url(others | {"days": [str(days)]}), days == self._tab) for days, label in _TABS.items()
+        ]
+        if not self.filters.default_days:
+            tabs.append(Tab(_("All time"), self.url(others), self.filters.query == others))
+        return tabs
+
+    @property
+    def since(self) -> TimeControl:
+        return self._time_control("since")
+
+    @property
+    def until(self) -> TimeControl:
+        return self._time_control("until")
+
+    @property
+    def errors(self) -> list[tuple[Text, str]]:
+        return [(_LABELS.get(name, name), str(errors[0])) for name, errors in self.filters.errors.items()]
+
+    @property
+    def _tab(self) -> int | None:
+        """The number of days, if they are the whole period."""
+        given = self.filters.query.keys() & PERIOD
+        if not given:
+            return self.filters.default_days
+        return self._cleaned("days") if given == {"days"} else None
+
+    def _shows_elsewhere(self, name: str) -> bool:
+        return (name == "q" and self.search) or (name == "days" and self._tab in _TABS and not self.in_month)
+
+    def _cleaned(self, name: str) -> int | None:
+        self.filters.is_valid()
+        return self.filters.cleaned_data.get(name)
+
+    def _worded(self, name: str, value: str) -> Text:
+        if name in ("since", "until") and self._time_control(name).type == "datetime-local":
+            return self._time_control(name).value.replace("T", " ")
+        return dict(getattr(self.filters.fields.get(name), "choices", ())).get(value, value)
+
+    def _time_control(self, name: str) -> TimeControl:
+        """The simplest input that would send the same moment back."""
+        written, moment = self.filters.data.get(name, ""), self._cleaned(name)
+        if not moment:
+            return TimeControl("text" if written else "date", written)
+        text, time = time_text(moment, is_end=name == "until"), local(moment)
+        if "T" not in text:
+            return TimeControl("date", text)
+        if time.second or time.microsecond or time.fold:
+            return TimeControl("text", text)
+        return TimeControl("datetime-local", f"{time:%Y-%m-%dT%H:%M}")
+
+
+@register.simple_tag
+def filter_bar(request: HttpRequest, filters: Filters, search: bool = False, in_month: bool = False) -> Bar:
+    return Bar(request, filters, search, in_month)
