@@ -10,6 +10,8 @@ from msgspec import Struct, json
 from pricing.money import TICKS_PER_USD
 from pricing.notes import Assumption, Modifier, Origin
 
+_FACTORS = ("operator_factor", "relay_multiplier")
+
 
 def fingerprint(data: bytes) -> int:
     """A stable, positive number that fits a database's 64-bit integer."""
@@ -19,7 +21,7 @@ def fingerprint(data: bytes) -> int:
 class Card(Struct, dict=True, kw_only=True):
     """Never changed once made. It is stored under `id`, the hash of its content then, and requests refer to that."""
 
-    source: str  # "catalog" or "operator"
+    source: str  # "catalog", "operator", or "relay" for a price in its log
     origin: Origin | None = None  # the catalog's version, or who set the price
     url: str = ""
     provider: str  # whose list it is, which for a relay is the model's maker
@@ -35,8 +37,8 @@ class Card(Struct, dict=True, kw_only=True):
 
     @property
     def factor(self) -> Decimal:
-        """The operator's discount or markup that is in these rates, such as 0.8 for 20% off."""
-        factors = (modifier.params["factor"] for modifier in self.modifiers if modifier.code == "operator_factor")
+        """The discount or markup that is in these rates, such as 0.8 for 20% off. A card has at most one."""
+        factors = (modifier.params["factor"] for modifier in self.modifiers if modifier.code in _FACTORS)
         return Decimal(str(next(factors, 1)))
 
     def list_rate(self, item: str) -> Decimal | None:

@@ -13,6 +13,7 @@ class Origin(Message):
         "updated_litellm": _("LiteLLM as of {day}"),
         "operator": _("set by {author} on {day}"),
         "free_variant": _("a free variant"),
+        "relay_log": _("the relay's own log"),
     }
 
 
@@ -37,6 +38,7 @@ class Modifier(Message):
         "tier_factor": _("The {tier} tier costs {factor}× the standard rates."),
         "alias": _("The operator prices {alias} as {model}."),
         "operator_factor": _("The operator's factor of {factor} for {provider} applies."),
+        "relay_multiplier": _("The multiplier of {factor} in the log of {provider} applies."),
         "unit_cost": _("A dollar of credit at {provider} costs {usd} USD, and these rates are what you really pay."),
         "maker_list_price": _("Billed by {provider}, and priced at the list price of {maker}."),
     }
