@@ -2,7 +2,10 @@
 
 from decimal import Decimal
 
+from django.utils.translation import gettext as _
+
 from dashboard import currency
+from ingest.models.bills import BillUnit
 from pricing.money import to_usd
 
 NOTHING = "–"
@@ -25,6 +28,14 @@ def usd(ticks: int | None, places: int = 2) -> str:
 
 def exact_usd(ticks: int | None, places: int = 2) -> str:
     return NOTHING if ticks is None else currency.shown().exact(to_usd(ticks), places)
+
+
+def as_billed(ticks: int, unit: BillUnit, places: int = 2) -> str:
+    """A bill's figure in the bill's own currency, whichever is being shown."""
+    if unit == BillUnit():
+        return dollars(to_usd(ticks), places)
+    amount = dollars(unit.amount(ticks), places).replace("$", "")
+    return f"{amount}\N{NO-BREAK SPACE}{unit.name or _('units')}"
 
 
 def number(count: int | None) -> str:

@@ -22,6 +22,8 @@ def title(job: Job) -> str:
             if project := Project.objects.filter(pk=job.arguments["project_id"]).first():
                 return _("Settle the spend of {project}").format(project=project)
             return _("Settle the spend of a deleted project")
+        case Job.Kind.APPLY_UNIT_COSTS:
+            return _("Apply unit costs to stored requests")
         case Job.Kind.RETRY_FAILED_EVENTS:
             return _("Retry the failed events")
         case Job.Kind.FILL_DEMO:

@@ -11,7 +11,7 @@ from msgspec import json, structs
 from pricing import names, regions, updates
 from pricing.card import Card
 from pricing.catalog import Catalog
-from pricing.exchange import Exchange
+from pricing.exchange import Exchange, providers_of
 from pricing.models import PriceChange, PriceRule, RateCard
 from pricing.tariff import Tariff, in_force
 from pricing.times import day_starts, moment
@@ -45,6 +45,7 @@ class PriceBook:
     def rules_for(self, terms: Terms) -> set[PriceRule]:
         """Every rule that bears on this model at this provider, on any date."""
         found = set(self._matching(PriceRule.Kind.ALIAS, terms))
+        found.update(self.exchange.rules_for(terms.provider))
         for timestamp in (0, *self._alias_changes):
             tariff = self.tariff(terms, timestamp)
             found.update(tariff.prices, tariff.factors)
@@ -56,7 +57,9 @@ class PriceBook:
             alias, terms = terms.model, structs.replace(terms, model=rule.target)
             terms = structs.replace(terms, region=regions.region_of(terms))
         listing = self._listing(terms.provider, terms.model, terms.region)
-        factors = [rule for rule in self._rules.get((PriceRule.Kind.FACTOR, ""), ()) if _is_for(rule, terms.provider)]
+        factors = [
+            rule for rule in self._rules.get((PriceRule.Kind.FACTOR, ""), ()) if terms.provider in providers_of(rule)
+        ]
         return Tariff(terms, listing, self._matching(PriceRule.Kind.PRICE, terms), factors, alias)
 
     def _matching(self, kind: str, terms: Terms) -> list[PriceRule]:
@@ -65,15 +68,10 @@ class PriceBook:
         for name in names.spellings(terms.model):
             for key in (*(f"{biller}/{name}" for biller in billers), name):
                 listed = self._rules.get((kind, key), ())
-                rules = [rule for rule in listed if not rule.provider or _is_for(rule, terms.provider)]
+                rules = [rule for rule in listed if not rule.provider or terms.provider in providers_of(rule)]
                 if rules and not self.catalog.priced_apart(terms.provider, terms.model, name):
                     return rules
         return []
-
-
-def _is_for(rule: PriceRule, provider: str) -> bool:
-    """A rule may name its provider by the host that it is called at."""
-    return provider in (rule.provider, names.HOSTS.get(rule.provider))
 
 
 def current() -> PriceBook:

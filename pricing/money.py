@@ -14,6 +14,10 @@ def to_usd(ticks: int) -> Decimal:
     return Decimal(ticks).scaleb(-10)
 
 
+def multiplied(ticks: int, by: Decimal) -> int:
+    return int((ticks * by).to_integral_value(ROUND_HALF_UP))
+
+
 def plain(number: Decimal) -> str:
     """All the digits, with no exponent and no trailing zeros."""
     return f"{number.normalize():f}"

@@ -7,6 +7,7 @@ from ingest.intake import failed_events
 from ingest.ledger.deletion import finish_deletions
 from ingest.ledger.reprice import reprice
 from ingest.ledger.subscription import settle_spend
+from ingest.ledger.unit_costs import apply_unit_costs
 from ingest.models import Job
 from ingest.sources import catalog, demo
 
@@ -16,6 +17,7 @@ BY_KIND: dict[str, Callable[..., object]] = {
     Job.Kind.REPRICE: reprice,
     Job.Kind.UPDATE_CATALOG: catalog.update,
     Job.Kind.SETTLE_SPEND: settle_spend,
+    Job.Kind.APPLY_UNIT_COSTS: apply_unit_costs,
     Job.Kind.RETRY_FAILED_EVENTS: failed_events.retry,
     Job.Kind.FILL_DEMO: demo.fill,
     Job.Kind.DELETE_PROJECTS: finish_deletions,

@@ -13,7 +13,7 @@ from dashboard.api.shapes import instant
 from dashboard.params import Checked, month_in_path
 from dashboard.queries import billing, daily_bills
 from ingest import models
-from pricing.money import usd_text
+from pricing.money import plain, usd_text
 
 
 class After(Checked):
@@ -125,6 +125,8 @@ class Bill(Struct):
     replaced: int
     amount: str
     unmatched_amount: str
+    own_unit: str | None  # of the file, such as EUR or credits
+    own_amount: str
 
     @classmethod
     def of(cls, bill: models.Bill) -> Self:
@@ -144,6 +146,8 @@ class Bill(Struct):
             replaced=bill.replaced,
             amount=usd_text(bill.amount),
             unmatched_amount=usd_text(bill.unmatched_amount),
+            own_unit=bill.unit.name or None,
+            own_amount=plain(bill.unit.amount(bill.amount)),
         )
 
 

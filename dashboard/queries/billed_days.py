@@ -9,6 +9,8 @@ from django.db.models import Max, Min
 
 from dashboard.periods import Period
 from ingest.models import Bill, BillDay
+from pricing import exchange
+from pricing.money import multiplied
 
 
 @dataclass
@@ -47,6 +49,7 @@ def billed_days(project_id: int, provider: str, month: Period) -> list[BilledDay
     of_month = list(rows.filter(day__range=month).order_by("start", "id"))
     if not of_month:
         return []
+    _convert_to_usd(of_month, provider)
     nearby = rows.filter(start__lt=max(row.end for row in of_month), end__gt=of_month[0].start)
     coverages = [_coverage(bill_id) for bill_id in nearby.values_list("bill_id", flat=True).distinct()]
     days: list[BilledDay] = []
@@ -58,6 +61,17 @@ def billed_days(project_id: int, provider: str, month: Period) -> list[BilledDay
         days[-1].end = max(days[-1].end, row.end)
         days[-1].charges.append(row)
     return days
+
+
+def _convert_to_usd(rows: list[BillDay], provider: str) -> None:
+    """A bill is stored in its provider's own dollars, and the requests that it is compared with in USD."""
+    rates = exchange.stored()
+    bills = Bill.objects.in_bulk({row.bill_id for row in rows})
+    in_credit = {pk for pk, bill in bills.items() if not bill.unit.is_foreign_money}
+    for row in rows:
+        if row.bill_id in in_credit:
+            unit_cost = rates.unit_cost(provider, (row.start + row.end) // 2)
+            row.amount, row.rounding = multiplied(row.amount, unit_cost), multiplied(row.rounding, unit_cost)
 
 
 def _coverage(bill_id: int) -> _Coverage:

@@ -20,7 +20,9 @@ from dashboard import access, currency, formatting, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
 from ingest.calls import flags
+from ingest.models.bills import BillUnit
 from ingest.models.measures import Totals
+from pricing import exchange
 from pricing.money import TICKS_PER_USD, to_usd
 
 register = template.Library()
@@ -28,6 +30,7 @@ _path = cache(reverse)  # reversing is the slow part of a long table
 for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
     register.filter(function)
 register.filter(formatting.short)
+register.filter(formatting.as_billed)
 for question in (access.visible_projects, access.all_projects, access.chosen_project_name, access.shows_demo):
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
@@ -38,6 +41,21 @@ register.simple_tag(currency.shown, name="shown_currency")
 @register.filter
 def rate(usd: Decimal) -> str:
     return currency.shown().exact(usd)
+
+
+@register.filter
+def row_as_billed(ticks: int, unit: BillUnit) -> str:
+    return formatting.as_billed(ticks, unit, 4)
+
+
+@register.filter
+def has_unit_cost(provider: str) -> bool:
+    return provider in exchange.stored().providers
+
+
+@register.filter
+def face_value(ticks: int) -> str:
+    return formatting.dollars(to_usd(ticks))
 
 
 @register.filter

@@ -109,9 +109,9 @@ def apply_bill(bill_id: int, progress: Progress = jobs.progress) -> None:
         if not page:
             matching.update(state=Bill.State.READY)
             return
-        last, costing = page[-1][0], Costing(book.current())
+        last = page[-1][0]
         with writing(bill.project_id) as project:
-            match(project, {request_id for _, request_id, state in page if not state}, costing)
+            match(project, {request_id for _, request_id, state in page if not state}, Costing(book.current()))
 
 
 def remove_bill(bill_id: int) -> None:
@@ -123,11 +123,11 @@ def remove_bill(bill_id: int) -> None:
         Bill.objects.filter(pk=bill_id).update(state=Bill.State.REMOVING)
     lines, last, done = BillLine.objects.filter(bill_id=bill_id).order_by("number"), 0, 0
     while page := list(lines.filter(number__gt=last).values_list("number", "request_id")[:PAGE]):
-        last, costing = page[-1][0], Costing(book.current())
+        last = page[-1][0]
         ids = {request_id for _, request_id in page}
         with writing(bill.project_id) as project:
             sql.delete(BillLine, ("bill_id", "number"), [(bill_id, number) for number, _ in page])
-            match(project, ids, costing, requests_named(project.id, ids))
+            match(project, ids, Costing(book.current()), requests_named(project.id, ids))
         done += len(page)
         jobs.progress(done, bill.rows)
     bill.delete()

@@ -10,6 +10,7 @@ from ingest.bills.files.periods import Period, gaps
 from ingest.bills.files.reader import MAX_BILL_USD, BillReader, Charge
 from ingest.bills.messages import Code, Message, message
 from ingest.models import Bill, BillDay
+from ingest.models.bills import BillUnit
 from pricing.money import TICKS_PER_USD, usd_text
 from pricing.times import microseconds, moment
 
@@ -71,6 +72,10 @@ class Summary:
         self._digest = self._old_digest = self._old_digest_of_repeats = 0
         self._read()
         self.notes = [*reader.notes(), *self._notes()]
+
+    @property
+    def unit(self) -> BillUnit:
+        return BillUnit.of(self.notes)
 
     @property
     def digest(self) -> str:

@@ -51,6 +51,7 @@ class Entry(Struct, gc=False):
     bill: int = 0
     flags: int = 0
     cause: str = ""
+    credit: str = ""
 
     spend: int = 0
     saved: int = 0

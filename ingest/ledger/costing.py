@@ -12,6 +12,7 @@ from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
 from ingest.formats.normalize import normalize
 from ingest.formats.reading import Reading
+from ingest.ledger.credit import convert_to_usd, in_credit
 from ingest.ledger.relay_terms import RelayCall
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from ingest.models import Bill
@@ -19,6 +20,8 @@ from pricing import causes
 from pricing.book import PriceBook
 from pricing.card import Card
 from pricing.cost import Cost, price
+from pricing.exchange import FACE_VALUE
+from pricing.money import multiplied
 from pricing.usage import STANDARD, Terms, Usage
 
 _encode = json.Encoder().encode
@@ -39,6 +42,7 @@ class BillTerms(NamedTuple):
 
     provider: str = ""
     rounding: int = 0  # how far rounding may have moved a call's charge
+    in_usd: bool = False  # it was in real money, so no unit cost applies to it
 
 
 class Costing:
@@ -54,6 +58,7 @@ class Costing:
     ) -> Entry:
         """A bill's charge for `stored` is kept. So is its price, unless `reprice` is set or the usage changed."""
         report = merged(reports)
+        stored = stored and in_credit(stored)
         bill = stored.bill if stored else 0
         reading, call = self.read(report, bill)
         entry = _describe(project_id, report, call.terms.provider)
@@ -75,14 +80,14 @@ class Costing:
             self.audit(entry, call, stored.billed_cost, report.relay)
         elif (billed := charge_of(report, reading)) is not None:
             self.audit(entry, call, billed, report.relay)
-        return entry
+        return self._in_usd(entry)
 
     def billed(self, stored: Entry, bill: int, amount: int | None) -> Entry:
         """The entry as an imported bill charges it, or with a `bill` of 0 as its reports do.
 
         Its cost stands, unless the bill gives it another provider, and that one has other prices.
         """
-        report = merged(unpack(stored))
+        stored, report = in_credit(stored), merged(unpack(stored))
         reading, call = self.read(report, bill)
         entry = structs.replace(stored, bill=bill, provider=call.terms.provider)
         if entry.provider != stored.provider and not self._same_price(call, stored.provider):
@@ -90,7 +95,7 @@ class Costing:
             entry.flags &= ~_PRICING_FLAGS
             self._price(entry, call, reading, report.relay)
         self.audit(entry, call, amount if bill else charge_of(report, reading), report.relay)
-        return entry
+        return self._in_usd(entry)
 
     def read(self, report: Report, bill: int = 0) -> tuple[Reading, Billable]:
         """A call that names no provider belongs to the sender of its `bill`, or else to its model's maker."""
@@ -116,7 +121,10 @@ class Costing:
     def audit(self, entry: Entry, call: Billable, billed: int | None, row: RelayRow | None) -> None:
         """Sets what was billed, and how it compares with the entry's cost."""
         cost = None if entry.cost is None else Cost([], total=entry.cost, saved=entry.list_saving)
-        entry.billed_cost = billed
+        entry.billed_cost, rounding = billed, self._bill(entry.bill).rounding
+        if billed is not None and self._bill(entry.bill).in_usd:  # the cost is still in the provider's dollars
+            credit_per_usd = 1 / self.book.unit_cost(entry.provider, entry.timestamp)
+            billed, rounding = multiplied(billed, credit_per_usd), multiplied(rounding, credit_per_usd)
         if billed is None:
             entry.cause = ""
         elif row and cost:
@@ -124,7 +132,6 @@ class Costing:
         else:
             entry.cause = causes.cause(self.book, *call, cost, billed)
         if entry.bill and cost and billed is not None:
-            rounding = self._bill(entry.bill).rounding
             if abs(billed - cost.total) <= rounding:
                 entry.cause = causes.AGREES
             elif entry.cause == causes.OTHER and abs(billed - cost.total - cost.saved) <= rounding:
@@ -134,6 +141,12 @@ class Costing:
             entry.flags |= flags.BILLED_DIFFERS
         if entry.cause == causes.AS_UNCACHED:
             entry.flags |= flags.BILLED_AS_UNCACHED
+
+    def _in_usd(self, entry: Entry) -> Entry:
+        unit_cost = self.book.unit_cost(entry.provider, entry.timestamp)
+        if unit_cost != FACE_VALUE:
+            convert_to_usd(entry, unit_cost, self.cards, billed_in_usd=self._bill(entry.bill).in_usd)
+        return entry
 
     def _is_unchanged(self, stored: Entry, report: Report, reading: Reading, call: Billable) -> bool:
         """Whether a stored entry's price, and what that had to guess, still hold."""
@@ -149,7 +162,8 @@ class Costing:
 
     def _bill(self, pk: int) -> BillTerms:
         if pk not in self._bills:
-            self._bills[pk] = BillTerms(*Bill.objects.filter(pk=pk).values_list(*BillTerms._fields).first() or ())
+            bill = Bill.objects.filter(pk=pk).first() or Bill(rounding=0)
+            self._bills[pk] = BillTerms(bill.provider, bill.rounding, bill.unit.is_foreign_money)
         return self._bills[pk]
 
     def _same_price(self, call: Billable, other_provider: str) -> bool:

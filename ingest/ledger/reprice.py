@@ -26,7 +26,9 @@ from pricing.times import microseconds
 PAGE = 1000  # requests in one transaction
 _CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")
 # Posting derives the columns from `spend` on.
-_figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines")))
+_figures = attrgetter(
+    *(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines", "credit"))
+)
 
 
 class ModelChange(Struct):

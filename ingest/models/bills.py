@@ -1,10 +1,38 @@
 """Imported bills. Of a file, only the ids, times, models and amounts are kept, and a hash of a daily row's account."""
 
+import re
+from decimal import Decimal
+from typing import Any, NamedTuple, Self
+
 from django.db import models
 from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from ingest.models.requests import project_field
+from pricing.money import to_usd
+
+
+class BillUnit(NamedTuple):
+    """What a file's amounts were written in, and the dollars that each was stored as."""
+
+    name: str = "USD"  # such as "EUR", "¥" or "credits"; empty if the file names none
+    rate: Decimal = Decimal(1)
+
+    @classmethod
+    def of(cls, notes: list[Any]) -> Self:
+        for note in notes:
+            if note["code"] in ("converted", "converted_unnamed") and Decimal(note["rate"]) != 1:
+                return cls(note.get("unit", ""), Decimal(note["rate"]))
+        return cls()
+
+    @property
+    def is_foreign_money(self) -> bool:
+        """Its rate then gave real USD. Dollars and credits are the provider's own, which may have a unit cost."""
+        return self.name != "USD" and bool(re.fullmatch(r"[A-Z]{3,4}|kr|[A-Z]{1,2}[$¥]|[£¥₠-⃀฿]", self.name))
+
+    def amount(self, ticks: int) -> Decimal:
+        """As the file wrote it, to six decimals: later ones would show how its rows were rounded to ticks."""
+        return to_usd(ticks) if self.rate == 1 else round(to_usd(ticks) / self.rate, 6)
 
 
 class Bill(models.Model):
@@ -41,6 +69,10 @@ class Bill(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="bill_once")]
+
+    @property
+    def unit(self) -> BillUnit:
+        return BillUnit.of(self.notes)
 
 
 class BillLine(models.Model):

@@ -47,6 +47,7 @@ class Job(models.Model):
         REPRICE = "reprice"
         UPDATE_CATALOG = "update_catalog"
         SETTLE_SPEND = "settle_spend"
+        APPLY_UNIT_COSTS = "apply_unit_costs"
         RETRY_FAILED_EVENTS = "retry_failed_events"
         FILL_DEMO = "fill_demo"
         DELETE_PROJECTS = "delete_projects"

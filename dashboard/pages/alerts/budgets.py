@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from dashboard import currency
 from dashboard.access import chosen_ids, staff_only
 from dashboard.alerts.episodes import evaluate_project
 from dashboard.models import Alert, Budget
@@ -20,19 +21,41 @@ from dashboard.periods import Period
 from dashboard.queries.budgets import budget_statuses
 from ingest.calls.event import MAX_NAME
 from ingest.models import Change, Project
-from pricing.money import to_ticks, usd_text
+from pricing.exchange import USD
+from pricing.money import plain
 
 MAX_BUDGETS = 500  # in a project
+MAX_USD = 10**8
 
 
 class LimitForm(forms.Form):
-    amount = forms.DecimalField(label=_("USD a month"), min_value=Decimal("0.01"), max_value=10**8, decimal_places=2)
+    amount = forms.DecimalField(min_value=Decimal("0.01"), decimal_places=2)
     thresholds = forms.CharField(
         label=_("Alert at"), initial="80, 100", max_length=60, required=False, help_text=_("Percentages of the budget.")
     )
 
+    currency = forms.CharField(widget=forms.HiddenInput, required=False)  # that the page asked in
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        was_asked_in_usd = self.is_bound and self.data.get("currency", USD) == USD
+        self.asked_in = currency.DOLLAR if was_asked_in_usd else currency.shown()
+        self.fields["currency"].initial = self.asked_in.code
+        amount = self.fields["amount"]
+        amount.label = _("{currency} a month").format(currency=self.asked_in.code)
+        if self.asked_in.is_converted:
+            amount.help_text = _("It is kept in USD, at today's {rate}.").format(rate=self.asked_in.rate_text)
+
     def clean_amount(self) -> int:
-        return to_ticks(self.cleaned_data["amount"])
+        if self.data.get("currency", USD) != self.asked_in.code:
+            raise forms.ValidationError(_("The currency has changed since this page was opened. Reload it."))
+        if self.cleaned_data["amount"] > MAX_USD * self.asked_in.per_usd:
+            raise forms.ValidationError(_("A budget is at most {limit:,} USD.").format(limit=MAX_USD))
+        return self.asked_in.to_ticks(self.cleaned_data["amount"])
+
+    def clean(self) -> dict[str, Any]:
+        self.cleaned_data.pop("currency", None)
+        return self.cleaned_data
 
     def clean_thresholds(self) -> list[int]:
         parts = re.findall(r"[^\s,;%]+", self.cleaned_data["thresholds"])
@@ -42,7 +65,9 @@ class LimitForm(forms.Form):
 
 
 class LimitEdit(EditForm, LimitForm):
-    pass
+    @property
+    def changed_data(self) -> list[str]:
+        return [name for name in super().changed_data if name != "currency"]
 
 
 class BudgetForm(LimitForm):
@@ -66,7 +91,7 @@ class BudgetForm(LimitForm):
     )
 
     def clean(self) -> dict[str, Any]:
-        given = self.cleaned_data
+        given = super().clean()
         if self.errors:
             return given
         tag = given.pop("tag")
@@ -101,7 +126,8 @@ def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Bu
 def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     budget = None if pk is None else get_object_or_404(Budget, pk=pk)
     if budget:
-        initial = {"amount": usd_text(budget.amount), "thresholds": ", ".join(map(str, budget.thresholds))}
+        amount = plain(round(currency.shown().convert(budget.amount), 2))
+        initial = {"amount": amount, "thresholds": ", ".join(map(str, budget.thresholds))}
         form: LimitForm = LimitEdit(request.POST or None, initial=initial)
     else:
         form = BudgetForm(request.POST or None)

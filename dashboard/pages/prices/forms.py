@@ -5,8 +5,10 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext_lazy as _
 
 from dashboard.params import Checked
+from dashboard.words import Text
 from ingest.calls.event import MAX_NAME
 from pricing import book, lookup
 from pricing.models import PriceRule
@@ -15,13 +17,13 @@ from pricing.names import provider_id
 from pricing.usage import Terms
 
 
-def _name(help_text: str = "", *, required: bool = True, label: str | None = None) -> forms.CharField:
+def name_field(help_text: Text = "", *, required: bool = True, label: str | None = None) -> forms.CharField:
     return forms.CharField(max_length=MAX_NAME, required=required, help_text=help_text, label=label)
 
 
 class ModelChoice(Checked):
-    model = _name("As requests name it. A price also covers the model's dated snapshots.", required=False)
-    provider = _name("Who bills the calls. Leave it empty for every provider.", required=False)
+    model = name_field("As requests name it. A price also covers the model's dated snapshots.", required=False)
+    provider = name_field("Who bills the calls. Leave it empty for every provider.", required=False)
 
     def terms(self) -> Terms:
         given = self.checked()
@@ -29,7 +31,7 @@ class ModelChoice(Checked):
 
 
 class RuleForm(forms.Form):
-    provider = _name("Who bills the calls. Leave it empty for every provider.", required=False)
+    provider = name_field("Who bills the calls. Leave it empty for every provider.", required=False)
     since = forms.DateField(
         label="From",
         required=False,
@@ -54,8 +56,8 @@ class RuleForm(forms.Form):
 
 
 class AliasForm(RuleForm):
-    model = _name("The name in your requests, such as a deployment's or a relay's own.")
-    target = _name("A model that has a price.", label="Price it as")
+    model = name_field("The name in your requests, such as a deployment's or a relay's own.")
+    target = name_field("A model that has a price.", label="Price it as")
     field_order = ["model", "target"]
 
     def clean(self) -> None:
@@ -76,20 +78,43 @@ class AliasForm(RuleForm):
 
 
 class FactorForm(RuleForm):
-    provider = _name("As it appears in Logs.")
-    direction = forms.ChoiceField(label="Kind", choices=[("discount", "Discount"), ("markup", "Markup")])
-    percent = forms.DecimalField(
-        min_value=0, max_value=10_000, decimal_places=6, help_text="Of the list price. 0 ends an earlier one."
+    provider = name_field(_("As it appears in Logs."))
+    direction = forms.ChoiceField(
+        label=_("Kind"), required=False, choices=[("discount", _("Discount")), ("markup", _("Markup"))]
     )
-    field_order = ["provider", "direction", "percent"]
+    percent = forms.DecimalField(
+        required=False,
+        min_value=0,
+        max_value=10_000,
+        decimal_places=6,
+        help_text=_("Of the list price. 0 ends an earlier one."),
+    )
+    multiplier = forms.DecimalField(
+        label=_("Or a multiplier"),
+        required=False,
+        min_value=0,
+        max_value=101,
+        decimal_places=8,
+        help_text=_("As a relay states it, in place of the percentage: 0.3 is a discount of 70%."),
+    )
+    field_order = ["provider", "direction", "percent", "multiplier"]
 
     def clean(self) -> None:
-        if not self.errors and self._factor() < 0:
-            self.add_error("percent", "A discount is at most 100%.")
+        given = self.cleaned_data
+        if self.errors:
+            return
+        if (given["percent"] is None) == (given["multiplier"] is None):
+            self.add_error("percent", _("Give either a percentage or a multiplier."))
+        elif given["multiplier"] is None and not given["direction"]:
+            self.add_error("direction", _("Say whether it is a discount or a markup."))
+        elif self._factor() < 0:
+            self.add_error("percent", _("A discount is at most 100%."))
 
     def rule_fields(self) -> dict[str, Any]:
         return {"kind": PriceRule.Kind.FACTOR, "factor": plain(self._factor())}
 
     def _factor(self) -> Decimal:
         given = self.cleaned_data
+        if given["multiplier"] is not None:
+            return given["multiplier"]
         return 1 + given["percent"] / (100 if given["direction"] == "markup" else -100)

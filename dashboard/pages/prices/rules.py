@@ -15,17 +15,18 @@ from dashboard.pages.paging import page_of
 from dashboard.pages.prices.forms import AliasForm, FactorForm, ModelChoice, RuleForm
 from dashboard.pages.prices.price_form import PriceForm
 from dashboard.price_access import visible_book
-from pricing import book, changes, lookup, rules
+from pricing import book, changes, exchange, lookup, rules
 from pricing.models import PriceRule
 from pricing.tariff import in_force
 from pricing.usage import Terms
 
 _NEXT = "Stored requests keep their cost until you reprice."
+_PRICE_RULES = PriceRule.objects.exclude(kind__in=exchange.KINDS)  # those are on the Currency page
 
 
 def _matching(request: HttpRequest) -> QuerySet[PriceRule]:
     text = Search({"q": request.GET.get("q")}).checked()["q"]
-    found = PriceRule.objects.filter(Q(model__icontains=text) | Q(provider__icontains=text)).order_by("-pk")
+    found = _PRICE_RULES.filter(Q(model__icontains=text) | Q(provider__icontains=text)).order_by("-pk")
     if request.user.is_staff:
         return found
     return found.filter(pk__in=[rule.pk for rule in visible_book(request).rules])
@@ -41,7 +42,7 @@ def rules_page(request: HttpRequest) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, pk: int, *, older_too: bool = False) -> HttpResponse:
     """With `older_too`, every rule that the search showed, and none added since."""
-    rule = get_object_or_404(PriceRule, pk=pk)
+    rule = get_object_or_404(_PRICE_RULES, pk=pk)
     rules.remove_rules(list(_matching(request).filter(pk__lte=pk)) if older_too else [rule], request.user.username)
     messages.success(request, f"Removed. {_NEXT}")
     return redirect("price-rules")

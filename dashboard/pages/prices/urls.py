@@ -1,7 +1,7 @@
 from django.urls import path
 from django.views.generic import RedirectView
 
-from dashboard.pages.prices import jobs, rates, rules
+from dashboard.pages.prices import currency, jobs, rates, rules
 
 urlpatterns = [
     path("prices", rates.prices_page, name="prices"),
@@ -13,6 +13,11 @@ urlpatterns = [
     path("prices/add", rules.add_price, name="add-price"),
     path("prices/alias", rules.add_alias, name="add-alias"),
     path("prices/factor", rules.add_factor, name="add-factor"),
+    path("prices/currency", currency.currency_page, name="currency"),
+    path("prices/currency/choose", currency.choose, name="choose-currency"),
+    path("prices/currency/unit-cost", currency.add_unit_cost, name="add-unit-cost"),
+    path("prices/currency/rate", currency.add_exchange_rate, name="add-exchange-rate"),
+    path("prices/currency/<int:pk>/remove", currency.remove, name="remove-money-rule"),
     path("prices/reprice", jobs.reprice_page, name="reprice"),
     path("prices/update", jobs.update_catalog, name="update-catalog"),
     path("prices/jobs/<int:pk>", jobs.job_page, name="price-job"),

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
-from dashboard import change_wording
+from dashboard import change_wording, currency
 from dashboard.access import chosen_ids, chosen_project_name, staff_only
 from dashboard.pages.paging import page_of
 from dashboard.params import Checked, one_of
@@ -18,7 +18,10 @@ from pricing import changes as price_wording
 from pricing.models import PriceChange
 
 TOPICS = {"": _("All"), "money": _("Money"), "prices": _("Prices"), "access": _("Access"), "data": _("Data")}
-_PRICE_COMMANDS = ("load_prices", "reprice", "update_prices")
+_PRICE_COMMANDS = (
+    *("load_prices", "reprice", "update_prices"),
+    *("set_currency", "set_exchange_rate", "set_multiplier", "set_unit_cost"),
+)
 
 
 class TopicChoice(Checked):
@@ -45,8 +48,9 @@ def log_page(request: HttpRequest) -> HttpResponse:
     if topic not in ("", "prices"):
         prices = prices.none()
     page = page_of(request, _newest_first(changes, prices), 50)
-    context = {"topics": TOPICS, "topic": topic, "page": page, "rows": list(_rows(page))}
-    return render(request, "settings/log.html", context)
+    with currency.showing(currency.DOLLAR):  # a record must not change with the exchange rate
+        context = {"topics": TOPICS, "topic": topic, "page": page, "rows": list(_rows(page))}
+        return render(request, "settings/log.html", context)
 
 
 def _newest_first(changes: QuerySet[Change], prices: QuerySet[PriceChange]) -> QuerySet[Any]:

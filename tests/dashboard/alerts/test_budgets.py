@@ -124,7 +124,7 @@ def test_a_budget_says_what_it_could_not_price(clock, add, admin_client):
     [
         ({"amount": "0"}, "greater than or equal to 0.01"),
         ({"amount": "NaN"}, "Enter a number"),
-        ({"amount": "1e30"}, "less than or equal"),
+        ({"amount": "1e30"}, "at most 100,000,000 USD"),
         ({"thresholds": "0.8"}, "whole percentages"),
         ({"dimension": "user"}, "Say which one"),
         ({"dimension": "tag", "value": "x"}, "Name the tag"),

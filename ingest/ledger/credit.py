@@ -1,0 +1,83 @@
+"""Turns a request's money from its provider's own dollars into USD, and back.
+
+A relay may sell $1 of credit for ¥1. Its calls are priced and audited in credit, and stored in what they really cost,
+so that every sum is USD. The figures in credit are kept beside them, since the relay's support knows only those.
+"""
+
+from decimal import Decimal
+from functools import lru_cache
+
+from msgspec import Struct, json, structs
+
+from ingest.calls.entry import Entry
+from pricing.book import stored_card
+from pricing.card import Card
+from pricing.exchange import FACE_VALUE
+from pricing.money import multiplied, plain
+from pricing.notes import Modifier
+
+
+class InCredit(Struct, array_like=True):
+    """Stored in `Entry.credit`. After `unit_cost`, these are the entry's fields as they were before conversion."""
+
+    unit_cost: Decimal
+    card: int
+    lines: str
+    cost: int | None
+    list_saving: int
+    billed_cost: int | None
+
+
+_FIELDS = InCredit.__struct_fields__[1:]
+figures_in_credit = json.Decoder(InCredit).decode
+
+
+def unit_cost_of(entry: Entry) -> Decimal:
+    """The USD that each of the provider's dollars is counted at."""
+    return figures_in_credit(entry.credit).unit_cost if entry.credit else FACE_VALUE
+
+
+def in_credit(entry: Entry) -> Entry:
+    """With its rates, cost and charge as its provider would state them. What posting derives stays in USD."""
+    if not entry.credit:
+        return entry
+    kept = figures_in_credit(entry.credit)
+    return structs.replace(entry, credit="", **{name: getattr(kept, name) for name in _FIELDS})
+
+
+def convert_to_usd(entry: Entry, unit_cost: Decimal, cards: dict[int, Card], *, billed_in_usd: bool) -> None:
+    """Changes an entry that is in credit, and adds to `cards` those that it now needs stored."""
+    entry.credit = json.encode(InCredit(unit_cost, *(getattr(entry, name) for name in _FIELDS))).decode()
+    if entry.billed_cost is not None and not billed_in_usd:
+        entry.billed_cost = multiplied(entry.billed_cost, unit_cost)
+    if entry.cost is None:
+        return
+    entry.cost, entry.list_saving = multiplied(entry.cost, unit_cost), multiplied(entry.list_saving, unit_cost)
+    if not entry.card:  # a refund has a cost, and no rates
+        return
+
+    def converted(card_id: int) -> int:
+        source = cards.get(card_id) or stored_card(card_id)
+        card = _card_in_usd(source.text, unit_cost, entry.provider)
+        cards[card.id] = card
+        return card.id
+
+    entry.card = converted(entry.card)
+    lines = [
+        [item, quantity, multiplied(amount, unit_cost), card_id and converted(card_id)]
+        for item, quantity, amount, card_id in json.decode(entry.lines)
+    ]
+    if lines:  # the total is rounded once, as the charge is, so that an honest charge still agrees to the tick
+        largest = max(lines, key=lambda line: line[2])
+        largest[2] += entry.cost - sum(line[2] for line in lines)
+    entry.lines = json.encode(lines).decode()
+
+
+@lru_cache(1024)
+def _card_in_usd(text: str, unit_cost: Decimal, provider: str) -> Card:
+    card = json.decode(text, type=Card)
+    return structs.replace(
+        card,
+        rates={item: (rate * unit_cost).normalize() for item, rate in card.rates.items()},
+        modifiers=[*card.modifiers, Modifier.of("unit_cost", usd=plain(unit_cost), provider=provider)],
+    )
