@@ -54,6 +54,7 @@ class Request(models.Model):
     bill = models.BigIntegerField(default=0)  # the id of the imported bill that gave `billed_cost`, or 0
     flags = models.IntegerField()  # see `ingest.calls.flags`
     cause = models.TextField()  # see `pricing.causes`; empty with no bill
+    credit = models.TextField(default="")  # JSON, where the provider's dollar is no USD; see `ingest.ledger.credit`
 
     spend = models.BigIntegerField()
     saved = models.BigIntegerField()  # `list_saving`, unless it was billed as uncached
