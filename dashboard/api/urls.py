@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import alerts, billing, exports, prices, requests, sessions, snippets, summaries
+from dashboard.api import alerts, billing, exports, prices, requests, sessions, snippets, summaries, values
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -14,6 +14,7 @@ urlpatterns = [
     path("months/<str:month>/export.csv", exports.MonthCsvView.as_view(), name="export-month"),
     path("export/requests.csv", exports.RequestsCsvView.as_view(), name="export-csv"),
     path("export/requests.jsonl", exports.RequestsLinesView.as_view(), name="export-jsonl"),
+    path("values", values.ValuesView.as_view(), name="filter-values"),
     path("prices", prices.PricesView.as_view()),
     path("snippet", snippets.SnippetView.as_view()),
     path("billing/<str:month>", billing.ReconciliationView.as_view()),
