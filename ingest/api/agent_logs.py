@@ -9,7 +9,6 @@ from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, Answer, Rejected
 from ingest.api.schema import ERROR, schema_of
 from ingest.calls.event import EventError, LoggedEvent
-from ingest.intake import accept
 from ingest.sources import json_events
 from ingest.sources.agents.log import Reader
 from ingest.sources.json_fields import parse
@@ -56,7 +55,7 @@ class AgentLogsView(IngestView):
                 events += [(index, event) for event in reader.read(line, part.name, part.user)]
             except EventError as error:
                 errors[index] = str(error)
-        outcome = accept.take(self.project_id, events, itemgetter(1))
+        outcome = self.take(events, itemgetter(1))
         errors |= {events[position][0]: error for position, error in outcome.rejected}
         rejected = [Rejected(*rejection) for rejection in sorted(errors.items())]
         body = {"accepted": outcome.accepted, "rejected": rejected, "state": reader}

@@ -2,15 +2,22 @@
 
 import gzip
 import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from io import BytesIO
 from typing import Any, cast
 
+from django.db import OperationalError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from ingest.api.keys import Grant, HasIngestKey, KeyAuthentication
+from ingest.calls.event import Event
 from ingest.formats.loose_json import MAX_CONTAINERS, has_too_many_containers
+from ingest.intake import accept
+from ingest.models import Key
+from ingest.runtime.engines import engine
 from ingest.sources.json_events import TooLarge, Unreadable
 
 MAX_BODY = 20 * 1024 * 1024
@@ -29,9 +36,15 @@ class IngestView(APIView):
     permission_classes = [HasIngestKey]
     content_negotiation_class = AnyAccept
 
-    @property
-    def project_id(self) -> int:
-        return cast(Grant, self.request.auth).project_id
+    def take(self, items: Iterable[accept.Item], adapt: Callable[[accept.Item], Event | None]) -> accept.Outcome:
+        """Accepts events for the key's project, and notes a key's first call for the Connect page."""
+        grant = cast(Grant, self.request.auth)
+        outcome = accept.take(grant.project_id, items, adapt)
+        if outcome.first_call_id and not grant.first_call_id:
+            # The events are durable, so a failure here must not make the sender repeat them.
+            with suppress(OperationalError), engine().write_queue():
+                Key.objects.filter(pk=grant.key_id, first_call_id="").update(first_call_id=outcome.first_call_id)
+        return outcome
 
 
 def read_body(request: Request) -> bytes:

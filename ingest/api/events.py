@@ -47,4 +47,4 @@ class EventsView(IngestView):
     def post(self, request: Request) -> HttpResponse:
         """Takes one event, an array or lines of JSON, and answers once the accepted events are durable."""
         items = json_events.split(read_body(request), lines=request.content_type.lower().startswith(_LINES))
-        return answer(accept.take(self.project_id, items, json_events.decode))
+        return answer(self.take(items, json_events.decode))

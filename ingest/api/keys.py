@@ -13,7 +13,8 @@ from rest_framework.request import Request
 from ingest.models import Key
 from ingest.runtime import sql
 
-_FIND = f"SELECT project_id, scope FROM {Key._meta.db_table} WHERE digest = %s AND revoked_at IS NULL"
+_FIND = f"""SELECT project_id, scope, id, first_call_id FROM {Key._meta.db_table}
+    WHERE digest = %s AND revoked_at IS NULL"""
 
 
 class Grant(NamedTuple):
@@ -21,6 +22,8 @@ class Grant(NamedTuple):
 
     project_id: int
     scope: str
+    key_id: int
+    first_call_id: str
 
 
 def bearer_secret(request: HttpRequest | Request) -> str | None:

@@ -4,7 +4,6 @@ from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, answer
-from ingest.intake import accept
 from ingest.sources import json_events, litellm
 
 
@@ -20,4 +19,4 @@ class LiteLLMView(IngestView):
         body = read_body(request)
         # LiteLLM calls lines of JSON application/json too.
         payloads = json_events.split(body, lines=bool(json_events.looks_like_lines(body)))
-        return answer(accept.take(self.project_id, payloads, litellm.read))
+        return answer(self.take(payloads, litellm.read))

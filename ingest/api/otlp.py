@@ -10,7 +10,6 @@ from rest_framework.exceptions import UnsupportedMediaType
 from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
-from ingest.intake import accept
 from ingest.intake.accept import Outcome
 from ingest.sources.otlp import spans, traces, wire
 
@@ -70,7 +69,7 @@ class TracesView(ExportView):
     @extend_schema(operation_id="export_traces", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records the spans that are model calls."""
-        outcome = accept.take(self.project_id, traces.read(self.records(wire.spans)), traces.to_event)
+        outcome = self.take(traces.read(self.records(wire.spans)), traces.to_event)
         return self.answer(outcome, "rejectedSpans")
 
 
@@ -78,5 +77,5 @@ class LogsView(ExportView):
     @extend_schema(operation_id="export_logs", **_DOCUMENTED)
     def post(self, request: Request) -> HttpResponse:
         """Takes an OpenTelemetry export, and records Claude Code's API requests and GenAI inference events."""
-        outcome = accept.take(self.project_id, self.records(wire.logs), spans.from_log)
+        outcome = self.take(self.records(wire.logs), spans.from_log)
         return self.answer(outcome, "rejectedLogRecords")

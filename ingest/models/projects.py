@@ -85,6 +85,7 @@ class Key(models.Model):
     digest = models.TextField(unique=True)
     created_at = models.DateTimeField(auto_now_add=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
+    first_call_id = models.TextField(default="", editable=False)  # of the first call that was sent with it
 
     @staticmethod
     def digest_of(secret: str) -> str:

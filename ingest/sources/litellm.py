@@ -13,12 +13,11 @@ from ingest.formats.tools import count_tools
 from ingest.formats.values import dicts
 from ingest.sources.billers import known_url
 from ingest.sources.json_fields import parse
-from ingest.sources.labels import fit
+from ingest.sources.labels import fit, request_id_in, tags_from_words
 from ingest.times import parse_time
 from pricing.items import ITEMS
 
 _GENERATED = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}").fullmatch
-_REQUEST_ID = ("llm_provider-request-id", "llm_provider-x-request-id", "request-id", "x-request-id")
 
 
 class Metadata(Struct):
@@ -82,7 +81,8 @@ def read(text: Raw | bytes) -> LoggedEvent | None:
     event = LoggedEvent(
         response=body | {"id": call.id, "usage": usage},
         request_id=call.litellm_call_id if len(call.id or "") < UNIQUE_ID_LENGTH else None,
-        upstream_request_id=next((str(headers[name]) for name in _REQUEST_ID if headers.get(name)), None),
+        upstream_request_id=request_id_in(headers, "llm_provider-") or request_id_in(headers),
+        headers=None if call.cache_hit else headers,
         url=url,
         provider=None if url else call.custom_llm_provider,
         model=_model(call),
@@ -150,11 +150,6 @@ def _owner(meta: Metadata) -> str | None:
 
 
 def _tags(call: Payload, meta: Metadata) -> dict[str, Any]:
-    """`feature:search` becomes a name and a value, and a bare word a tag that is true."""
     tags: dict[str, Any] = {"key": meta.user_api_key_alias, "team": meta.user_api_key_team_alias}
     listed = call.request_tags if isinstance(call.request_tags, list) else [call.request_tags]
-    for tag in listed[: MAX_TAGS - len(tags)]:
-        if isinstance(tag, str) and tag.strip():
-            name, colon, value = tag.partition(":")
-            tags[name.strip()] = value.strip() if colon else "true"
-    return tags
+    return tags | tags_from_words(listed[: MAX_TAGS - len(tags)])

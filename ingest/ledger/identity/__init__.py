@@ -6,7 +6,16 @@ events, and a new way to match calls adds a step.
 """
 
 from ingest.calls.report import Report
-from ingest.ledger.identity import continued_runs, duplicates, moments, relay_rows, request_ids, reused_ids, tombstones
+from ingest.ledger.identity import (
+    ancestors,
+    continued_runs,
+    duplicates,
+    moments,
+    relay_rows,
+    request_ids,
+    reused_ids,
+    tombstones,
+)
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.locks import ProjectSettings
 
@@ -22,6 +31,7 @@ def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], label
     continued_runs.subtract_earlier_results(calls)
     reused_ids.split(calls)
     request_ids.join(calls)
+    ancestors.inherit_labels(calls)
     duplicates.fold(calls)
     if has_several_sources:
         moments.join(calls)

@@ -7,8 +7,8 @@ from typing import Any
 from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.sources.agents.claude_keys import input_key, session_key, size_key
-from ingest.sources.labels import fit, stable_id
-from ingest.sources.otlp.labels import USER, tags
+from ingest.sources.labels import stable_id
+from ingest.sources.otlp.labels import labelled
 from ingest.sources.otlp.wire import Record
 from ingest.times import parse_time
 
@@ -45,15 +45,12 @@ def read(record: Record) -> LoggedEvent | None:
         timestamp=end and end - round(1000 * (latency or 0)),
         latency_ms=latency,
         status="error" if failed else None,
-        session_id=text("session.id"),
         thread=_thread(record),
-        user=text(*USER),
-        tags=tags(record),
         source="claude-code",
     )
     if not failed:
         event.keys = tuple(_keys(record, request_id, usage))
-    return fit(event)
+    return labelled(event, record)
 
 
 def _keys(record: Record, request_id: str, usage: dict[str, Any]) -> Iterator[Key]:

@@ -1,8 +1,8 @@
 """Gemini CLI's telemetry. It logs each call twice: with every count, and as a GenAI event with the response's id."""
 
 from ingest.calls.event import LoggedEvent
-from ingest.sources.labels import fit, stable_id
-from ingest.sources.otlp.labels import SESSION, USER, tags
+from ingest.sources.labels import stable_id
+from ingest.sources.otlp.labels import SESSION, labelled
 from ingest.sources.otlp.wire import Record
 from ingest.times import parse_time
 
@@ -37,9 +37,6 @@ def read(log: Record) -> LoggedEvent | None:
         timestamp=end and end - round(1000 * (latency_ms or 0)),
         latency_ms=latency_ms,
         status="error" if failed else None,
-        session_id=session,
-        user=text(*USER),
-        tags=tags(log),
         source="gemini_cli",
     )
-    return fit(event)
+    return labelled(event, log)

@@ -31,18 +31,18 @@ def read(span: Record) -> Output:
     if "gcp.vertex.agent.llm_response" in attributes:
         return _from_adk(span)
     if "gen_ai.usage.raw" in attributes:  # Logfire
-        return Output(raw=_parsed(span.text("gen_ai.usage.raw")))
+        return Output(raw=parsed(span.text("gen_ai.usage.raw")))
     if "response_data" in attributes:  # Logfire's earlier versions
-        match _parsed(span.text("response_data")):
+        match parsed(span.text("response_data")):
             case {"usage": dict(raw)}:
                 return Output(raw=raw)
     if metrics := span.text("lk.llm_metrics", "lk.realtime_model_metrics"):  # LiveKit's attributes may omit the cache
-        match _parsed(metrics):
+        match parsed(metrics):
             case {"prompt_tokens": int()} | {"input_tokens": int()} | {"promptTokens": int()} as counts:
                 return Output(usage=counts)
     if not (value := span.text("output.value")):
         return Output()
-    match _parsed(value):
+    match parsed(value):
         case {"llm_output": {"id": str(id)}} | {
             "generations": [[{"message": {"kwargs": {"response_metadata": {"id": str(id)}}}}]]
         }:
@@ -60,14 +60,14 @@ def read(span: Record) -> Output:
 
 def model_asked(span: Record) -> str:
     """OpenInference names it nowhere else on a failed call."""
-    match _parsed(span.text("llm.invocation_parameters", "embedding.invocation_parameters")):
+    match parsed(span.text("llm.invocation_parameters", "embedding.invocation_parameters")):
         case {"model": str(model)}:
             return model
     return ""
 
 
 def _from_adk(span: Record) -> Output:
-    match _parsed(span.text("gcp.vertex.agent.llm_response")):
+    match parsed(span.text("gcp.vertex.agent.llm_response")):
         case {"usage_metadata": dict(usage), **response}:
             output = Output(candidates=[{"grounding_metadata": response.get("grounding_metadata")}])
             if span.text("gen_ai.usage.output_tokens") == str(usage.get("total_token_count")):
@@ -79,7 +79,7 @@ def _from_adk(span: Record) -> Output:
 def _from_vercel(span: Record) -> Output:
     """Version 7 of the AI SDK counts in `gen_ai.usage.*`, and earlier ones in `ai.usage.*`."""
     usage = _vercel_usage(span) if "ai.operationId" in span.attributes else None
-    facts = provider_facts(_parsed(span.text(_VERCEL_METADATA)), usage or {})
+    facts = provider_facts(parsed(span.text(_VERCEL_METADATA)), usage or {})
     output = Output(service_tier=facts.get("service_tier"), candidates=facts.get("candidates"))
     raw = facts.get("usage", {})
     if {"input_tokens", "output_tokens", "cache_read_input_tokens"} <= raw.keys():  # the whole of Anthropic's usage
@@ -99,7 +99,7 @@ def _vercel_usage(span: Record) -> dict[str, Any]:
     return nested
 
 
-def _parsed(text: str) -> Any:
+def parsed(text: str) -> Any:
     encoded = text.encode()
     try:
         return None if has_too_many_containers(encoded) else json.decode(mend(encoded))

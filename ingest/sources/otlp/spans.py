@@ -1,5 +1,6 @@
 """Finds model calls among spans, by the OTel GenAI, OpenInference, OpenLLMetry and Vercel AI SDK conventions."""
 
+import re
 from typing import Any
 from zlib import crc32
 
@@ -8,10 +9,10 @@ from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.formats.fields import fields_under
 from ingest.sources.billers import known_url
-from ingest.sources.labels import fit, stable_id
+from ingest.sources.labels import request_id_in, stable_id
 from ingest.sources.otlp import claude_code, gemini_cli, outputs
-from ingest.sources.otlp.labels import SESSION, USER, tags
-from ingest.sources.otlp.wire import Record
+from ingest.sources.otlp.labels import labelled
+from ingest.sources.otlp.wire import RESPONSE_HEADER, Record
 from pricing.names import provider_id
 
 _INFERENCE_EVENT = "gen_ai.client.inference.operation.details"
@@ -25,12 +26,16 @@ _PROVIDER = ("gen_ai.provider.name", "llm.provider", "gen_ai.system", "llm.syste
 _URL = ("url.full", "gen_ai.openai.api_base", "llm.openai.api_base", "server.address")
 _TIER = ("anthropic.response.service_tier", "openai.response.service_tier", "gen_ai.openai.response.service_tier")
 _ADK_SEARCHES = "adk.experimental.grounding.query_count"
+_may_name_a_call = re.compile(r"ai\.|llm\.|openinference\.|anthropic\.").search
 _STREAM = ("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming")
 
 
 def from_span(span: Record) -> LoggedEvent | None:
     """Give it a span that `is_call`."""
-    return claude_code.read(span) if span.name == claude_code.SPAN else _read(span)
+    event = claude_code.read(span) if span.name == claude_code.SPAN else _read(span)
+    if event and span.parent_key:
+        event.keys += (Key(Role.ORIGINAL, span.parent_key),)
+    return event
 
 
 def from_log(log: Record) -> LoggedEvent | None:
@@ -50,6 +55,8 @@ def is_call(span: Record) -> bool:
     """Agents, chains and tools are not, although they may carry the totals of the calls inside them."""
     if span.name == claude_code.SPAN:
         return True
+    if not _may_name_a_call(" ".join(span.attributes)):  # a quick answer for most spans
+        return False
     if span.text("logfire.span_type") == "pending_span":  # it only announces a span that is sent again when it ends
         return False
     if kind := span.text("openinference.span.kind"):
@@ -74,10 +81,12 @@ def _read(span: Record) -> LoggedEvent | None:
     own_id = span.key if span.span_id else stable_id("otel", span.start, span.end, body, model)
     provider = _provider(span)
     url = known_url(text(*_URL)) or known_url(_host_of(provider, span))
+    headers = _headers(span)
     event = LoggedEvent(
         response=body,
+        headers=headers,
         request_id=None if len(body["id"] or "") >= UNIQUE_ID_LENGTH else own_id,
-        upstream_request_id=text("anthropic.request.id", "aws.request_id"),
+        upstream_request_id=request_id_in(headers) or text("anthropic.request.id", "aws.request_id"),
         url=url,
         provider=None if url else provider,
         format=_format(span, provider),
@@ -86,20 +95,15 @@ def _read(span: Record) -> LoggedEvent | None:
         latency_ms=(span.end - span.start) / 1e6 if 0 < span.start <= span.end < span.start + 10**15 else None,
         status="error" if failed else _status(body["usage"]),
         streamed=text(*_STREAM) == "True" or "stream" in span.name.lower(),
-        session_id=text(*SESSION),
         thread=text("tokenbook.thread", "gen_ai.agent.name"),
         compacted=text("tokenbook.compacted").lower() == "true",
-        user=text(*USER),
-        tags=tags(span),
         source=f"otlp:{crc32(span.scope.encode()):x}",  # one for each instrumentation
     )
-    if span.parent_key:
-        event.keys += (Key(Role.ORIGINAL, span.parent_key),)
     if event.request_id:  # with no response id to merge by, a span around another call is a second view of it
         event.keys += (Key(Role.DUPLICATE, own_id),)
     # OpenLLMetry adds a stream's provisional output count to its final one.
     event.overstates_output = span.scope == "opentelemetry.instrumentation.anthropic"
-    return fit(event)
+    return labelled(event, span)
 
 
 def _response(span: Record) -> dict[str, Any]:
@@ -121,6 +125,12 @@ def _response(span: Record) -> dict[str, Any]:
         "usage": usage,
         "candidates": output.candidates,
     }
+
+
+def _headers(span: Record) -> dict[str, Any]:
+    """Those of the response. Older instrumentations write `_` for `-`."""
+    names = [name for name in span.attributes if name.startswith(RESPONSE_HEADER)]
+    return {name.removeprefix(RESPONSE_HEADER).replace("_", "-").lower(): span.attributes[name] for name in names}
 
 
 def _status(usage: dict[str, Any]) -> str | None:

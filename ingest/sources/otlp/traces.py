@@ -1,24 +1,26 @@
 """What the spans of one export tell of each other."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.labels import fit
 from ingest.sources.otlp import spans
-from ingest.sources.otlp.labels import SESSION, USER
-from ingest.sources.otlp.wire import Record
+from ingest.sources.otlp.labels import inherit, labels_of
+from ingest.sources.otlp.wire import Labels, Record
 
 WINDOW = 5000  # spans that are held at once; an SDK exports 512
 
 
-class Owner(NamedTuple):
-    session_id: str = ""
-    user: str = ""
+class Ancestry(NamedTuple):
+    """What a span and those above it in its export give to the spans below."""
+
+    labels: Labels
+    missing: str  # the key of the next span above them, or empty if the export has the trace's root
 
 
 def read(records: Iterator[Record]) -> Iterator[Record | LoggedEvent]:
@@ -32,39 +34,55 @@ def to_event(item: Record | LoggedEvent) -> LoggedEvent | None:
 
 
 def _read_window(records: list[Record]) -> Iterator[Record | LoggedEvent]:
-    """A call takes the session and user that it lacks from the nearest span above it that has them."""
-    calls, parents, owners = [], {}, {}
+    """A call takes each label that it lacks from the nearest span above it that has one."""
+    calls, parents, own_labels = [], {}, {}
     for span in records:
-        parents[span.key] = span.parent_key
-        owners[span.key] = Owner(span.text(*SESSION), span.text(*USER))
+        key = span.key
+        parents[key] = span.parent_key
+        own_labels[key] = span.labels = labels_of(span)
         if spans.is_call(span):
             calls.append(span)
-    _inherit(owners, parents)
-    for call in calls:
-        inherited = owners.get(call.parent_key, Owner())
-        call.default(SESSION, inherited.session_id)
-        call.default(USER, inherited.user)
     by_key = {call.key: call for call in calls}
+    others = [key for key in parents if key not in by_key]
+    ancestries = _ancestries([*others, *(call.parent_key for call in calls)], own_labels, parents)
+    for call in calls:
+        if ancestry := ancestries.get(call.parent_key):
+            call.inherited = ancestry.labels
     _share_ids(by_key)
     yield from calls
-    # A span ends after its children, so they may have come in an earlier export.
-    for key, owner in owners.items():
-        if any(owner) and key not in by_key:
-            keys = (Key(Role.LABELS, key),)
-            yield fit(LoggedEvent(status="error", session_id=owner.session_id, user=owner.user, keys=keys))
+    yield from _for_other_exports({key: ancestries[key] for key in others})
 
 
-def _inherit(owners: dict[str, Owner], parents: dict[str, str]) -> None:
-    """Fills in each owner from the spans above. It empties `parents`, so that even a loop of spans ends."""
-    for key in owners:
+def _ancestries(keys: list[str], own_labels: dict[str, Labels], parents: dict[str, str]) -> dict[str, Ancestry]:
+    """It takes each span out of `parents` as it passes, so that even a loop of spans ends."""
+    found: dict[str, Ancestry] = {}
+    for key in keys:
         path = []
         while key in parents:
             path.append(key)
             key = parents.pop(key)
-        above = owners.get(key, Owner())
+        if not path:
+            continue
+        labels, missing = found.get(key) or Ancestry(Labels(), key)
         for below in reversed(path):
-            own = owners[below]
-            above = owners[below] = Owner(own.session_id or above.session_id, own.user or above.user)
+            labels = inherit(own_labels[below], labels)
+            found[below] = Ancestry(labels, missing)
+    return found
+
+
+def _for_other_exports(ancestries: dict[str, Ancestry]) -> Iterator[LoggedEvent]:
+    """Calls below these spans may come earlier or later. Spans that give the same labels share one event."""
+    alike: dict[Any, list[str]] = defaultdict(list)
+    for key, (labels, missing) in ancestries.items():
+        if missing or labels.session_id or labels.user or labels.tags:
+            alike[missing, labels.session_id, labels.user, str(labels.tags)].append(key)
+    for keys in alike.values():
+        labels, missing = ancestries[keys[0]]
+        event = LoggedEvent(status="error", session_id=labels.session_id, user=labels.user, tags=labels.tags)
+        event.keys = tuple(Key(Role.LABELS, key) for key in keys)
+        if missing:
+            event.keys += (Key(Role.PARENT, missing),)
+        yield fit(event)
 
 
 def _share_ids(calls: dict[str, Record]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Raw, Struct, json
 
 from ingest.formats.scrub import DROPPED_NUMBERS
 from ingest.sources.json_events import Unreadable, split
@@ -14,6 +14,14 @@ Scalar = str | int | float | bool
 _ERROR = (2, "STATUS_CODE_ERROR")
 _MAX_SHARED = 256  # a resource's attributes are copied to each of its records; SDKs stop at 128
 _SCALARS = frozenset(("string_value", "int_value", "double_value", "bool_value"))
+RESPONSE_HEADER = "http.response.header."
+WORD_LISTS = ("tag.tags", "tags", "ai.telemetry.metadata.tags", "langfuse.trace.tags")  # kept as JSON
+
+
+class Labels(Struct, gc=False):
+    session_id: str = ""
+    user: str = ""
+    tags: dict[str, Any] = {}
 
 
 class Record(Struct, gc=False):
@@ -28,6 +36,8 @@ class Record(Struct, gc=False):
     start: float = 0  # nanoseconds
     end: float = 0
     failed: bool = False
+    labels: Labels | None = None  # its own, once they are read
+    inherited: Labels | None = None  # from the spans above it in its export
 
     @property
     def key(self) -> str:
@@ -57,7 +67,9 @@ class _Message(Struct, rename="camel"):
 
 
 class _Unread(_Message):
-    """An array or a map, of which only the presence is noted."""
+    """An array or a map, of which mostly only the presence is noted."""
+
+    values: Raw = Raw(b"[]")
 
 
 class _Value(_Message):
@@ -174,9 +186,25 @@ def _attributes(holder: Any, inherited: dict[str, Scalar]) -> dict[str, Scalar]:
             found[pair.key] = getattr(value, kind)
         elif kind and pair.key.startswith("gen_ai.usage."):
             found[f"{pair.key}.{DROPPED_NUMBERS}"] = 1
+        elif kind == "array_value" and pair.key in WORD_LISTS:
+            found[pair.key] = json.encode(_strings(value.array_value)).decode()
+        elif kind == "array_value" and pair.key.startswith(RESPONSE_HEADER):
+            found[pair.key] = ", ".join(_strings(value.array_value))
     return found
 
 
+def _strings(array: Any) -> list[str]:
+    values = array.values
+    if isinstance(values, Raw):
+        try:
+            values = json.decode(values, type=list[_Value], strict=False)
+        except (DecodeError, UnicodeDecodeError):
+            return []
+    return [value.string_value for value in values if value.string_value]
+
+
 def _hex(identifier: bytes | str | None) -> str:
-    text = identifier.hex() if isinstance(identifier, bytes) else (identifier or "").lower()
+    if not identifier:
+        return ""
+    text = identifier.hex() if isinstance(identifier, bytes) else identifier.lower()
     return text if text.strip("0") else ""

@@ -119,3 +119,10 @@ def test_a_rerank_is_priced_by_its_search_units(log):
     call = {"id": "r", "call_type": "arerank", "model": "cohere/rerank-v3.5", "custom_llm_provider": "cohere"}
     (request,) = log(call | {"response": {"meta": {"billed_units": {"search_units": 3}}}})
     assert (request.cost, request.flags) == (60_000_000, 0)
+
+
+def test_the_providers_headers_name_the_served_model_and_a_relays_request(log):
+    headers = {"x-ms-served-model": "gpt-4o-2024-11-20", "x-request-id": "upstream", "x-oneapi-request-id": "relay"}
+    hidden = {"additional_headers": {f"llm_provider-{name}": value for name, value in headers.items()}}
+    (request,) = log(CALLS[2] | {"hidden_params": hidden})
+    assert (request.model, request.upstream_request_id) == ("gpt-4o-2024-11-20", "relay")
