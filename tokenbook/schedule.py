@@ -9,6 +9,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from dashboard.alerts import delivery, episodes
+from ingest.ledger.identity import ancestors
 from ingest.models import LastRun
 from ingest.runtime import storage
 from ingest.runtime.locks import exclusive
@@ -31,6 +32,7 @@ SCHEDULE = [
     Task("send_alerts", delivery.send_due, timedelta(seconds=10)),
     Task("clear_expired_sign_ins", housekeeping.clear_expired_sign_ins, timedelta(days=1)),
     Task("prune_old_requests", housekeeping.prune_old_requests, timedelta(hours=1)),
+    Task("forget_old_spans", ancestors.forget_old, timedelta(hours=1)),
     Task("resume_deletions", housekeeping.resume_deletions, timedelta(hours=1)),
 ]
 

@@ -13,7 +13,7 @@ from ingest.ledger.labels import label_id, labels_of
 from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import post
 from ingest.ledger.rollups import MONTHS, RollupChanges
-from ingest.models import Erasure, MonthlyRollup, Project, Request
+from ingest.models import Ancestor, Erasure, MonthlyRollup, Project, Request
 from ingest.models.measures import MEASURES, negated
 from ingest.runtime import sql
 from ingest.times import now
@@ -63,6 +63,9 @@ def remember(project_id: int, end_user: EndUser) -> None:
     conflict = "(project_id, label) DO UPDATE SET erased_at = excluded.erased_at"
     sql.insert(Erasure, ("project_id", "label", "erased_at"), rows, conflict)
     Project.objects.filter(pk=project_id).update(erased=True)
+    spans = Ancestor.objects.filter(project_id=project_id)
+    for labels in set(spans.filter(labels__contains=end_user.as_json).values_list("labels", flat=True)):
+        spans.filter(labels=labels).update(labels=end_user.erased_from(labels))
 
 
 def erase_from_requests(project_id: int, end_user: EndUser) -> Iterator[int]:

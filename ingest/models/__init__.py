@@ -3,9 +3,11 @@ from ingest.models.changes import Author, Change
 from ingest.models.projects import Erasure, Key, Membership, Project, ProjectDeleted
 from ingest.models.requests import BlockStamp, CallKey, Rejudging, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
+from ingest.models.spans import Ancestor
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
 __all__ = [
+    "Ancestor",
     "Author",
     "Batch",
     "Bill",
