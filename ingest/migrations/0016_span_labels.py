@@ -13,7 +13,7 @@ def cluster(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ingest", "0014_column_copy")]
+    dependencies = [("ingest", "0015_unit_costs")]
     operations = [
         migrations.AddField("key", "first_call_id", models.TextField(default="", editable=False)),
         migrations.CreateModel(
