@@ -28,7 +28,9 @@ def play(book, case):
     client = book.track(httpx2.Client(transport=httpx2.MockTransport(lambda _: answer)))
     form = {"data": request["form"], "files": {"file": b"swordfish"}} if "form" in request else {}
     with book.session("fixture"):
-        return client.request(request["method"], request["url"], json=request.get("json"), **form).text
+        return client.request(
+            request["method"], request["url"], json=request.get("json"), headers=request.get("headers"), **form
+        ).text
 
 
 def without_what_varies(event):

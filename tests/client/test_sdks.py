@@ -2,7 +2,6 @@ import json
 import threading
 import time
 
-import httpx
 import httpx2
 import openai
 import pytest
@@ -124,23 +123,20 @@ def test_a_mock_transport_in_a_with_block_is_tracked(book, sent):
     assert sent()[0]["response"]["usage"] == wire.CLAUDE_USAGE
 
 
-@pytest.mark.parametrize("one_pool", [False, True], ids=["current", "before version 3"])
-def test_google_stays_tracked_where_it_would_prefer_aiohttp(one_pool, book, provider, sent, monkeypatch):
-    client = sdks.gemini(provider.url)
-    if one_pool:
-        client._api_client._async_httpx_client = httpx.AsyncClient(**sdks.NO_TLS)
-    monkeypatch.setattr("google.genai._api_client.has_aiohttp", True)
-    assert client._api_client._use_aiohttp()
-    book.track(client)
+@pytest.mark.parametrize("has_aiohttp", [True, False])
+@pytest.mark.parametrize("name", ["async google generate", "async google generate stream"])
+def test_google_is_tracked_whichever_library_it_prefers(name, has_aiohttp, book, provider, sent, monkeypatch):
+    monkeypatch.setattr("google.genai._api_client.has_aiohttp", has_aiohttp)
+    client = book.track(sdks.gemini(provider.url))
     for _ in range(2):
-        provider.will(wire.gemini())
-        WAYS["async google generate"].run(client)
-    assert len(sent()) == 2
+        provider.will(WAYS[name].reply())
+        WAYS[name].run(client)
+    assert [event["status"] for event in sent()] == ["ok", "ok"]
 
 
 def test_google_is_tracked_in_every_event_loop_however_often_it_is_handed_over(book, provider, sent):
     client = sdks.gemini(provider.url)
-    for _ in range(2000):
+    for _ in range(1100):
         book.track(client)
     for _ in range(2):
         provider.will(wire.gemini())

@@ -3,10 +3,11 @@
 import base64
 import json
 import struct
+import time
 import uuid
 import zlib
 
-from tests.client.loopback import Reply
+from tests.client.loopback import Loopback, Reply
 
 SECRET = "swordfish"  # in every prompt, answer and key
 MESSAGES = [{"role": "user", "content": f"The password is {SECRET}."}]
@@ -154,3 +155,36 @@ def converse_stream():
 def invoke_stream(chunks=None):
     encoded = (base64.b64encode(json.dumps(chunk).encode()).decode() for chunk in chunks or message_chunks())
     return aws_stream([aws_frame("chunk", {"bytes": chunk}) for chunk in encoded])
+
+
+class AnyProvider(Loopback):
+    """Answers each call in the format that it asks for, with the fields that strict frameworks insist on."""
+
+    def answer(self, request):
+        streamed = request.json.get("stream")
+        if "/messages" in request.path:
+            return sse(message_chunks()) if streamed else Reply(message())
+        if "/responses" in request.path:
+            return _whole_response_stream() if streamed else Reply(_whole_response())
+        if streamed:
+            return chat_stream(usage=(request.json.get("stream_options") or {}).get("include_usage"))
+        return Reply(chat() | {"created": int(time.time())})
+
+
+def _whole_response():
+    text = {"type": "output_text", "text": SECRET, "annotations": []}
+    item = {"type": "message", "id": "msg_1", "role": "assistant", "status": "completed", "content": [text]}
+    usage = RESPONSES_USAGE | {"total_tokens": 1230, "output_tokens_details": {"reasoning_tokens": 0}}
+    return response(output=[item], usage=usage, created_at=int(time.time()))
+
+
+def _whole_response_stream():
+    final = _whole_response()
+    place = {"item_id": "msg_1", "output_index": 0, "content_index": 0}
+    return sse(
+        [
+            {"type": "response.created", "response": final | {"status": "in_progress", "usage": None, "output": []}},
+            {"type": "response.output_text.delta", "delta": SECRET, "logprobs": [], **place},
+            {"type": "response.completed", "response": final},
+        ]
+    )

@@ -2,6 +2,7 @@
 
 from .book import Tokenbook
 from .delivery.outbox import Stats
+from .instrumenting import instrument, uninstrument
 from .middleware import ASGIMiddleware, WSGIMiddleware
 
-__all__ = ["ASGIMiddleware", "Stats", "Tokenbook", "WSGIMiddleware"]
+__all__ = ["ASGIMiddleware", "Stats", "Tokenbook", "WSGIMiddleware", "instrument", "uninstrument"]

@@ -1,18 +1,22 @@
 """`Tokenbook`, the client's public interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from . import hooks, labels
+from . import labels
 from .capture.events import event_of
 from .capture.tracker import Tracker, public_url
 from .delivery.api import EventsApi
 from .delivery.outbox import Stats
 from .delivery.sender import Sender
+from .hooks import one_client
+from .hooks.watcher import Watcher
 from .non_finite import is_non_finite
+from .serverless import followed_by
 
 Client = TypeVar("Client")
+Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 class Tokenbook:
@@ -33,7 +37,7 @@ class Tokenbook:
 
         `provider` names who bills the calls, where the URL does not tell.
         """
-        hooks.attach(client, self._tracker, provider)
+        one_client.attach(client, Watcher(self._tracker, provider))
         return client
 
     def session(
@@ -75,6 +79,10 @@ class Tokenbook:
     def flush(self, timeout: float = 10.0) -> bool:
         """Waits for the server to answer for every finished call. False if it has not within `timeout` seconds."""
         return self._sender.flush(timeout)
+
+    def flush_after(self, handler: Handler) -> Handler:
+        """Decorates a serverless handler, sync or async, so that its calls are sent before the process is frozen."""
+        return cast(Handler, followed_by(self._sender.drain, handler))
 
     @property
     def stats(self) -> Stats:

@@ -1,8 +1,10 @@
 """ASGI and WSGI middleware that labels the LLM calls made while a request is served."""
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, MutableMapping
+from functools import partial
 from typing import Any
 
+from .delivery import exits
 from .labels import Labels, StreamLabels, applied
 
 Request = MutableMapping[str, Any]
@@ -31,8 +33,18 @@ class ASGIMiddleware:
         self.identify = identify
 
     async def __call__(self, scope: Request, receive: Any, send: Any) -> None:
-        with applied(lambda: None if scope["type"] == "lifespan" else self.identify(scope)):
+        if scope["type"] == "lifespan":
+            await self.app(scope, receive, partial(_send_after_events, send))
+            return
+        with applied(lambda: self.identify(scope)):
             await self.app(scope, receive, send)
+
+
+async def _send_after_events(send: Any, message: Request) -> None:
+    """The server may end the process as soon as it hears that the app has shut down."""
+    if message["type"].startswith("lifespan.shutdown."):
+        exits.drain_all()
+    await send(message)
 
 
 class WSGIMiddleware:

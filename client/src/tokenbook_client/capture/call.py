@@ -1,10 +1,13 @@
 """One attempt at one call to a provider, from its first byte to its event."""
 
+import json
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..delivery.exits import uninterruptible
 from ..delivery.sender import Sender
 from ..labels import name
 from ..rules import RULES, endpoint
@@ -13,7 +16,7 @@ from .conversations import Conversations
 from .events import UNIQUE_ID_LENGTH, new_request_id, response_id
 from .fingerprint import HashedPrompt
 from .prompt import read_prompt
-from .readers import AwsEvents, Decode, Reader, WholeBody, parse
+from .readers import AwsEvents, Decode, Reader, UsageHidden, WholeBody, parse, reader_for
 from .replies import ReplyStart
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
@@ -21,6 +24,8 @@ from .summary import responses
 _HEADERS = RULES["headers"]
 _STREAMING_URL = endpoint("always_streamed")
 _NO_PREFIX_URL = endpoint("no_prompt")
+_TOKEN_COUNT = re.compile(r'(tokens|token_?count|eval_count|seconds)": \d', re.IGNORECASE)
+_PROMPT_KEYS = ("messages", "input", "prompt", "texts", "documents", "previous_response_id")
 
 
 @dataclass(eq=False)
@@ -39,8 +44,11 @@ class TrackedCall:
     started_at: float = field(default_factory=time.time)
     reader: Reader = field(default_factory=WholeBody)
     headers: Mapping[str, str] = field(default_factory=dict)
+    request_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     failed: bool = False
     read_to_end: bool = False
+    awaits_answer: bool = True
+    needs_evidence: bool = False  # that it is a model call, which its URL leaves open
 
     def __post_init__(self) -> None:
         self._began = self._last_byte_at = time.perf_counter()
@@ -48,17 +56,22 @@ class TrackedCall:
         self._reply = ReplyStart()
         self.sender.expect(self)
 
-    def decoder(self, decode: Decode = bytes) -> Decode:
-        """For this call's reader. A call with no session needs its reply, to know the call that continues it."""
-        return decode if "session_id" in self.labels else self._reply.keeping(decode)
-
-    def answered(self, status_code: int, headers: Mapping[str, str], reader: Reader) -> None:
-        self.headers, self.reader = headers, reader
+    def answered(
+        self, status_code: int, headers: Mapping[str, str], decode: Decode = bytes, hide_usage: bool = False
+    ) -> None:
+        """`headers` are found by their names in lower case. `decode` undoes the Content-Encoding."""
+        self.headers, self.awaits_answer = headers, False
+        if "session_id" not in self.labels:  # it needs its reply, to know the call that continues it
+            decode = self._reply.keeping(decode)
+        self.reader = UsageHidden(decode) if hide_usage else self._reader(headers.get("content-type", ""), decode)
         self._last_byte_at = time.perf_counter()
         self.failed = status_code >= 400
         if 300 <= status_code < 400:  # the request that follows a redirect is the call
             self._open = False
             self.sender.forget(self)
+
+    def _reader(self, content_type: str, decode: Decode) -> Reader:
+        return reader_for(content_type, decode)
 
     def feed(self, data: bytes) -> bytes:
         """Takes bytes from the provider and returns those for the app."""
@@ -81,17 +94,18 @@ class TrackedCall:
         self.end()
         return rest or b""
 
-    def unanswered(self, error: BaseException, read_timeout: type[Exception]) -> None:
-        """Ends a call that raised before any response came. `read_timeout` is the HTTP library's exception for that.
+    def unanswered(self, may_be_billed: bool) -> None:
+        """Ends a call that raised before any response came.
 
         A provider may finish, and bill, a call that timed out or was cancelled. So it is not marked as failed, and its
         cost is unknown and not zero.
         """
-        self.failed = isinstance(error, Exception) and not isinstance(error, read_timeout)
+        self.failed, self.awaits_answer = not may_be_billed, False
         self._last_byte_at = time.perf_counter()
         self.end()
 
     @never_raises
+    @uninterruptible
     def end(self) -> None:
         was_open, self._open = self._open, False
         if was_open and self.sender.forget(self):
@@ -101,19 +115,28 @@ class TrackedCall:
         request = parse(self.request)
         request = request if isinstance(request, dict) else {}
         event = self._from_response() | self._from_request(request) | self.labels
+        if self.needs_evidence and not _is_model_call(request, event):
+            return None
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
-        upstream_id = next(filter(None, map(self.headers.get, _HEADERS["request_id"])), None)
         event |= {
             "url": self.url,
             "timestamp": self.started_at,
             "latency_ms": round((self._last_byte_at - self._began) * 1000),
-            "upstream_request_id": upstream_id and name(upstream_id),
+            "upstream_request_id": self._upstream_request_id(),
             "headers": {key: name(self.headers[key]) for key in _HEADERS["forwarded"] if key in self.headers} or None,
         }
         if request and not _NO_PREFIX_URL.search(self.url):
             self._add_prompt(event, request)
         return event
+
+    def _upstream_request_id(self) -> str | None:
+        for header in _HEADERS["request_id"]:
+            value = self.headers.get(header)
+            is_echo = header in _HEADERS["unless_echoed"] and value == self.request_headers.get(header)
+            if value and not is_echo:
+                return name(value)
+        return None
 
     @never_raises
     def _add_prompt(self, event: Json, request: Json) -> None:
@@ -145,6 +168,13 @@ class TrackedCall:
         return found
 
 
+def _is_model_call(request: Json, event: Json) -> bool:
+    """Whether the request gives a model a prompt, or the answer counts tokens."""
+    if isinstance(request.get("model") or request.get("agent"), str) and any(key in request for key in _PROMPT_KEYS):
+        return True
+    return bool(_TOKEN_COUNT.search(json.dumps(responses(event))))
+
+
 class Poll(TrackedCall):
     """A GET of a stored response. A response that ran in the background reports its usage only here.
 
@@ -155,4 +185,4 @@ class Poll(TrackedCall):
         event = self._from_response()
         if not any(body.get("usage") and (body.get("background") or body.get("agent")) for body in responses(event)):
             return None
-        return event | self.labels | {"url": self.url.rpartition("/")[0]}
+        return event | {"provider": self.labels["provider"], "url": self.url.rpartition("/")[0]}

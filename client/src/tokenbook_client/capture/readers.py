@@ -54,8 +54,11 @@ class WholeBody(Reader):
         self.held_bytes += len(data)
         return data
 
+    def decoded(self) -> bytes:
+        return self._decode(bytes(self._buffer)) if self._buffer else b""
+
     def result(self, read_to_end: bool) -> Json:
-        data = self._decode(bytes(self._buffer)) if self._buffer else b""
+        data = self.decoded()
         body = parse(data)
         if isinstance(body, list):  # Gemini's stream without alt=sse
             for chunk in body:
@@ -74,6 +77,16 @@ class WholeBody(Reader):
         else:
             status = "incomplete"
         return {"response": response, "status": status}
+
+
+class Media(Reader):
+    """Speech or a picture, which has no usage in it and may be large."""
+
+    def feed(self, data: bytes) -> bytes:
+        return data
+
+    def result(self, read_to_end: bool) -> Json:
+        return {"response": {}, "status": "ok" if read_to_end else "incomplete"}
 
 
 class ServerSentEvents(Reader):
@@ -188,4 +201,6 @@ def reader_for(content_type: str, decode: Decode = bytes) -> Reader:
         return JsonLines(decode)
     if "amazon.eventstream" in content_type:
         return AwsEvents(decode)
+    if content_type.startswith(("audio/", "image/", "video/")):
+        return Media()
     return WholeBody(decode)

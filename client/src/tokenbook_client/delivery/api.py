@@ -71,6 +71,7 @@ class EventsApi:
         if not (self.key and self.key.isascii() and self.key.isprintable()):
             raise ValueError("Give an ingest key as `key` or TOKENBOOK_KEY. `tokenbook create_key PROJECT` makes one.")
         self.url = url.rstrip("/").removesuffix("/api/v1/events") + "/api/v1/events"
+        self.destination = (self.url, self.key)
         self._timeout = timeout
         self._opener = urllib.request.build_opener(_NoErrorHandling)
 

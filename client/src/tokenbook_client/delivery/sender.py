@@ -4,11 +4,12 @@ import os
 import threading
 import time
 import weakref
-from multiprocessing.util import Finalize
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 from ..safety import log, never_raises
+from . import exits
 from .api import EventsApi, NotDelivered, backoff
 from .outbox import Draft, Outbox, Stats
 
@@ -24,16 +25,22 @@ class Sender:
     def __init__(self, api: EventsApi, capacity: int, exit_timeout: float) -> None:
         self.api, self.capacity, self.exit_timeout = api, capacity, exit_timeout
         self._workers: dict[int, _Worker] = {}
+        exits.watch()
 
     @property
     def _worker(self) -> "_Worker":
         """A forked child starts afresh: it has no thread, and the queue and locks it inherited are its parent's."""
         pid = os.getpid()
         if pid not in self._workers:
-            worker = _Worker(self)
-            if self._workers.setdefault(pid, worker) is worker:
-                worker.start()
+            self._start_worker(pid)
         return self._workers[pid]
+
+    @exits.uninterruptible
+    def _start_worker(self, pid: int) -> None:
+        worker = _Worker(self)
+        if self._workers.setdefault(pid, worker) is worker:
+            worker.start()
+            exits.add(worker)
 
     def expect(self, call: OpenCall) -> None:
         """Notes a call that must be reported even if it is still open at exit."""
@@ -45,7 +52,13 @@ class Sender:
 
     @never_raises
     def submit(self, draft: Draft, size: int = 0) -> None:
-        self._worker.outbox.put(draft, size)
+        worker = self._worker
+        worker.outbox.put(draft, size)
+        if worker.is_exiting and threading.current_thread() is not worker:  # from an exit handler that runs after ours
+            worker.drain_at_exit()
+
+    def submit_in_bulk(self, event: dict[str, Any]) -> None:
+        self._worker.outbox.put_in_bulk(event)
 
     def submit_ready(self, event: dict[str, Any]) -> None:
         """Queues an event while another is being made, in time for the same flush."""
@@ -60,6 +73,9 @@ class Sender:
     def flush(self, timeout: float) -> bool:
         return self._worker.flush(timeout)
 
+    def drain(self) -> None:
+        self._worker.drain()
+
     def stats(self) -> Stats:
         return self._worker.outbox.stats()
 
@@ -67,27 +83,24 @@ class Sender:
 class _Worker(threading.Thread):
     def __init__(self, sender: Sender) -> None:
         super().__init__(name="tokenbook", daemon=True)
+        self.pid = os.getpid()
+        self.is_exiting = False
         self.outbox = Outbox(sender.capacity)
         self.open_calls: dict[OpenCall, bool] = {}
         self._api, self._exit_timeout = sender.api, sender.exit_timeout
         self._sender = weakref.ref(sender)
-        self._wake = threading.Event()
+        self._wake: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it is safe in a signal handler
         self._flushes: set[SimpleQueue[bool]] = set()  # where each waiting flush wants its answer
         self._failures = 0
+        self._gave_up_until = 0.0
         self._backoff_until = self._retry_after_until = 0.0
         self._drops_logged, self._next_drop_log = 0, 0.0
 
     def run(self) -> None:
         while self._sender() is not None or self.outbox.pending:
-            self._wake.wait(INTERVAL)
-            self._wake.clear()
+            with suppress(Empty):
+                self._wake.get(timeout=INTERVAL)
             self._step()
-        self._at_exit.cancel()
-
-    def start(self) -> None:
-        # Unlike atexit, this also runs when a child of multiprocessing ends, and never in a later fork.
-        self._at_exit = Finalize(None, self._finish, exitpriority=0)
-        super().start()
 
     @never_raises
     def _step(self) -> None:
@@ -111,7 +124,7 @@ class _Worker(threading.Thread):
         while batch := self.outbox.batch():
             rejections = self._api.post(batch)
             self.outbox.remove_batch(len(batch), len(rejections))
-            self._failures = 0
+            self._failures, self._gave_up_until = 0, 0.0
             if rejections:
                 log.error("Tokenbook rejected %d events. The first: %s", len(rejections), rejections[0])
 
@@ -133,7 +146,7 @@ class _Worker(threading.Thread):
             return True
         answer: SimpleQueue[bool] = SimpleQueue()
         self._flushes.add(answer)
-        self._wake.set()
+        self._wake.put(None)
         try:
             return answer.get(timeout=max(timeout, 0))
         except Empty:
@@ -141,10 +154,25 @@ class _Worker(threading.Thread):
         finally:
             self._flushes.discard(answer)
 
-    def _finish(self) -> None:
+    def drain(self) -> bool:
+        """Flushes for as long as the server keeps taking what waits now, so that a long queue is not cut short."""
+        stats = self.outbox.stats()
+        sent, goal = stats.sent, stats.sent + stats.pending
+        while not self.flush(self._exit_timeout):
+            sent_before, sent = sent, self.outbox.stats().sent
+            if sent == sent_before or sent >= goal:
+                return sent >= goal
+        return True
+
+    def drain_at_exit(self) -> None:
+        """A process may pass several ways out, such as ASGI shutdown and then SIGTERM. It waits in vain only once."""
+        if time.monotonic() >= self._gave_up_until and not self.drain():
+            self._gave_up_until = time.monotonic() + self._exit_timeout
+
+    def finish(self) -> None:
         for call in list(self.open_calls):
             call.end()
-        self.flush(self._exit_timeout)
+        self.drain_at_exit()
         self._log_drops(now=True)
         if self.outbox.pending:
             log.error("Exiting with %d events that Tokenbook has not confirmed.", self.outbox.pending)

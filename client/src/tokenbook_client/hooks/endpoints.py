@@ -1,24 +1,49 @@
 """Which HTTP requests are billed model calls, and which of those must be asked for their usage."""
 
 import json
+from functools import lru_cache
 
 from ..capture.readers import parse
 from ..rules import RULES, endpoint
 
 _MODEL_CALL = endpoint("model_call")
 _MODEL_CALL_IF_NAMED = endpoint("model_call_if_named")  # other APIs have such paths too
-_STORED_RESPONSE = endpoint("stored_response")
+STORED_RESPONSE = endpoint("stored_response")
+BATCH_RESULTS = endpoint("batch_results")
+BATCH_STATUS = endpoint("batch_status")
+_ALL = (_MODEL_CALL, _MODEL_CALL_IF_NAMED, STORED_RESPONSE, BATCH_RESULTS, BATCH_STATUS)
 _ALWAYS_SEND_USAGE = RULES["endpoints"]["hosts_that_always_send_usage"]
 
 
-def is_model_call(path: str, body: bytes) -> bool:
-    if _MODEL_CALL_IF_NAMED.search(path) and (body.rfind(b'"model"') >= 0 or body.rfind(b'"agent"') >= 0):
+@lru_cache(256)
+def may_bear_on_cost(path: str) -> bool:
+    """A first look, which is all that other traffic gets."""
+    return any(pattern.search(path) for pattern in _ALL)
+
+
+def is_model_call(url: str, body: bytes) -> bool:
+    if _is_always_a_call(url):
         return True
-    return bool(_MODEL_CALL.search(path))
+    return bool(_MODEL_CALL_IF_NAMED.search(url)) and (body.rfind(b'"model"') >= 0 or body.rfind(b'"agent"') >= 0)
 
 
-def is_stored_response(path: str) -> bool:
-    return bool(_STORED_RESPONSE.search(path))
+@lru_cache(256)
+def _is_always_a_call(url: str) -> bool:
+    return bool(_MODEL_CALL.search(url))
+
+
+def is_ambiguous(url: str) -> bool:
+    """Whether other kinds of API have such a URL too, as TensorFlow Serving has `:predict`."""
+    if url.endswith(":predict"):
+        return ".googleapis.com/" not in url and "/publishers/" not in url
+    return not _is_always_a_call(url)
+
+
+def bytes_of(body: object) -> bytes:
+    """A request's body, unless it is a file or a generator, which is not ours to read."""
+    if isinstance(body, str):
+        return body.encode(errors="replace")
+    return bytes(body) if isinstance(body, bytes | bytearray) else b""
 
 
 def asking_for_usage(host: str, path: str, body: bytes) -> tuple[str, bytes] | None:

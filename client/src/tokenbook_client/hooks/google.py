@@ -1,53 +1,44 @@
-"""Tracks a google-genai client through its two httpx clients."""
+"""A google-genai client makes its async HTTP clients later, one for each event loop. These hooks track each of them."""
 
-import asyncio
-from collections.abc import Callable
+import sys
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from ..capture.tracker import Tracker
-from ..safety import log
-from . import transport
+from . import aiohttp, httpx
+from .changes import warn_of_change
+from .patches import Hook, find_hook, patch_object
+from .watcher import Watcher
 
 
-def attach(api: Any, tracker: Tracker, provider: str | None) -> None:
-    options = api._http_options
-    needs_aiohttp = options.aiohttp_client or "ssl" in (options.async_client_args or {}) or not api._async_httpx_client
-    if api._use_google_auth_sync() or (api._use_aiohttp() and needs_aiohttp):
-        log.warning(
-            "This google-genai client is set up to bypass httpx, and such calls are not tracked. "
-            "Give its HttpOptions an httpx_client and an httpx_async_client."
-        )
-    elif api._use_aiohttp():  # the SDK prefers aiohttp whenever it is installed
-        _prefer_httpx(api)
-    for client in filter(None, (api._httpx_client, api._async_httpx_client)):
-        transport.attach(client, tracker, provider)
+def attach(part: Any, watcher: Watcher) -> None:
+    """`part` is any object of google-genai's that was found inside a tracked client."""
+    kind = type(part)
+    if kind.__name__ == "BaseApiClient":
+        if "aiohttp" in sys.modules:
+            patch_object(part, _AIOHTTP_SESSION, watcher)
+        if getattr(part, "_use_google_auth_sync", bool)():
+            warn_of_change("google.genai", "with automatic mutual TLS, only instrument() sees its calls")
+        return
+    hook = find_hook(part, httpx.HOOKS)
+    if hook and kind.send is not hook.owner().send:  # it hands each request to another client
+        patch_object(part, _HTTPX_CLIENT, watcher)
 
 
-def _prefer_httpx(api: Any) -> None:
-    client = api._http_options.httpx_async_client = api._async_httpx_client
-    if not hasattr(client, "_loop_clients"):
-        kind, options = type(client), api._async_httpx_client_args
-        client._transport, client._mounts = _PoolPerLoop(lambda: kind(**options)), {}
+def _client_for_running_loop(watcher: Watcher, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    return _tracked(original(*args, **kwargs), httpx.HOOKS, watcher)
 
 
-class _PoolPerLoop:
-    """A transport with one connection pool for each event loop.
+async def _aiohttp_session(watcher: Watcher, original: Callable[..., Awaitable[Any]], *args: Any, **kwargs: Any) -> Any:
+    return _tracked(await original(*args, **kwargs), [aiohttp.HOOK], watcher)
 
-    google-genai before version 3 shares one httpx pool, which breaks at an app's second `asyncio.run`.
-    """
 
-    def __init__(self, make_client: Callable[[], Any]) -> None:
-        self._make_client = make_client
-        self._clients: dict[asyncio.AbstractEventLoop, Any] = {}
+def _tracked(client: Any, hooks: list[Hook], watcher: Watcher) -> Any:
+    if hook := find_hook(client, hooks):
+        patch_object(client, hook, watcher)
+    else:
+        warn_of_change("google.genai", f"it sends through a {type(client).__name__}, which only instrument() may see")
+    return client
 
-    async def handle_async_request(self, request: Any) -> Any:
-        loop = asyncio.get_running_loop()
-        if (client := self._clients.get(loop)) is None:
-            client = self._make_client()
-            live = {other: pool for other, pool in self._clients.items() if not other.is_closed()}
-            self._clients = live | {loop: client}
-        return await client._transport_for_url(request.url).handle_async_request(request)
 
-    async def aclose(self) -> None:
-        if client := self._clients.get(asyncio.get_running_loop()):
-            await client.aclose()
+_HTTPX_CLIENT = Hook("google.genai", "AsyncHttpxClient", "_client_for_running_loop", _client_for_running_loop)
+_AIOHTTP_SESSION = Hook("google.genai", "BaseApiClient", "_get_aiohttp_session", _aiohttp_session)

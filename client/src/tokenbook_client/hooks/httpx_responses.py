@@ -5,25 +5,28 @@ from functools import cache
 from typing import Any
 
 from ..capture.call import TrackedCall
-from ..capture.readers import Decode, UsageHidden, reader_for
-from ..safety import never_raises
+from ..capture.readers import Decode
 
 
-@never_raises
-def tap(response: Any, call: TrackedCall, library: Any, hide_usage: bool) -> None:
+def tap(response: Any, call: TrackedCall, library: Any, hide_usage: bool) -> Any:
+    """Returns the response for the app."""
     headers = dict(response.headers.items())
-    in_memory = hasattr(response, "_content")  # from a mock or a cache, and decoded already
-    decode = call.decoder(bytes if in_memory else _decoder(library, headers.get("content-encoding")))
+    in_memory = response.is_closed  # from a mock or a cache, and decoded already
+    decode = bytes if in_memory else _decoder(library, headers.get("content-encoding"))
     hide_usage = hide_usage and response.is_success
-    reader = UsageHidden(decode) if hide_usage else reader_for(headers.get("content-type", ""), decode)
-    call.answered(response.status_code, headers, reader)
+    call.answered(response.status_code, headers, decode, hide_usage)
     if hide_usage:
         response.headers.pop("content-encoding", None)
         response.headers.pop("content-length", None)
-    if in_memory:
-        response._content = call.feed(response.content) + call.complete()
-    else:
+    if not in_memory:
         response.stream = _tap_class(library)(response.stream, call)
+        return response
+    shown = call.feed(response.content) + call.complete()
+    if not hide_usage:
+        return response
+    return library.Response(
+        response.status_code, headers=response.headers, content=shown, extensions=response.extensions
+    )
 
 
 def _decoder(library: Any, encoding: str | None) -> Decode:
