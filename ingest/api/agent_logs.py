@@ -1,17 +1,19 @@
 from operator import itemgetter
+from typing import Annotated
 
 from django.http import HttpResponse
 from drf_spectacular.utils import extend_schema
-from msgspec import Raw, Struct, json
+from msgspec import Meta, Raw, Struct, json
 from rest_framework.request import Request
 
 from ingest.api.base import IngestView, read_body
 from ingest.api.events import ANSWERS, Answer, Rejected
 from ingest.api.schema import ERROR, schema_of
-from ingest.calls.event import EventError, LoggedEvent
+from ingest.calls.event import MAX_TAGS, EventError, LoggedEvent, Name
 from ingest.sources import json_events
 from ingest.sources.agents.log import Reader
 from ingest.sources.json_fields import parse
+from ingest.sources.labels import Given, fit
 
 _OBJECT = {"type": "object"}
 
@@ -20,6 +22,8 @@ class Part(Struct):
     lines: Raw
     name: str = ""
     user: str = ""
+    provider: Name = ""
+    tags: Annotated[dict[Name, Name], Meta(max_length=MAX_TAGS)] = {}
     state: Reader | None = None
 
 
@@ -35,6 +39,8 @@ class AgentLogsView(IngestView):
                     "lines": {"type": "array", "items": _OBJECT},
                     "name": schema_of(str),
                     "user": schema_of(str),
+                    "provider": schema_of(str),
+                    "tags": schema_of(dict[str, str]),
                     "state": {"type": ["object", "null"]},
                 },
             }
@@ -42,7 +48,7 @@ class AgentLogsView(IngestView):
         responses=ANSWERS | {202: {"allOf": [schema_of(Answer), {"properties": {"state": _OBJECT}}]}, 400: ERROR},
     )
     def post(self, request: Request) -> HttpResponse:
-        """Takes some lines of a Claude Code or Codex log. Send the answer's `state` with the same file's next lines."""
+        """Takes some lines of a coding agent's log. Send the answer's `state` with the same file's next lines."""
         try:
             part = parse(read_body(request), Part)
         except EventError as error:
@@ -55,6 +61,10 @@ class AgentLogsView(IngestView):
                 events += [(index, event) for event in reader.read(line, part.name, part.user)]
             except EventError as error:
                 errors[index] = str(error)
+        given = Given(provider=part.provider, tags=part.tags)
+        for _, event in events:
+            given.apply(event)
+            fit(event)
         outcome = self.take(events, itemgetter(1))
         errors |= {events[position][0]: error for position, error in outcome.rejected}
         rejected = [Rejected(*rejection) for rejection in sorted(errors.items())]

@@ -16,7 +16,7 @@ def spell_out(line: Struct, *names: str) -> None:
 
 
 class LogLine(Struct, rename="camel", gc=False):
-    """What both agents put at the top of a line. Its bulk is decoded only when it is of a kind that matters.
+    """What the agents put at the top of a line. Its bulk is decoded only when it is of a kind that matters.
 
     The client's `push` sends only the fields that the readers use, so a new one must be added there too.
     """
@@ -45,6 +45,12 @@ class LogLine(Struct, rename="camel", gc=False):
     data: Raw = Raw()  # of a `progress` line
     parent_tool_use_id: Any = field(name="parentToolUseID", default=None)
     usage: Raw = Raw()
+    project_hash: Any = None  # Gemini CLI
+    info: Raw = Raw()  # opencode, like the next three
+    messages: Raw = Raw()
+    role: Any = None
+    opencode_session_id: Any = field(name="sessionID", default=None)
+    tokenbook_tags: dict[str, str] | None = None  # `push --git` adds them
 
     def __post_init__(self) -> None:
         spell_out(self, "session_id", "output_session_id", "request_session_id", "request_id", "agent_id")
