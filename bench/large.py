@@ -16,7 +16,7 @@ def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
     """Fills the store in `folder`, unless an earlier run has."""
     filled = (folder / "data").exists()
     folder.mkdir(exist_ok=True)
-    traffic = Traffic(5 if filled else 4, rows)
+    traffic = Traffic(5 if filled else 4, rows, wide=True)
     with Server(folder) as server:
         key = server.manage("create_key", "bench")
         if not filled:

@@ -8,6 +8,7 @@ from typing import Any
 Event = dict[str, Any]
 
 USERS = 5000
+WIDE_USERS, WIDE_TENANTS = 100_000, 2000
 OPEN_SESSIONS = 300
 LATE, REPEATED, SESSIONLESS, FAILED = 0.02, 0.01, 0.1, 0.003
 DAYS = 30
@@ -36,9 +37,10 @@ class Conversation:
 
 
 class Traffic:
-    """`planned` events span the last 30 days."""
+    """`planned` events span the last 30 days. `wide` ones have far more users, a tenant, and a tag of their own."""
 
-    def __init__(self, seed: int, planned: int) -> None:
+    def __init__(self, seed: int, planned: int, *, wide: bool = False) -> None:
+        self.wide, self.conversations = wide, 0
         self.random = random.Random(seed)
         self.clock, self.step = time.time() - DAYS * 86_400, DAYS * 86_400 / planned
         self.open = [self._conversation() for _ in range(OPEN_SESSIONS)]
@@ -66,6 +68,10 @@ class Traffic:
         pick = self.random
         tags = {"feature": pick.choice(FEATURES), "customer": f"customer-{int(pick.paretovariate(0.7)) % 400}"}
         user = f"user-{pick.randrange(USERS)}"
+        if self.wide:
+            self.conversations += 1
+            user = f"user-{self.conversations % WIDE_USERS}"
+            tags["tenant"] = f"tenant-{pick.randrange(WIDE_TENANTS)}"
         return Conversation(self._id("chat-"), *pick.choice(MODELS), user, tags, int(pick.expovariate(1 / 20)) + 1)
 
     def _event(self) -> Event:
@@ -79,6 +85,8 @@ class Traffic:
             self.open[slot] = self._conversation()
         event: Event = {"timestamp": round(self.clock, 3), "provider": talk.provider, "user": talk.user}
         event |= {"tags": talk.tags, "latency_ms": pick.randrange(300, 9000)}
+        if self.wide:
+            event["tags"] = talk.tags | {"trace": self._id("")}
         if not alone:
             event["session_id"] = talk.name
         if pick.random() < FAILED:
