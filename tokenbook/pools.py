@@ -51,11 +51,15 @@ def in_pools(application: WSGIApplication) -> WSGIApplication:
     senders = Pool(threads=4, limit=SOCKET_THREADS)
     pages = Pool(threads=4, limit=MAX_PAGES)
     downloads = Pool(threads=1, limit=MAX_DOWNLOADS)
-    by_path = {f"/{url.pattern}": senders for url in ingest_urls} | {reverse("healthz"): senders}
-    by_path |= {reverse("export-csv"): downloads, reverse("export-jsonl"): downloads}
+    senders_paths = {f"/{url.pattern}" for url in ingest_urls} | {reverse("healthz")}
+
+    def pool_for(path: str) -> Pool:
+        if path in senders_paths:
+            return senders
+        return downloads if path.startswith("/api/v1/") and path.endswith((".csv", ".jsonl")) else pages
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        pool = by_path.get(environ["PATH_INFO"], pages)
+        pool = pool_for(environ["PATH_INFO"])
         if not pool.room.acquire(blocking=False):
             start_response("503 Service Unavailable", [("Content-Type", "application/json"), ("Retry-After", "5")])
             return [_BUSY]

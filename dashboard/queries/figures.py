@@ -10,6 +10,7 @@ class Figure(NamedTuple):
     sql: str  # NULL where it is unknown
     from_sums: bool = True  # it reads only sums of measures, so a row of sums serves as well as the requests
     is_count: bool = False
+    percentile: int | None = None  # of latency
 
     @property
     def of_nothing(self) -> int | None:
@@ -25,8 +26,9 @@ def _sum(*measures: str) -> str:
     return "(" + " + ".join(f"coalesce(sum({name}), 0)" for name in measures) + ")"
 
 
-def _latency(share: float) -> Figure:
-    return Figure(f"quantile_disc(latency_ms, {share})", from_sums=False)
+def _latency(percentile: int) -> Figure:
+    """The least latency that this share of the timed requests do not exceed."""
+    return Figure(f"quantile_disc(latency_ms, {percentile / 100})", from_sums=False, percentile=percentile)
 
 
 _INPUT = ("uncached_input", "cache_read", "cache_write")
@@ -51,11 +53,15 @@ FIGURES = {
         f" THEN sum(spend) FILTER (session_pk > 0) // {_SESSIONS} END",
         from_sums=False,
     ),
+    # A request in a session has a verdict. One that was pruned may have had.
+    "judged_requests": Figure(
+        "coalesce(sum(requests) FILTER (id IS NULL OR verdict IS NOT NULL), 0)", from_sums=False, is_count=True
+    ),
     "errors": Figure(_ERRORS, from_sums=False, is_count=True),
     "error_rate": Figure(f"{_ERRORS} / nullif(count(id), 0)", from_sums=False),
-    "latency_p50": _latency(0.5),
-    "latency_p95": _latency(0.95),
-    "latency_p99": _latency(0.99),
+    "latency_p50": _latency(50),
+    "latency_p95": _latency(95),
+    "latency_p99": _latency(99),
     "first_seen": Figure("min(timestamp)", from_sums=False),
     "last_seen": Figure("max(timestamp)", from_sums=False),
 }

@@ -13,9 +13,9 @@ from ingest.columns import duck, files, reading, schema
 _ATTEMPTS = 3
 _ROWS_PER_FETCH = 2000
 _COMPUTED = {
-    "project": "project_id",
-    "week": "date_trunc('week', day)::DATE",  # its Monday
-    "month": "date_trunc('month', day)::DATE",
+    "project": schema.Column("BIGINT", "project_id"),
+    "week": schema.Column("DATE", "date_trunc('week', day)::DATE"),  # its Monday
+    "month": schema.Column("DATE", "date_trunc('month', day)::DATE"),
 }
 Parameters = dict[str, Any]
 
@@ -53,9 +53,13 @@ def stream(
 def column_of(dimension: str) -> str:
     if dimension.startswith("tag:"):
         return files.tag_column(dimension.removeprefix("tag:"))
-    if dimension in schema.NAMES:
+    if dimension in schema.COLUMNS:
         return f'"{dimension}"'
-    return _COMPUTED[dimension]
+    return _COMPUTED[dimension].of_row
+
+
+def type_of(dimension: str) -> str:
+    return "VARCHAR" if dimension.startswith("tag:") else (schema.COLUMNS | _COMPUTED)[dimension].type
 
 
 def _requests(selection: Selection, keys: Sequence[str]) -> tuple[str, Parameters]:

@@ -7,7 +7,7 @@ from ingest.columns import duck, files, schema
 from ingest.columns.files import File
 from ingest.columns.pieces import current_files
 
-_COLUMNS = ", ".join(f'"{name}"' for name in schema.NAMES)
+_COLUMNS = ", ".join(f'"{name}"' for name in schema.COLUMNS)
 
 
 def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[str, dict[str, str]]:
@@ -16,7 +16,8 @@ def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[st
     The times only spare it files, so it may hold requests from outside them.
     """
     alike: defaultdict[tuple[tuple[str, ...], bool], dict[File, set[int]]] = defaultdict(dict)
-    for file, served in current_files().items():
+    # With the latest first, a query for the newest requests can skip the other files.
+    for file, served in sorted(current_files().items(), key=lambda found: -found[0].contents.last_time):
         if file.contents.last_time >= (since or 0) and (until is None or file.contents.first_time < until):
             with_column = tuple(name for name in tags if name in file.contents.tags)
             alike[with_column, len(served) == len(file.contents.versions)][file] = served
@@ -50,6 +51,6 @@ def current_rows(served_by: dict[File, set[int]]) -> str:
 
 
 def _empty(tags: Sequence[str]) -> str:
-    types = {name: column.type for name, column in (schema.COPIED | schema.DERIVED).items()}
+    types = {name: column.type for name, column in schema.COLUMNS.items()}
     types |= dict.fromkeys(map(files.tag_column, tags), "VARCHAR")
     return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in types.items()) + " LIMIT 0"

@@ -44,4 +44,4 @@ DERIVED = {
     "markup": Column("BIGINT", _MARKUP),  # as `causes.markup` gives it
     "tag_names": Column("VARCHAR", "to_json(map_keys(tags))"),
 }
-NAMES = (*COPIED, *DERIVED)
+COLUMNS = COPIED | DERIVED

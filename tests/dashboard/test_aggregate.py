@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard.periods import Period, local
-from dashboard.queries import names, requests
+from dashboard.queries import names, question, requests
 from dashboard.queries.aggregate import aggregate, every_group, totals_by, totals_of
 from dashboard.queries.figures import FIGURES
 from dashboard.queries.selection import Selection
@@ -144,6 +144,25 @@ def test_figures_that_are_no_sums(stored, everything):
         assert figures["latency_p50"] == latencies[(len(latencies) - 1) // 2]
     rates = [group.figures["hit_rate"] for group in found.groups]
     assert rates == sorted(rates)
+
+
+@pytest.mark.parametrize("dimension", ["user", "session_id", "tag:only7"])
+def test_percentiles_are_the_same_for_many_groups(stored, everything, monkeypatch, dimension):
+    def answers():
+        asked = {"figures": ["latency_p50", "latency_p95", "latency_p99", "errors"], "sort": "latency_p95"}
+        return aggregate(everything, [dimension], limit=9, **asked), list(every_group(everything, [dimension], **asked))
+
+    few = answers()
+    monkeypatch.setattr(question, "MANY_GROUPS", 0)
+    assert answers() == few
+
+
+def test_named_groups_come_in_their_order(stored, everything):
+    wanted = plainly(stored, "user", "month")
+    keys = [(None, AUGUST.first), ("nobody", AUGUST.first), ("Ada", SEPTEMBER.first)]
+    found = aggregate(everything, ["user", "month"], keys=keys)
+    assert [(group.key, group.totals) for group in found.groups] == [(key, wanted[key]) for key in keys[::2]]
+    assert aggregate(everything, ["user"], keys=[]).rest.totals == summed(stored)
 
 
 def test_nothing_is_counted_as_zero_and_averaged_as_unknown(everything):

@@ -1,0 +1,155 @@
+"""Writes the SQL behind `aggregate`.
+
+The table `source` has a row for each request, and for each sum that comes from a rollup. Its dimensions are the
+columns key0, key1 and so on, and `has_key` is false for pruned requests whose group cannot be told.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from msgspec import json
+
+from dashboard.queries import rollups
+from dashboard.queries.figures import FIGURES
+from dashboard.queries.scan import Parameters, scan, type_of
+from dashboard.queries.selection import Selection
+from ingest.columns import duck
+
+REST = 0  # in place of a group's rank
+MANY_GROUPS = 20_000  # past it, sorting finds each group's percentile in far less time and memory than `quantile` does
+_FEW_VALUES = {"project", "hour", "day", "week", "month", "provider", "model", "status", "verdict", "cause", "streamed"}
+
+
+class Question:
+    def __init__(
+        self, selection: Selection, group_by: Sequence[str], figures: Sequence[str], sort: str | None, over: str | None
+    ) -> None:
+        self.selection, self.group_by = selection, group_by
+        self.figures = list(dict.fromkeys(["requests", *figures]))
+        self.sort = sort if group_by else None
+        self.dimensions = [*group_by, over] if over else list(group_by)
+        self.keys = [f"key{position}" for position in range(len(group_by))]
+        self.time = f"key{len(group_by)}" if over else None
+        needed = [FIGURES[name] for name in (*self.figures, self.sort or "requests")]
+        self.measures = sorted({measure for figure in needed for measure in figure.measures})
+        self.from_sums = all(figure.from_sums for figure in needed)
+        self.parameters: Parameters = {}
+
+        self.pruned = None
+        self.reads_copy = not (self.from_sums and rollups.can_filter(selection) and rollups.can_group(self.dimensions))
+        if self.reads_copy:
+            self.sums, self.pruned = rollups.pruned(selection, self.dimensions, self.measures)
+        else:
+            self.sums = rollups.by_day(rollups.days(selection), self.dimensions, self.measures)
+
+    def every_group(self, rising: bool) -> str:
+        """Rows of keys, and then figures."""
+        columns = ", ".join([*self.keys, *map(_column, self.figures)])
+        groups = self._groups(self.figures)
+        return f"WITH {self._source()} SELECT {columns} FROM ({groups}) ORDER BY {self._order(rising)}"
+
+    def ranking(self, rising: bool, limit: int | None, offset: int) -> str:
+        """The groups to show. Only the sorted figure is worked out for all groups, and the others for these alone."""
+        if not self.keys:
+            return "SELECT 1 AS rank, false AS more"
+        order = self._order(rising)
+        # One group past the limit tells whether there are more.
+        window = f"OFFSET {offset:d}" if limit is None else f"LIMIT {limit + 1:d} OFFSET {offset:d}"
+        most = "count(*) OVER ()" if limit is None else f"{limit:d}"
+        columns = f"row_number() OVER (ORDER BY {order}) AS rank, count(*) OVER () > {most} AS more"
+        return f"""SELECT {", ".join(self.keys)}, {columns}
+            FROM (SELECT * FROM ({self._groups([])}) ORDER BY {order} {window}) QUALIFY rank <= {most}"""
+
+    def listing(self, keys: Sequence[tuple[Any, ...]]) -> str:
+        """In place of `ranking`, these groups in this order."""
+        columns = [f"unnest(range(1, {len(keys) + 1})) AS rank", "false AS more"]
+        for position, dimension in enumerate(self.group_by):
+            values = self._given(f"listed{position}", type_of(dimension), [key[position] for key in keys])
+            columns.append(f"{values} AS key{position}")
+        return f"SELECT {', '.join(columns)}"
+
+    def breakdown(self, ranked: str) -> str:
+        """Rows of rank, whether it is for all time, time, whether more groups follow, keys, and then figures.
+
+        The rank is NULL for the whole.
+        """
+        if self.keys:
+            same = " AND ".join(f"source.{key} IS NOT DISTINCT FROM ranked.{key}" for key in self.keys)
+            rows = f"SELECT coalesce(rank, {REST}) AS rank, source.* FROM source LEFT JOIN ranked ON has_key AND {same}"
+        else:
+            rows = f"SELECT {REST} AS rank, * FROM source"
+        if self.from_sums:  # each level of totals then adds up a few sums, and not every request again
+            rows = self._summed(["rank", self.time] if self.time else ["rank"], rows)
+        if self.time:
+            time, levels = f"grouping({self.time}) AS for_all_time, {self.time} AS time", f"CUBE (rank, {self.time})"
+        else:
+            time, levels = "true AS for_all_time, NULL AS time", "ROLLUP (rank)"
+        figures = ", ".join(f"{FIGURES[name].sql} AS {_column(name)}" for name in self.figures)
+        columns = ["figures.rank", "for_all_time", "time", "more", *self.keys, *map(_column, self.figures)]
+        return f"""WITH {self._source()}, ranked AS MATERIALIZED ({ranked})
+            SELECT {", ".join(columns)}
+            FROM (SELECT rank, {time}, {figures} FROM ({rows}) GROUP BY {levels}) figures
+            LEFT JOIN ranked ON figures.rank = ranked.rank"""
+
+    def _groups(self, figures: Sequence[str]) -> str:
+        """Every group's keys, with these figures and the one that it is sorted by."""
+        keys, rows = ", ".join(self.keys), "SELECT * FROM source WHERE has_key"
+        wanted = {name: FIGURES[name] for name in (*figures, self.sort) if name}
+        expressions = {name: figure.sql for name, figure in wanted.items()}
+        percentiles = {name: figure.percentile for name, figure in wanted.items() if figure.percentile}
+        if percentiles and self._has_many_groups:
+            rows = f"""SELECT *, row_number() OVER by_latency AS place, count(latency_ms) OVER whole_group AS timed
+                FROM ({rows}) WINDOW whole_group AS (PARTITION BY {keys}),
+                by_latency AS (PARTITION BY {keys} ORDER BY latency_ms NULLS LAST)"""
+            for name, percent in percentiles.items():
+                expressions[name] = f"max(latency_ms) FILTER (place = (timed * {percent} + 99) // 100)"
+        columns = [*self.keys, *(f"{sql} AS {_column(name)}" for name, sql in expressions.items())]
+        # Only the sums of a pruned label can cancel out.
+        not_empty = "HAVING sum(requests) > 0" if self.sums else ""
+        return f"SELECT {', '.join(columns)} FROM ({rows}) GROUP BY {keys} {not_empty}"
+
+    @cached_property
+    def _has_many_groups(self) -> bool:
+        statement = f"SELECT approx_count_distinct(hash({', '.join(self.keys)})) FROM $requests"
+        return scan(self.selection, statement, keys=self.group_by)[0][0] > MANY_GROUPS
+
+    def _order(self, rising: bool) -> str:
+        """Keys settle ties, so that no order depends on when requests arrived."""
+        by_figure = [f"{_column(self.sort)} {'ASC' if rising else 'DESC'} NULLS LAST"] if self.sort else []
+        return ", ".join([*by_figure, *self.keys])
+
+    def _summed(self, columns: Sequence[str], rows: str) -> str:
+        sums = [f"sum({name}) AS {name}" for name in self.measures]
+        return f"SELECT {', '.join([*columns, *sums])} FROM ({rows}) GROUP BY ALL"
+
+    def _source(self) -> str:
+        parts = []
+        if self.reads_copy:
+            parts.append("SELECT true AS has_key, * FROM $requests")
+        if self.sums or not self.reads_copy:
+            parts.append(self._rows_of_sums())
+        rows = " UNION ALL BY NAME ".join(parts)
+        if self.from_sums and set(self.dimensions) <= _FEW_VALUES:  # one pass over the requests is then enough
+            keys = [f"key{position}" for position in range(len(self.dimensions))]
+            return f"source AS MATERIALIZED ({self._summed(['has_key', *keys], rows)})"
+        return f"source AS NOT MATERIALIZED ({rows})"
+
+    def _rows_of_sums(self) -> str:
+        columns = {"has_key": self._given("has_key", "BOOLEAN", [row.key is not None for row in self.sums])}
+        for position, dimension in enumerate(self.dimensions):
+            values = [row.key[position] if row.key else None for row in self.sums]
+            columns[f"key{position}"] = self._given(f"key{position}", type_of(dimension), values)
+        for position, measure in enumerate(self.measures):
+            # As text, since JSON would round a sum past 64 bits.
+            columns[measure] = self._given(measure, "HUGEINT", [str(row.amounts[position]) for row in self.sums])
+        return "SELECT " + ", ".join(f"{values} AS {name}" for name, values in columns.items())
+
+    def _given(self, name: str, kind: str, values: Sequence[Any]) -> str:
+        """A column that holds these values."""
+        self.parameters[f"given_{name}"] = json.encode(values).decode()
+        return duck.from_json(f"given_{name}", kind)
+
+
+def _column(figure: str) -> str:
+    return f"figure_{figure}"
