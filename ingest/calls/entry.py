@@ -42,6 +42,7 @@ class Entry(Struct, gc=False):
     output: int | None = None
     reasoning: int | None = None
     steps: str = ""
+    extra_usage: str = ""
 
     card: int = 0
     lines: str = ""

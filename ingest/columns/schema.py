@@ -30,6 +30,7 @@ COPIED = {
     **{name: _number(name) for name in ("bill", "card", "cache_write_1h", "reasoning")},
     **{name: _text(name) for name in ("provider", "model", "status", "user", "session_id", "verdict", "cause")},
     **{name: Column("BIGINT", measure.of_row) for name, measure in MEASURES.items()},
+    "extra_usage": _text("extra_usage"),
     "streamed": Column("BOOLEAN", F("streamed")),
 }
 

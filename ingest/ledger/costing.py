@@ -7,6 +7,7 @@ from msgspec import json, structs
 from ingest.cache.steps import pack_steps
 from ingest.calls import flags
 from ingest.calls.entry import Entry
+from ingest.calls.extras import pack_extras
 from ingest.calls.relay_row import RelayRow, RowKind
 from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
@@ -64,6 +65,7 @@ class Costing:
         entry = _describe(project_id, report, call.terms.provider)
         entry.reports, entry.keys = pack(reports), pack_keys(reports, entry)
         _add_counts(entry, report, reading)
+        entry.extra_usage = pack_extras(entry, call.terms, call.charged)
         _add_cache_evidence(entry, report, reading, call)
         if stored and not reprice and self._is_unchanged(stored, report, reading, call):
             entry.card, entry.lines, entry.cost, entry.list_saving = (

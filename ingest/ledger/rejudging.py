@@ -9,8 +9,8 @@ from django.db.models import F
 from msgspec import structs
 
 from ingest.cache.steps import pack_steps
-from ingest.calls import flags
 from ingest.calls.entry import Entry
+from ingest.calls.extras import pack_extras
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
@@ -35,9 +35,9 @@ def rejudge_project(project_id: int) -> None:
         while sessions := _next_sessions(project_id):
             with writing(project_id) as project:
                 turns = store.entries(Request.objects.filter(session_pk__gt=0, session_pk__in=sessions))
-                _save(project, turns, [_with_steps(turn, costing) for turn in turns])
+                _save(project, turns, [_read_again(turn, costing) for turn in turns])
                 progress.update(last_session=sessions[-1])
-        _correct_savings(project_id)
+        _renew_lone_calls(project_id, costing)
     progress.delete()
 
 
@@ -54,20 +54,20 @@ def _next_sessions(project_id: int) -> list[int]:
     return pks
 
 
-def _with_steps(turn: Entry, costing: Costing) -> Entry:
-    report = merged(unpack(turn))
-    _, call = costing.read(report, turn.bill)
-    return structs.replace(turn, steps=pack_steps(call.charged, report.usage, report.model))
+def _read_again(entry: Entry, costing: Costing) -> Entry:
+    """With the columns that earlier releases did not keep."""
+    report = merged(unpack(entry))
+    _, call = costing.read(report, entry.bill)
+    steps = pack_steps(call.charged, report.usage, report.model) if entry.session_pk else entry.steps
+    return structs.replace(entry, steps=steps, extra_usage=pack_extras(entry, call.terms, call.charged))
 
 
-def _correct_savings(project_id: int) -> None:
-    """A request with no session has no verdict, but one that was billed as uncached may still claim a saving."""
-    requests = Request.objects.alias(as_uncached=F("flags").bitand(flags.BILLED_AS_UNCACHED))
-    wrong = requests.filter(project_id=project_id, session_pk=0, as_uncached__gt=0).exclude(saved=0)
-    for page in store.in_time_order(wrong, PAGE):
+def _renew_lone_calls(project_id: int, costing: Costing) -> None:
+    """A request with no session has no verdict, but it may lack a column, or claim a saving that its bill denies."""
+    for page in store.in_time_order(Request.objects.filter(project_id=project_id, session_pk=0), PAGE):
         with writing(project_id) as project:
-            current = store.entries(wrong.filter(pk__in=[entry.id for entry in page]))
-            _save(project, current, current)
+            current = store.entries(Request.objects.filter(pk__in=[entry.id for entry in page], session_pk=0))
+            _save(project, current, [_read_again(entry, costing) for entry in current])
 
 
 def _save(project: ProjectSettings, stored: list[Entry], read_again: list[Entry]) -> None:

@@ -45,6 +45,7 @@ class Request(models.Model):
     output = models.BigIntegerField(null=True)
     reasoning = models.BigIntegerField(null=True)
     steps = models.TextField(default="")  # JSON, for a turn whose counts are a sum; see `ingest.cache.steps`
+    extra_usage = models.TextField(default="")  # JSON, or empty; see `ingest.calls.extras`
 
     card = models.BigIntegerField()  # a RateCard's id, or 0
     lines = models.TextField()  # JSON: [item, quantity, amount, its card's id or 0 for `card`]
