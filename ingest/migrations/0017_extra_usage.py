@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("ingest", "0015_unit_costs")]
+    dependencies = [("ingest", "0016_span_labels")]
 
     operations = [
         # In plain SQL, since on SQLite Django would copy the whole table.
