@@ -69,6 +69,7 @@ ITEMS = {
     "audio_seconds": Item(
         "Audio seconds", catalog="audio_hours", litellm="input_cost_per_second", per=SECONDS_PER_HOUR
     ),
+    "character": Item("Characters spoken", catalog="input_mchars"),
     "page": Item("Document pages", catalog="input_document_kpages", litellm="ocr_cost_per_page", per=THOUSAND),
 }
 
