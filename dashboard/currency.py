@@ -128,6 +128,11 @@ class _Display:
     day: date = date.max
     currency: Currency | None = None
     is_fixed: bool = False
+    was_used: bool = False
+
+    def resolved(self) -> Currency:
+        self.currency = self.currency or on_day(self.day)
+        return self.currency
 
 
 _display: ContextVar[_Display | None] = ContextVar("display", default=None)
@@ -138,9 +143,22 @@ def shown() -> Currency:
     display = _display.get()
     if not display:
         return DOLLAR
-    if not display.currency:
-        display.currency = on_day(display.day)
-    return display.currency
+    display.was_used = True
+    return display.resolved()
+
+
+def to_name() -> Currency | None:
+    """For the foot of a page. `None` if it converted nothing, as a price list or a bill does."""
+    display = _display.get()
+    if not display:
+        return DOLLAR
+    return display.resolved() if display.was_used or not display.resolved().is_converted else None
+
+
+def lacking_rate() -> Currency | None:
+    """For the notice at the top of a page that had to stay in USD."""
+    display = _display.get()
+    return display.resolved() if display and display.resolved().without_rate else None
 
 
 def use_rate_of(day: date) -> None:

@@ -20,6 +20,7 @@ from dashboard import access, currency, formatting, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
 from ingest.calls import flags
+from ingest.ledger import credit
 from ingest.models.bills import BillUnit
 from ingest.models.measures import Totals
 from pricing import exchange
@@ -36,6 +37,9 @@ for question in (access.visible_projects, access.all_projects, access.chosen_pro
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
 register.simple_tag(tag_query)
 register.simple_tag(currency.shown, name="shown_currency")
+register.simple_tag(currency.to_name, name="currency_to_name")
+register.simple_tag(currency.lacking_rate, name="currency_lacking_rate")
+register.filter(credit.in_credit)
 
 
 @register.filter
@@ -59,11 +63,28 @@ def face_value(ticks: int) -> str:
 
 
 @register.filter
+def exact_face_value(ticks: int) -> str:
+    return formatting.exact_dollars(to_usd(ticks))
+
+
+@register.filter
 def places(difference: int) -> int:
     """How many decimals two amounts need to show this difference: 2 for $1.50, but 4 for $0.097."""
     if not difference or abs(difference) >= TICKS_PER_USD // 10:
         return 2
     return 2 - to_usd(difference).adjusted()
+
+
+@register.filter
+def signed_percent(rate: float) -> str:
+    return f"{rate:+,.1%}".replace("-", "−")
+
+
+@register.filter
+def latency(milliseconds: int | None) -> str:
+    if milliseconds is None:
+        return _unknown(_("n/r"))
+    return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
 
 
 @register.filter

@@ -11,6 +11,7 @@ from django.core.management import CommandError
 from dashboard.currency import Currency
 from dashboard.models import Budget
 from dashboard.queries.credit import totals_in_credit
+from dashboard.queries.selection import Selection
 from ingest.calls.entry import COLUMNS
 from ingest.ledger import store
 from ingest.ledger.credit import in_credit
@@ -95,7 +96,7 @@ def test_nothing_depends_on_the_order_of_rule_requests_and_bill(send, tmp_path):
     assert "none of" in manage("reprice")
 
 
-def test_a_receipt_adds_up_and_keeps_the_providers_own_figures(send, api):
+def test_a_receipt_adds_up_and_keeps_the_providers_own_figures(send, api, project):
     manage("set_unit_cost", "relay", "1", "CNY", "--per-usd", "7.2")
     send(event("a", 7, 11, 13, 17, provider="relay", billed_cost="0.5"), dollar("b", provider="other"))
     request = api("requests/a")
@@ -103,7 +104,7 @@ def test_a_receipt_adds_up_and_keeps_the_providers_own_figures(send, api):
     own = in_credit(*store.entries(Request.objects.filter(call_id="a")))
     assert (own.cost, own.billed_cost) == (to_ticks(D("0.0002141")), to_ticks(D("0.5")))
     assert own.cost_lines()[0][3].rates["output"] == D("0.00001")
-    totals = totals_in_credit(Request.objects.all())
+    totals = totals_in_credit(Selection((project.pk,)))
     assert (totals.requests, totals.cost, totals.billed) == (2, to_ticks(D("1.0002141")), to_ticks(D("0.5")))
 
 

@@ -94,6 +94,7 @@ def model_page(request: HttpRequest) -> HttpResponse:
     tiers, listing = lookup.every_tier(current, terms, today), lookup.on_day(current, terms, today)[0].listing
     context = {
         "terms": terms,
+        "has_unit_cost": current.exchange.unit_cost_rule(terms.provider, today) is not None,
         "tiers": [Row(card) for card in tiers],
         "notes": list(dict.fromkeys(str(modifier) for card in tiers for modifier in card.modifiers)),
         "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.has_peak_hours),
