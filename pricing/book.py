@@ -42,6 +42,11 @@ class PriceBook:
         passed = bisect_right(self._alias_changes, timestamp)
         return self._tariff(terms, self._alias_changes[passed - 1] if passed else 0)
 
+    def priced_as(self, provider: str, model: str, timestamp: int) -> str:
+        """The model that the operator's alias names, or else the model itself."""
+        alias = in_force(self._matching(PriceRule.Kind.ALIAS, Terms(provider, model)), moment(timestamp).date())
+        return alias.target if alias else model
+
     def rules_for(self, terms: Terms) -> set[PriceRule]:
         """Every rule that bears on this model at this provider, on any date."""
         found = set(self._matching(PriceRule.Kind.ALIAS, terms))

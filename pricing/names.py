@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 PROVIDER_SPELLINGS = {
     "anthropic": "anthropic.messages",
@@ -121,6 +122,15 @@ def spellings(model: str) -> Iterator[str]:
                 yield tail
     if found := _GEMINI_WITH_EFFORT.search(model.strip().lower()):
         yield f"{found[1]}-preview"
+
+
+@lru_cache(8192)
+def plainest(model: str) -> str:
+    """The name that a model's spellings share: `claude-sonnet-4-5` for `us.anthropic.claude-sonnet-4-5-v1:0`."""
+    name = model.strip().lower()
+    for pattern, plainer in _REWRITES:
+        name = pattern.sub(plainer, name)
+    return name.rpartition("/")[2] or model.strip().lower()
 
 
 def core(model: str) -> str:
