@@ -1,27 +1,42 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint bench setup setup-dev pins
+# Only the JavaScript client needs Node.js. Without it, that client's checks are skipped.
+HAS_NODE = $(shell command -v npm >/dev/null && node -p 'parseInt(process.versions.node) >= 20 || ""')
+
+.PHONY: run test lint bench setup setup-dev setup-js pins
 
 run: setup
 	@$(BIN)/python manage.py serve $(ARGS)
 
-test: setup-dev
+test: setup-dev setup-js
 	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-lint: setup-dev
+lint: setup-dev setup-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mypy --config-file client/pyproject.toml
 	$(BIN)/lint-imports
+	$(if $(HAS_NODE),npm run --silent --prefix client-js lint)
 
-bench: setup-dev
+bench: setup-dev setup-js
 	$(BIN)/python -m bench $(ARGS)
 
 setup: .venv/requirements.txt
 
 setup-dev: setup .venv/requirements-dev.txt
+
+setup-js:
+	@$(if $(HAS_NODE),$(MAKE) --silent client-js/dist,echo 'The JavaScript client is skipped: it needs Node.js 20 or later.')
+
+client-js/node_modules: client-js/package-lock.json
+	npm ci --prefix client-js --ignore-scripts --no-audit --no-fund --loglevel error
+	@touch $@
+
+client-js/dist: client-js/node_modules client/src/tokenbook_client/rules.json $(wildcard client-js/src/*.ts client-js/src/*/*.ts)
+	npm run --silent --prefix client-js build
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tokenbook needs Python 3.11 or later. Name one with PYTHON=.")'
