@@ -35,6 +35,6 @@ def totals_in_credit(selection: Selection) -> Totals:
             ):
                 own = figures_in_credit(credit)
                 cost += (own.cost or 0) - (cost_usd or 0)
-                billed += (own.billed_cost or 0) - (billed_usd or 0)
+                billed += (own.charge or 0) - (billed_usd or 0)
                 list_saving += own.list_saving - saving_usd
     return totals._replace(cost=cost, billed=billed, list_saving=list_saving)

@@ -10,7 +10,7 @@ from ingest.bills.allotting import BillRow, allot
 from ingest.calls.entry import Entry
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
-from ingest.ledger.credit import in_credit
+from ingest.ledger.credit import unconverted
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.posting import post
@@ -48,7 +48,7 @@ def match(project: ProjectSettings, ids: set[str], costing: Costing, billed: Ite
     changes: list[Change] = []
     for entry in entries:
         bill, amount = charges.get(entry.id, (0, None))
-        if bill != entry.bill or (bill and amount != in_credit(entry).billed_cost):
+        if bill != entry.bill or (bill and amount != unconverted(entry).billed_cost):
             changes.append((entry, costing.billed(entry, bill, amount)))
     post(project, changes, costing.cards)
     _save_states(project.id, {line: state for line, state in states.items() if state != line.state})

@@ -13,7 +13,7 @@ from ingest.calls.report import Report
 from ingest.formats.guesses import guesses
 from ingest.formats.normalize import normalize
 from ingest.formats.reading import Reading
-from ingest.ledger.credit import convert_to_usd, in_credit
+from ingest.ledger.credit import convert_to_usd, unconverted
 from ingest.ledger.relay_terms import RelayCall
 from ingest.ledger.reports import charge_of, merged, pack, pack_keys, unpack
 from ingest.models import Bill
@@ -59,7 +59,7 @@ class Costing:
     ) -> Entry:
         """A bill's charge for `stored` is kept. So is its price, unless `reprice` is set or the usage changed."""
         report = merged(reports)
-        stored = stored and in_credit(stored)
+        stored = stored and unconverted(stored)
         bill = stored.bill if stored else 0
         reading, call = self.read(report, bill)
         entry = _describe(project_id, report, call.terms.provider)
@@ -89,7 +89,7 @@ class Costing:
 
         Its cost stands, unless the bill gives it another provider, and that one has other prices.
         """
-        stored, report = in_credit(stored), merged(unpack(stored))
+        stored, report = unconverted(stored), merged(unpack(stored))
         reading, call = self.read(report, bill)
         entry = structs.replace(stored, bill=bill, provider=call.terms.provider)
         if entry.provider != stored.provider and not self._same_price(call, stored.provider):

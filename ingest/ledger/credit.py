@@ -18,7 +18,7 @@ from pricing.notes import Modifier
 
 
 class InCredit(Struct, array_like=True):
-    """Stored in `Entry.credit`. After `unit_cost`, these are the entry's fields as they were before conversion."""
+    """Stored in `Entry.credit`: the entry's `_FIELDS` as they were before conversion."""
 
     unit_cost: Decimal
     card: int
@@ -26,9 +26,16 @@ class InCredit(Struct, array_like=True):
     cost: int | None
     list_saving: int
     billed_cost: int | None
+    billed_in_usd: bool = False  # by a bill in real money, so the charge was never in credit
+
+    @property
+    def charge(self) -> int | None:
+        if self.billed_in_usd and self.billed_cost is not None:
+            return multiplied(self.billed_cost, 1 / self.unit_cost)
+        return self.billed_cost
 
 
-_FIELDS = InCredit.__struct_fields__[1:]
+_FIELDS = ("card", "lines", "cost", "list_saving", "billed_cost")
 figures_in_credit = json.Decoder(InCredit).decode
 
 
@@ -37,17 +44,25 @@ def unit_cost_of(entry: Entry) -> Decimal:
     return figures_in_credit(entry.credit).unit_cost if entry.credit else FACE_VALUE
 
 
-def in_credit(entry: Entry) -> Entry:
-    """With its rates, cost and charge as its provider would state them. What posting derives stays in USD."""
+def unconverted(entry: Entry) -> Entry:
+    """Undoes `convert_to_usd`, for costing the entry again."""
     if not entry.credit:
         return entry
     kept = figures_in_credit(entry.credit)
     return structs.replace(entry, credit="", **{name: getattr(kept, name) for name in _FIELDS})
 
 
+def in_credit(entry: Entry) -> Entry:
+    """With its rates, cost and charge as its provider would state them. What posting derives stays in USD."""
+    if not entry.credit:
+        return entry
+    return structs.replace(unconverted(entry), billed_cost=figures_in_credit(entry.credit).charge)
+
+
 def convert_to_usd(entry: Entry, unit_cost: Decimal, cards: dict[int, Card], *, billed_in_usd: bool) -> None:
     """Changes an entry that is in credit, and adds to `cards` those that it now needs stored."""
-    entry.credit = json.encode(InCredit(unit_cost, *(getattr(entry, name) for name in _FIELDS))).decode()
+    figures = {name: getattr(entry, name) for name in _FIELDS}
+    entry.credit = json.encode(InCredit(unit_cost, billed_in_usd=billed_in_usd, **figures)).decode()
     if entry.billed_cost is not None and not billed_in_usd:
         entry.billed_cost = multiplied(entry.billed_cost, unit_cost)
     if entry.cost is None:

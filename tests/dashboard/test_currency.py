@@ -125,6 +125,8 @@ def test_a_bill_in_real_money_keeps_its_currency_and_is_converted_once(send, api
         step()
     assert spend(api) == D("0.125")
     assert Request.objects.get().cause == "agrees"
+    own = in_credit(*store.entries(Request.objects.all()))
+    assert own.billed_cost == own.cost == to_ticks(D(1))
     (listed,) = api("bills")["results"]
     assert (listed["amount"], listed["own_amount"], listed["own_unit"]) == ("0.125", "1", "CNY")
     manage("set_exchange_rate", "EUR", "0.9")
