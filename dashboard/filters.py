@@ -15,11 +15,10 @@ from rest_framework.request import Request
 from dashboard import words
 from dashboard.access import chosen_ids
 from dashboard.filter_fields import LeastCountField, LeastMoneyField, TimeField, time_text
-from dashboard.params import Checked, MonthField, any_or_one_of, text_field
+from dashboard.params import Checked, CursorField, MonthField, SessionOrder, any_or_one_of, text_field
 from dashboard.periods import DAY, Period, local
-from dashboard.queries import rollups
+from dashboard.queries import ids, rollups
 from dashboard.queries.aggregate import aggregate
-from dashboard.queries.requests import Cursor
 from dashboard.queries.selection import Selection, spellings_among
 from ingest.calls import flags
 from ingest.calls.event import MAX_NAME, STATUSES
@@ -43,17 +42,6 @@ MINIMUMS = {
 }
 _REPEATABLE = {*DIMENSIONS, "flag", "without"}
 _HOUR_US = 3600 * 10**6
-
-
-class CursorField(forms.RegexField):
-    def __init__(self, help_text: str = "The page to read, from `next`.") -> None:
-        super().__init__(r"^-?[0-9]{1,18}\.[0-9]{1,18}\Z", required=False, help_text=help_text)
-
-    def clean(self, value: Any) -> Cursor | None:
-        text = super().clean(value)
-        if not text:
-            return None
-        return Cursor(*map(int, text.split(".")))
 
 
 class Filters(Checked):
@@ -99,7 +87,7 @@ class Filters(Checked):
     min_output = LeastCountField(help_text="Requests with at least this many output tokens.")
     min_latency = LeastCountField(help_text="Requests that took at least this many milliseconds.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
-    before = CursorField()
+    before = CursorField("The page to read, from `next`.")
 
     @cached_property
     def query(self) -> Query:
@@ -175,8 +163,8 @@ class Filters(Checked):
             *self.bounds(),
             at_least={column: given[name] for name, column in MINIMUMS.items() if given[name]},
             but={"markup": tuple(map(int, given["but_markup"].split(",")))} if given["but_markup"] else {},
-            flags=flags_named(self.query.get("flag", [])),
-            any_id=given["q"].strip(),
+            flags=_flags_named(self.query.get("flag", [])),
+            any_id=id_meant(projects, given["q"]),
         )
         if given["same_model"].strip():
             in_use = rollups.days(chosen).values_list("model", flat=True).distinct()
@@ -244,6 +232,10 @@ class PeriodFilters(Filters):
         return Period(local(since).date(), local(until - 1).date())
 
 
+class SessionFilters(SessionOrder, Filters):
+    pass
+
+
 def is_filter(name: str) -> bool:
     return name.startswith("tag:") or (name in Filters.base_fields and name != "before")
 
@@ -252,11 +244,18 @@ def selection_of(request: HttpRequest | Request) -> Selection:
     return Filters(request.GET).selection(chosen_ids(request))
 
 
-def flags_named(names: list[str]) -> int:
+def _flags_named(names: list[str]) -> int:
     bits = 0
     for name in names:
         bits |= FLAGS[name]
     return bits
+
+
+def id_meant(projects: tuple[int, ...], text: str) -> str:
+    """Spaces around an id are a slip, unless some request or session has that very id."""
+    if text != text.strip() and (ids.reported_under(projects, text) or ids.sessions_named(projects, text)):
+        return text
+    return text.strip()
 
 
 def _dimension_meant(projects: tuple[int, ...], name: str) -> str:

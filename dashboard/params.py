@@ -1,4 +1,4 @@
-"""Reads the query strings that pages and the API share. The Logs filters are in `dashboard.filters`."""
+"""Reads the query strings that pages and the API share. The filters are in `dashboard.filters`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +12,8 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.periods import Period
 from dashboard.queries import months
+from dashboard.queries.requests import SORTS, Cursor
+from dashboard.queries.selection import Selection
 from dashboard.queries.sessions import ORDERS
 from dashboard.words import Text
 from ingest.calls.event import MAX_NAME
@@ -58,10 +60,40 @@ class PeriodForm(Checked):
         return given["month"] or Period.ending(timezone.localdate(), given["days"] or 30)
 
 
+class CursorField(forms.RegexField):
+    def __init__(self, help_text: str) -> None:
+        super().__init__(r"^-?[0-9]{1,18}\.[0-9]{1,18}\Z", required=False, help_text=help_text)
+
+    def clean(self, value: Any) -> Cursor | None:
+        text = super().clean(value)
+        if not text:
+            return None
+        return Cursor(*map(int, text.split(".")))
+
+
+class RequestOrder(Checked):
+    sort = any_or_one_of({name: name for name in SORTS}, "`recent` by default. The largest comes first.")
+
+    def clean_sort(self) -> str:
+        return self.cleaned_data["sort"] or "recent"
+
+
+class RequestPaging(RequestOrder):
+    before = CursorField("The page to read, from `next`.")
+    after = CursorField("The page to read, from `previous`.")
+
+
+class Offset(Checked):
+    offset = forms.IntegerField(required=False, min_value=0, max_value=10**9, help_text="Groups to skip, from `next`.")
+
+    def count(self) -> int:
+        return self.checked()["offset"] or 0
+
+
 class SessionOrder(Checked):
     sort = any_or_one_of({name: name for name in ORDERS}, "`recent` by default. `hit_rate` puts the lowest first.")
     after = forms.RegexField(
-        r"^[0-9]{1,18}(\.[0-9]+)?(e-[0-9]+)?_[0-9]{1,18}\Z", required=False, help_text="From `next`."
+        r"^[0-9]{1,18}(\.[0-9]{1,30})?(e-[0-9]{1,3})?_[0-9]{1,18}\Z", required=False, help_text="From `next`."
     )
 
     def clean_sort(self) -> str:
@@ -81,6 +113,8 @@ class Grouping(Checked):
 
     def clean_group_by(self) -> str:
         name = self.cleaned_data["group_by"] or "model"
+        if len(set(filter(None, self.data.getlist("group_by")))) > 1:  # type: ignore[attr-defined]
+            raise forms.ValidationError("A month is grouped by one dimension. `explore` takes up to three.")
         if name in months.GROUPINGS or name.startswith("tag:"):
             return name
         raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
@@ -95,4 +129,6 @@ def month_in_path(month: str) -> Period:
 
 def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
     period = month_in_path(month)
-    return months.statement(chosen_ids(request), period, Grouping(request.GET).checked()["group_by"])
+    return months.statement(
+        Selection.of(chosen_ids(request), period), period, Grouping(request.GET).checked()["group_by"], None
+    )

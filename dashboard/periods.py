@@ -68,6 +68,10 @@ class Period(NamedTuple):
         return [self.first + DAY * n for n in range((self.last - self.first).days + 1)]
 
     @property
+    def last_month(self) -> "Period":
+        return self.month(self.last)
+
+    @property
     def previous(self) -> "Period":
         return self.month(self.first - DAY) if self.is_month else self.ending(self.first - DAY, len(self.days))
 

@@ -1,11 +1,12 @@
 """What the read routes share."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.utils.functional import Promise
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from msgspec import json
@@ -45,9 +46,10 @@ class ReadView(APIView):
         return {project.pk: project.name for project in visible_projects(self.request)}
 
     def next_url(self, **changes: object) -> str:
+        """This request's URL with those changes. `None` removes a parameter."""
         query = self.request.GET.copy()
         for name, value in changes.items():
-            query[name] = str(value)
+            query.setlist(name, [] if value is None else [str(value)])
         return self.request.build_absolute_uri(f"?{query.urlencode()}")
 
 
@@ -62,7 +64,11 @@ def reply(body: object) -> HttpResponse:
 
 
 def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "application/json") -> Callable[..., Any]:
-    """Describes a route from the form that reads its query and the type that it answers with."""
+    """Describes a route from the forms that read its query and the type that it answers with.
+
+    The route then refuses any other parameter, since a filter that was ignored would give a wrong figure.
+    """
+    fields = {key: field for form in query for key, field in form.base_fields.items()}
     parameters = [
         OpenApiParameter(
             key,
@@ -70,9 +76,27 @@ def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "a
             description=str(field.help_text),
             enum=[value for value, _ in getattr(field, "choices", ()) if value] or None,
         )
-        for form in query
-        for key, field in form.base_fields.items()
+        for key, field in fields.items()
     ]
     errors = dict.fromkeys((400, 401, 403, 404), ERROR)
     responses: dict[Any, Any] = {(200, media): schema_of(answer), **errors}
-    return extend_schema(operation_id=name, tags=["Read"], parameters=[_PROJECT, *parameters], responses=responses)
+    describe = extend_schema(operation_id=name, tags=["Read"], parameters=[_PROJECT, *parameters], responses=responses)
+
+    def decorate(get: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(get)
+        def strict_get(view: ReadView, request: Request, *args: Any, **kwargs: Any) -> Any:
+            _refuse_others(request.GET, ["project", *fields])
+            return get(view, request, *args, **kwargs)
+
+        return describe(strict_get)
+
+    return decorate
+
+
+def _refuse_others(query: QueryDict, known: list[str]) -> None:
+    for name, values in query.lists():
+        field = "tag" if name.startswith("tag:") else name
+        if field not in known and any(values):
+            raise BadRequest(f"{name[:80]}: This route does not take it. It takes {', '.join(sorted(known))}.")
+    if len(set(query.getlist("project"))) > 1:
+        raise BadRequest("project: Give it only once.")

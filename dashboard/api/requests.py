@@ -7,8 +7,8 @@ from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.prompts import prompts_of
-from dashboard.filters import Filters
-from dashboard.params import Checked
+from dashboard.filters import Filters, selection_of
+from dashboard.params import Checked, RequestPaging
 from dashboard.queries import requests
 from dashboard.queries.ids import newest_named
 from ingest.calls.entry import Entry
@@ -24,6 +24,7 @@ class Limit(Checked):
 class RequestList(Struct):
     results: list[shapes.Request]
     next: str | None
+    previous: str | None
 
 
 def entry_named(request: Request, request_id: str) -> Entry:
@@ -33,15 +34,16 @@ def entry_named(request: Request, request_id: str) -> Entry:
 
 
 class RequestsView(ReadView):
-    @documented("list_requests", RequestList, Filters, Limit)
+    @documented("list_requests", RequestList, Filters, RequestPaging, Limit)
     def get(self, request: Request) -> HttpResponse:
-        """Requests, newest first."""
-        filters, names = Filters(request.GET), self.project_names
-        selection = filters.selection(chosen_ids(request))
-        entries, cursor, _ = requests.page(selection, Limit(request.GET).size(), before=filters.cleaned_data["before"])
-        prompts = prompts_of(entries)
-        results = [shapes.Request.of(entry, names[entry.project_id], prompts.get(entry.id)) for entry in entries]
-        return reply(RequestList(results, self.next_url(before=cursor) if cursor else None))
+        """Requests, newest first unless `sort` says otherwise."""
+        selection, names, given = selection_of(request), self.project_names, RequestPaging(request.GET).checked()
+        page = requests.page(selection, Limit(request.GET).size(), given["sort"], given["before"], given["after"])
+        prompts = prompts_of(page.entries)
+        results = [shapes.Request.of(entry, names[entry.project_id], prompts.get(entry.id)) for entry in page.entries]
+        following = self.next_url(before=page.next, after=None) if page.next else None
+        preceding = self.next_url(after=page.previous, before=None) if page.previous else None
+        return reply(RequestList(results, following, preceding))
 
 
 class RequestView(ReadView):

@@ -6,8 +6,8 @@ from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
+from dashboard.filters import SessionFilters
 from dashboard.queries import sessions
-from dashboard.session_filters import SessionFilters
 
 
 class Session(shapes.Totals):

@@ -1,4 +1,4 @@
-"""The Months, Overview and Cache pages, as JSON."""
+"""The Overview and Cache pages, as JSON."""
 
 from datetime import date
 from typing import Self
@@ -9,23 +9,11 @@ from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.months import MonthView as MonthView
 from dashboard.api.shapes import Group, Totals, instant, money
-from dashboard.params import Grouping, PeriodForm, statement_of
+from dashboard.params import PeriodForm
 from dashboard.queries import cache, diagnosis, overview
 from pricing.money import usd_text
-
-
-class Month(Struct):
-    totals: Totals
-    groups: list[Group]
-
-
-class MonthView(ReadView):
-    @documented("get_month", Month, Grouping)
-    def get(self, request: Request, month: str) -> HttpResponse:
-        """A month's statement. The group whose key is null holds requests with no such user or tag."""
-        statement = statement_of(request, month)
-        return reply(Month(Totals.of(statement.totals), [Group.of(sums, key) for key, sums in statement.groups]))
 
 
 class Concern(Struct):

@@ -11,6 +11,7 @@ from dashboard.queries import names
 from ingest.calls.event import MAX_NAME
 
 MOST_VALUES = 20
+_TAGS_SEARCHED = 10_000
 _TEXT_DIMENSIONS = ("provider", "model", "user", "session_id")
 
 
@@ -38,7 +39,9 @@ class ValuesView(ReadView):
         given, selection = ValueSearch(request.GET).checked(), selection_of(request)
         dimension, text = given["dimension"], given["containing"]
         if dimension == "tag":
-            found = [name for name in names.tag_names(selection) if text.lower() in name.lower()][:MOST_VALUES]
+            found = [name for name in names.tag_names(selection, _TAGS_SEARCHED) if text.lower() in name.lower()][
+                :MOST_VALUES
+            ]
         else:
             found = names.values_of(selection, dimension, text, MOST_VALUES)
         return reply(ValueList(found))

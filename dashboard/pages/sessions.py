@@ -1,19 +1,20 @@
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 
-from dashboard import charts, words
+from dashboard import charts, currency, words
 from dashboard.access import chosen_ids, stay_in_demo, visible_ids, visible_projects
+from dashboard.filters import SessionFilters
+from dashboard.pages.emptiness import why_empty
 from dashboard.pages.paging import page_of
-from dashboard.queries import months
+from dashboard.periods import local
+from dashboard.queries import rollups
 from dashboard.queries.sessions import sessions
 from dashboard.queries.totals import combined, totals_of
 from dashboard.queries.turns import CALLS_A_PAGE, Timeline
-from dashboard.session_filters import SessionFilters
 from ingest.calls.entry import Entry
 from ingest.models import Session
 from ingest.models.measures import Totals, measure
@@ -26,38 +27,23 @@ SORTS = {
     "lost": _("Most lost"),
     "hit_rate": _("Lowest hit rate"),
 }
-PERIODS = {"": _("All time"), "7": _("7 days"), "30": _("30 days"), "90": _("90 days")}
 
 
 def sessions_page(request: HttpRequest) -> HttpResponse:
     projects, filters = chosen_ids(request), SessionFilters(request.GET)
-    given = {name: [value for value in request.GET.getlist(name) if value] for name in filters.fields}
-    query = {name: values for name, values in given.items() if values and name not in ("sort", "after")}
-    context = {
-        "filters": filters,
-        "query": query,
-        "chips": list(_chips(filters, query)),
-        "verdicts": {name: verdict for name, verdict in words.VERDICTS.items() if name not in given["verdict"]},
-        "periods": PERIODS,
-        "days": None if query.keys() & {"month", "since", "until"} else request.GET.get("days", ""),
-        "sorts": SORTS,
-        **months.names_in_use(projects),
-    }
+    context: dict[str, Any] = {"filters": filters, "sorts": SORTS}
     if not filters.is_valid():
         return render(request, "sessions.html", context, status=400)
-    sort = filters.cleaned_data["sort"]
-    page = sessions(filters.selection(projects), sort, SESSIONS_A_PAGE, filters.cleaned_data["after"])
+    selection, sort, after = filters.selection(projects), filters.cleaned_data["sort"], filters.cleaned_data["after"]
+    page, pruned = sessions(selection, sort, SESSIONS_A_PAGE, after), rollups.pruned_among(selection)
     names = {project.pk: project.name for project in visible_projects(request)}
     rows = [(row, names[row.session.project_id]) for row in page.rows]
-    return render(request, "sessions.html", context | {"rows": rows, "next": page.next, "sort": sort})
-
-
-def _chips(filters: SessionFilters, query: dict[str, list[str]]) -> Iterator[tuple[str, str, str]]:
-    """The name, value and wording of each filter in force, to show it and to remove it by."""
-    for name, values in query.items():
-        choices = dict(getattr(filters.fields[name], "choices", ()))
-        for value in values if name != "q" else ():
-            yield name, value, f"{filters[name].label}: {choices.get(value, value)}"
+    context |= {"rows": rows, "next": page.next, "sort": sort, "pruned": pruned}
+    if not rows:
+        is_past_the_end = bool(after and sessions(selection, sort, 1).rows)
+        context["empty"] = why_empty(request, filters, is_past_the_end=is_past_the_end, pruned=pruned)
+        context["none_is_rated"] = sort == "hit_rate" and not is_past_the_end and sessions(selection, "recent", 1).rows
+    return render(request, "sessions.html", context)
 
 
 class _Sum(NamedTuple):
@@ -75,6 +61,7 @@ class _Sum(NamedTuple):
 def session_page(request: HttpRequest, pk: int) -> HttpResponse:
     session = get_object_or_404(Session.objects.select_related("project"), pk=pk, project_id__in=visible_ids(request))
     stay_in_demo(request, session.project)
+    currency.use_rate_of(local(session.last_seen).date())
     totals, timeline = totals_of(session), Timeline.of(session.pk)
     page, breaks = page_of(request, timeline, CALLS_A_PAGE), timeline.breaks()
     break_page = Paginator(breaks, CALLS_A_PAGE).get_page(request.GET.get("breaks"))

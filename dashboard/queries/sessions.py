@@ -1,19 +1,20 @@
 """Lists sessions. Under filters, a session's figures are those of its requests that match."""
 
-from dataclasses import replace
 from heapq import nlargest, nsmallest
 from typing import NamedTuple
 
-from django.db.models import Max, Min, Q, QuerySet, Sum
+from django.db.models import QuerySet
 
+from dashboard.queries.figures import FIGURES, TOTALS
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
-from dashboard.queries.totals import grouped, totals_of
-from ingest.models import Request, Session
+from dashboard.queries.totals import totals_of
+from ingest.columns import duck
+from ingest.models import Session
 from ingest.models.measures import Totals
+from ingest.runtime.sql import snapshot
 
-ORDERS = {"recent": "last_seen", "spend": "spend", "lost": "lost", "hit_rate": "hit_rate"}
-_SUMS = {"recent": Max("timestamp"), "spend": Sum("spend"), "lost": Sum("lost")}
+ORDERS = {"recent": "last_seen", "spend": "spend", "lost": "lost", "hit_rate": "hit_rate"}  # a figure, and a column
 _NO_HIT_RATE = 2.0  # sorts after every real one
 
 Place = tuple[float, int]  # a session's value in the order, and its primary key
@@ -37,56 +38,55 @@ class SessionPage(NamedTuple):
 
 def sessions(selection: Selection, sort: str, limit: int, after: Place | None = None) -> SessionPage:
     """Keyset-paged. The worst hit rate comes first, and sessions with none are left out of that order."""
-    whole, requests = _sources(selection)
-    falling = sort != "hit_rate"
-    places = _places_of_requests(requests, sort)
-    if not (selection.any_id or "session_id" in selection.only):
-        places = [place for place in places if falling or place[0] != _NO_HIT_RATE]
-    if after:
-        places = [place for place in places if (place < after if falling else place > after)]
-    in_part = {pk for _, pk in places}
-    for project in selection.projects:
-        places += _places_of_sessions(whole.filter(project_id=project), ORDERS[sort], falling, limit + 1, after)
-    places = (nlargest if falling else nsmallest)(limit + 1, places)
-
-    shown = [pk for _, pk in places[:limit]]
-    rows = {pk: Row.whole(session) for pk, session in Session.objects.in_bulk(shown).items()}
-    matching = requests.filter(session_pk__in=in_part.intersection(rows))
-    totals = grouped(matching, "session_pk")
-    for pk, first, last in matching.values_list("session_pk").annotate(Min("timestamp"), Max("timestamp")):
-        if pk in totals:
-            rows[pk] = Row(rows[pk].session, totals[pk], first, last)
+    is_filtered, falling = selection != Selection(selection.projects), sort != "hit_rate"
+    with snapshot():
+        find_places = _places_of_matching if is_filtered else _places_of_whole
+        places = find_places(selection, ORDERS[sort], falling, limit + 1, after)
+        shown = [pk for _, pk in places[:limit]]
+        found = Session.objects.in_bulk(shown)
+        rows = _matching_parts(selection, found) if is_filtered else {pk: Row.whole(found[pk]) for pk in found}
     cursor = "{!r}_{}".format(*places[limit - 1]) if len(places) > limit else None
     return SessionPage([rows[pk] for pk in shown if pk in rows], cursor)
 
 
-def _sources(selection: Selection) -> tuple[QuerySet[Session], QuerySet[Request]]:
-    """The sessions that match whole, whose stored sums serve, and the matching requests of all the others."""
-    if replace(selection, since=None, until=None) != Selection(selection.projects):
-        pks = [pk for (pk,) in scan(selection, "SELECT id FROM $requests WHERE session_pk > 0")]
-        return Session.objects.none(), Request.objects.filter(pk__in=pks)
-    whole, cut = Session.objects.all(), Q(pk__in=[])
-    requests = Request.objects.filter(session_pk__gt=0)
-    if since := selection.since:
-        whole, requests = whole.filter(first_seen__gte=since), requests.filter(timestamp__gte=since)
-        cut |= Q(first_seen__lt=since, last_seen__gte=since)
-    if until := selection.until:
-        whole, requests = whole.filter(last_seen__lt=until), requests.filter(timestamp__lt=until)
-        cut |= Q(first_seen__lt=until, last_seen__gte=until)
-    cut_sessions = Session.objects.filter(cut, project_id__in=selection.projects)
-    return whole, requests.filter(session_pk__in=cut_sessions.values("pk"))
-
-
-def _places_of_requests(requests: QuerySet[Request], sort: str) -> list[Place]:
-    if sort in _SUMS:
-        return [(value, pk) for pk, value in requests.values_list("session_pk").annotate(value=_SUMS[sort])]
-    rates = ((totals.hit_rate, pk) for pk, totals in grouped(requests, "session_pk").items())
-    return [(_NO_HIT_RATE if rate is None else rate, pk) for rate, pk in rates]
-
-
-def _places_of_sessions(
-    rows: QuerySet[Session], column: str, falling: bool, count: int, after: Place | None
+def _places_of_matching(
+    selection: Selection, figure: str, falling: bool, count: int, after: Place | None
 ) -> list[Place]:
+    value = FIGURES[figure].sql
+    if figure == "hit_rate" and (selection.any_id or "session_id" in selection.only):
+        value = f"coalesce({value}, {_NO_HIT_RATE})"  # a session that is asked for by id is always listed
+    direction, beyond = ("DESC", "<") if falling else ("ASC", ">")
+    condition, parameters = "value IS NOT NULL", {}
+    if after:
+        condition = f"value {beyond} $value OR (value = $value AND session_pk {beyond} $pk)"
+        parameters = {"value": after[0], "pk": after[1]}
+    statement = f"""SELECT value, session_pk FROM (
+            SELECT {value} AS value, session_pk FROM $requests WHERE session_pk > 0 GROUP BY session_pk
+        ) WHERE {condition} ORDER BY value {direction}, session_pk {direction} LIMIT {count:d}"""
+    return scan(selection, statement, parameters)
+
+
+def _matching_parts(selection: Selection, found: dict[int, Session]) -> dict[int, Row]:
+    if not found:
+        return {}
+    start = min(session.first_seen for session in found.values())
+    end = max(session.last_seen for session in found.values()) + 1
+    columns = ", ".join(FIGURES[name].sql for name in ("first_seen", "last_seen", *TOTALS))
+    statement = f"""SELECT session_pk, {columns} FROM $requests
+        WHERE session_pk IN ({duck.numbers(found)}) GROUP BY session_pk"""
+    rows = scan(selection.during(start, end), statement)
+    return {pk: Row(found[pk], Totals._make(sums), first, last) for pk, first, last, *sums in rows}
+
+
+def _places_of_whole(selection: Selection, column: str, falling: bool, count: int, after: Place | None) -> list[Place]:
+    """From the sessions' stored sums, through each project's index."""
+    places = []
+    for project in selection.projects:
+        places += _first_places(Session.objects.filter(project_id=project), column, falling, count, after)
+    return (nlargest if falling else nsmallest)(count, places)
+
+
+def _first_places(rows: QuerySet[Session], column: str, falling: bool, count: int, after: Place | None) -> list[Place]:
     sign, beyond = ("-", "lt") if falling else ("", "gt")
     rows = rows.filter(**{f"{column}__isnull": False}).order_by(f"{sign}{column}", f"{sign}id")
     runs = [rows]

@@ -72,7 +72,7 @@ class TimeControl(NamedTuple):
 
 
 class Bar:
-    def __init__(self, request: HttpRequest, filters: Filters, search: bool, in_month: bool) -> None:
+    def __init__(self, request: HttpRequest, filters: Filters, search: bool = False, in_month: bool = False) -> None:
         self.path, self.filters, self.search, self.in_month = request.path, filters, search, in_month
         self.view = {
             name: values for name, values in request.GET.lists() if not is_filter(name) and name not in _PAGING
@@ -169,3 +169,8 @@ class Bar:
 @register.simple_tag
 def filter_bar(request: HttpRequest, filters: Filters, search: bool = False, in_month: bool = False) -> Bar:
     return Bar(request, filters, search, in_month)
+
+
+@register.filter
+def tag_dimension(name: str) -> str:
+    return f"tag:{name}"

@@ -1,0 +1,28 @@
+"""For the list of requests."""
+
+from django import template
+from django.template import RequestContext
+from django.template.loader import render_to_string
+
+from dashboard.templatetags.filter_bar import Bar
+from ingest.cache.verdicts import is_upper_bound, known_loss
+from ingest.calls.entry import Entry
+
+register = template.Library()
+register.filter("cursor", lambda place: str(place))  # `querystring` would repeat a parameter for each half
+
+
+@register.simple_tag(takes_context=True)
+def narrowed_to(context: RequestContext, dimension: str, value: str) -> str:
+    """The same list, with only that value of the dimension."""
+    filters = context["filters"]
+    return Bar(context.request, filters).url(filters.query | {dimension: [value]})
+
+
+@register.filter
+def loss_of(entry: Entry) -> str:
+    """Blank for a request with no session, which was not judged."""
+    if not entry.verdict:
+        return ""
+    amount = {"money": known_loss(entry), "up_to": entry.lost and is_upper_bound(entry)}
+    return render_to_string("parts/amount.html", amount)
