@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from dashboard import words
 from dashboard.access import chosen_ids
 from dashboard.filter_fields import LeastCountField, LeastMoneyField, TimeField, time_text
-from dashboard.params import Checked, CursorField, MonthField, SessionOrder, any_or_one_of, text_field
+from dashboard.params import Checked, MonthField, SessionOrder, any_or_one_of, text_field
 from dashboard.periods import DAY, Period, local
 from dashboard.queries import ids, rollups
 from dashboard.queries.aggregate import aggregate
@@ -87,7 +87,6 @@ class Filters(Checked):
     min_output = LeastCountField(help_text="Requests with at least this many output tokens.")
     min_latency = LeastCountField(help_text="Requests that took at least this many milliseconds.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
-    before = CursorField("The page to read, from `next`.")
 
     @cached_property
     def query(self) -> Query:
@@ -199,7 +198,7 @@ class Filters(Checked):
         query, (since, until) = self.query_without_period, self.bounds()
         for dimension, key in keys.items():
             if dimension in ("hour", "day", "week", "month"):
-                start, end = _span(dimension, key)
+                start, end = span_of(dimension, key)
                 since, until = max(since or start, start), min(until or end, end)
             elif key is None or key == "":
                 query["without"] = list(dict.fromkeys([*query.get("without", []), dimension]))
@@ -237,7 +236,7 @@ class SessionFilters(SessionOrder, Filters):
 
 
 def is_filter(name: str) -> bool:
-    return name.startswith("tag:") or (name in Filters.base_fields and name != "before")
+    return name.startswith("tag:") or name in Filters.base_fields
 
 
 def selection_of(request: HttpRequest | Request) -> Selection:
@@ -280,7 +279,8 @@ def _exists(selection: Selection) -> bool:
     return bool(aggregate(selection, figures=()).whole.figures["requests"])
 
 
-def _span(dimension: str, key: int | date) -> tuple[int, int]:
+def span_of(dimension: str, key: int | date) -> tuple[int, int]:
+    """The bounds of an `hour`, `day`, `week` or `month`, from its key as `aggregate` gives it."""
     if isinstance(key, int):
         return key, key + _HOUR_US
     days = {"day": Period(key, key), "week": Period(key, key + 6 * DAY), "month": Period.month(key)}[dimension]

@@ -39,9 +39,8 @@ class ValuesView(ReadView):
         given, selection = ValueSearch(request.GET).checked(), selection_of(request)
         dimension, text = given["dimension"], given["containing"]
         if dimension == "tag":
-            found = [name for name in names.tag_names(selection, _TAGS_SEARCHED) if text.lower() in name.lower()][
-                :MOST_VALUES
-            ]
+            tags = names.tag_names(selection, _TAGS_SEARCHED)
+            found = [name for name in tags if text.lower() in name.lower()][:MOST_VALUES]
         else:
             found = names.values_of(selection, dimension, text, MOST_VALUES)
         return reply(ValueList(found))

@@ -4,6 +4,7 @@ from django.shortcuts import render
 from dashboard.access import chosen_ids
 from dashboard.filters import Filters
 from dashboard.pages.paging import page_of
+from dashboard.params import RequestPaging
 from dashboard.periods import DAY, Period
 from dashboard.queries import billing, daily_bills, months, requests
 from dashboard.queries.aggregate import totals_of
@@ -42,6 +43,6 @@ def days_page(request: HttpRequest) -> HttpResponse:
 def unbilled_page(request: HttpRequest) -> HttpResponse:
     given, month = Filters(request.GET).checked(), _month(request)
     selection = billing.unbilled(chosen_ids(request), month, given["provider"])
-    page = requests.page(selection, 50, before=given["before"])
+    page = requests.page(selection, 50, before=RequestPaging(request.GET).checked()["before"])
     context = {"month": month, "provider": given["provider"], "page": page, "totals": totals_of(selection)}
     return render(request, "billing/unbilled.html", context | {"older": str(page.next)})
