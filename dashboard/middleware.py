@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
 
 from dashboard.pages.errors import explain
-from ingest.columns.pieces import Rebuilding, Unwritable, waiting_at_most
+from ingest.columns.pieces import Rebuilding, waiting_at_most
+from ingest.columns.writing import Unwritable
 
 # A person would rather see progress than wait, and a program would rather wait than fail.
 PAGE_PATIENCE_SECONDS = 3

@@ -3,6 +3,7 @@
 from celery import Celery
 from django.conf import settings
 
+from ingest.columns import upkeep
 from ingest.intake import inbox
 from ingest.runtime import jobs
 from tokenbook import schedule
@@ -43,3 +44,4 @@ def run_jobs() -> None:
 @app.task(name="run_due")
 def run_due() -> None:
     schedule.in_background(schedule.run_due)
+    schedule.in_background(upkeep.tidy_if_in_use)

@@ -1,1 +1,1 @@
-"""Questions about the ledger, answered from rollups and indexes. Knows no HTTP."""
+"""Questions about the ledger, answered from rollups and the column copy. Knows no HTTP."""

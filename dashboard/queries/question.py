@@ -4,15 +4,13 @@ The table `source` has a row for each request, and for each sum that comes from 
 columns key0, key1 and so on, and `has_key` is false for pruned requests whose group cannot be told.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from msgspec import json
-
 from dashboard.queries import rollups
 from dashboard.queries.figures import FIGURES
-from dashboard.queries.scan import Parameters, scan, type_of
+from dashboard.queries.scan import scan, type_of
 from dashboard.queries.selection import Selection
 from ingest.columns import duck
 
@@ -34,7 +32,7 @@ class Question:
         needed = [FIGURES[name] for name in (*self.figures, self.sort or "requests")]
         self.measures = sorted({measure for figure in needed for measure in figure.measures})
         self.from_sums = all(figure.from_sums for figure in needed)
-        self.parameters: Parameters = {}
+        self.parameters: duck.Parameters = {}
 
         self.pruned = None
         self.reads_copy = not (self.from_sums and rollups.can_filter(selection) and rollups.can_group(self.dimensions))
@@ -63,11 +61,10 @@ class Question:
 
     def listing(self, keys: Sequence[tuple[Any, ...]]) -> str:
         """In place of `ranking`, these groups in this order."""
-        columns = [f"unnest(range(1, {len(keys) + 1})) AS rank", "false AS more"]
+        columns: dict[str, tuple[str, Sequence[Any]]] = {"rank": ("BIGINT", list(range(1, len(keys) + 1)))}
         for position, dimension in enumerate(self.group_by):
-            values = self._given(f"listed{position}", type_of(dimension), [key[position] for key in keys])
-            columns.append(f"{values} AS key{position}")
-        return f"SELECT {', '.join(columns)}"
+            columns[f"key{position}"] = type_of(dimension), [key[position] for key in keys]
+        return f"SELECT *, false AS more FROM ({self._table_of('listed', columns)})"
 
     def breakdown(self, ranked: str) -> str:
         """Rows of rank, whether it is for all time, time, whether more groups follow, keys, and then figures.
@@ -136,19 +133,19 @@ class Question:
         return f"source AS NOT MATERIALIZED ({rows})"
 
     def _rows_of_sums(self) -> str:
-        columns = {"has_key": self._given("has_key", "BOOLEAN", [row.key is not None for row in self.sums])}
+        columns: dict[str, tuple[str, Sequence[Any]]] = {}
+        columns["has_key"] = "BOOLEAN", [row.key is not None for row in self.sums]
         for position, dimension in enumerate(self.dimensions):
-            values = [row.key[position] if row.key else None for row in self.sums]
-            columns[f"key{position}"] = self._given(f"key{position}", type_of(dimension), values)
+            columns[f"key{position}"] = type_of(dimension), [row.key and row.key[position] for row in self.sums]
         for position, measure in enumerate(self.measures):
             # As text, since JSON would round a sum past 64 bits.
-            columns[measure] = self._given(measure, "HUGEINT", [str(row.amounts[position]) for row in self.sums])
-        return "SELECT " + ", ".join(f"{values} AS {name}" for name, values in columns.items())
+            columns[measure] = "HUGEINT", [str(row.amounts[position]) for row in self.sums]
+        return self._table_of("sums", columns)
 
-    def _given(self, name: str, kind: str, values: Sequence[Any]) -> str:
-        """A column that holds these values."""
-        self.parameters[f"given_{name}"] = json.encode(values).decode()
-        return duck.from_json(f"given_{name}", kind)
+    def _table_of(self, name: str, columns: Mapping[str, tuple[str, Sequence[Any]]]) -> str:
+        statement, parameters = duck.table_of(name, columns)
+        self.parameters.update(parameters)
+        return statement
 
 
 def _column(figure: str) -> str:

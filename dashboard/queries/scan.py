@@ -9,6 +9,7 @@ import duckdb
 from dashboard.queries import ids
 from dashboard.queries.selection import Selection
 from ingest.columns import duck, files, reading, schema
+from ingest.columns.duck import Parameters
 
 _ATTEMPTS = 3
 _ROWS_PER_FETCH = 2000
@@ -17,7 +18,6 @@ _COMPUTED = {
     "week": schema.Column("DATE", "date_trunc('week', day)::DATE"),  # its Monday
     "month": schema.Column("DATE", "date_trunc('month', day)::DATE"),
 }
-Parameters = dict[str, Any]
 
 
 def scan(

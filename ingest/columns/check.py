@@ -5,11 +5,10 @@ from contextlib import suppress
 import duckdb
 from django.db.models import F
 
-from ingest.columns import blocks, duck, files, writing
+from ingest.columns import blocks, duck, files, loading
 from ingest.columns.blocks import BLOCK_SIZE
 from ingest.columns.files import File
 from ingest.columns.pieces import pieces
-from ingest.columns.reading import current_rows
 from ingest.models import BlockStamp, Request
 from ingest.runtime import sql
 from ingest.runtime.engines import engine
@@ -37,13 +36,14 @@ def repair(found: set[Difference]) -> None:
 
 
 def _differences_in(file: File, served: set[int]) -> set[Difference]:
-    right, parameters = writing.rows_of_a_file(file.contents)
+    right, parameters = loading.loaded_rows(file.contents.tags)
+    copied = f"SELECT * EXCLUDE (part) FROM {files.rows_of({file: served})}"
     with duck.cursor() as cursor:
-        writing.load(cursor, served)
+        loading.load(cursor, served)
         cursor.execute(
             f"""WITH both_sides AS (
                 SELECT project_id, id, hash(*COLUMNS(*)) AS digest, 1 AS side FROM ({right}) UNION ALL
-                SELECT project_id, id, hash(*COLUMNS(*)), -1 FROM {current_rows({file: served})})
+                SELECT project_id, id, hash(*COLUMNS(*)), -1 FROM ({copied}))
             SELECT DISTINCT project_id, id // {BLOCK_SIZE} FROM both_sides
             GROUP BY project_id, id, digest HAVING sum(side) <> 0""",
             parameters,

@@ -1,14 +1,17 @@
 """This process's DuckDB, which holds no data of its own and can reach nothing outside the copy's folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from django.conf import settings
+from msgspec import json
 
 Cursor = duckdb.DuckDBPyConnection
+Parameters = dict[str, Any]
 
 
 def folder() -> Path:
@@ -55,6 +58,15 @@ def numbers(values: Iterable[int]) -> str:
     return ", ".join(str(int(value)) for value in values) or "NULL"
 
 
-def from_json(parameter: str, kind: str) -> str:
-    """A column of this type, whose values are a JSON array in the parameter. It is DuckDB's quickest way in."""
-    return f"""unnest(from_json(${parameter}, '["{kind}"]'))"""
+def table_of(name: str, columns: Mapping[str, tuple[str, Sequence[Any]]]) -> tuple[str, Parameters]:
+    """A statement that gives these columns, each a type and its values. Its parameters begin with `name`."""
+    statement = from_json_arrays(name, {column: kind for column, (kind, _) in columns.items()})
+    return statement, {f"{name}_{column}": json.encode(values).decode() for column, (_, values) in columns.items()}
+
+
+def from_json_arrays(name: str, types: Mapping[str, str]) -> str:
+    """As `table_of`, where each parameter NAME_COLUMN is JSON already. Without pyarrow it is the quickest way in."""
+    # Read from a row, they are not taken for constants, which DuckDB would build value by value.
+    arrays = ", ".join(f"${name}_{column} AS json_{column}" for column in types)
+    values = (f"""unnest(from_json(json_{column}, '["{kind}"]')) AS "{column}\"""" for column, kind in types.items())
+    return f"SELECT {', '.join(values)} FROM (SELECT {arrays})"

@@ -41,6 +41,7 @@ class File:
         return {block for block, version in self.contents.versions.items() if versions.get(block) == version}
 
 
+Served = dict[File, set[int]]  # files, each with the blocks to read from it
 _Identity = tuple[str, int, int, int]
 _checked: dict[_Identity, File | None] = {}
 
@@ -58,6 +59,18 @@ def sound_files() -> list[File]:
                 found[identity] = known[identity] if identity in known else _opened(Path(entry.path), stat.st_mtime)
     _checked = found
     return [file for file in found.values() if file and file.contents.layout == layout()]
+
+
+def rows_of(served_by: Served) -> str:
+    """What follows FROM, to read only those blocks of these files."""
+    paths = ", ".join(duck.literal(file.path) for file in served_by)
+    unwanted = [
+        file.contents.serial + block
+        for file, served in served_by.items()
+        for block in file.contents.versions.keys() - served
+    ]
+    source = f"read_parquet([{paths}], hive_partitioning = false)"
+    return f"{source} WHERE part NOT IN ({duck.numbers(unwanted)})" if unwanted else source
 
 
 def check_again() -> None:

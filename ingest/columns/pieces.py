@@ -13,11 +13,8 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-import duckdb
-
 from ingest.columns import blocks, duck, files, writing
 from ingest.columns.blocks import Versions
-from ingest.columns.files import File
 from ingest.runtime import sql
 
 BLOCKS_PER_PIECE = 32
@@ -30,14 +27,10 @@ class Rebuilding(Exception):
         self.percent_done = percent_done
 
 
-class Unwritable(OSError):
-    pass
-
-
 @dataclass
 class Piece:
     versions: Versions = field(default_factory=dict)
-    served_by: dict[File, set[int]] = field(default_factory=dict)
+    served_by: files.Served = field(default_factory=dict)
 
     @property
     def missing(self) -> Versions:
@@ -70,8 +63,8 @@ def pieces(versions: Versions) -> dict[int, Piece]:
     return found
 
 
-def current_files() -> dict[File, set[int]]:
-    """Files that together hold every request as it is now, each with the blocks to read from it."""
+def current_files() -> files.Served:
+    """Files that together hold every request as it is now."""
     began = time.monotonic()
     with sql.snapshot():
         versions = blocks.versions()
@@ -89,14 +82,7 @@ def _complete(piece: Piece, number: int) -> None:
     with nullcontext() if len(piece.to_write) <= _QUICK_TO_WRITE else one_writer():
         # Whoever had the lock may have written it.
         if wanted := pieces(piece.versions)[number].to_write:
-            write(wanted)
-
-
-def write(versions: Versions) -> None:
-    try:
-        writing.write(versions)
-    except (duckdb.IOException, OSError) as error:
-        raise Unwritable(f"The column copy in {duck.folder()} cannot be written: {error}") from error
+            writing.write(wanted)
 
 
 @contextmanager

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from ingest.columns import duck, files, schema
-from ingest.columns.files import File
+from ingest.columns import files, schema
 from ingest.columns.pieces import current_files
 
 _COLUMNS = ", ".join(f'"{name}"' for name in schema.COLUMNS)
@@ -15,7 +14,7 @@ def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[st
 
     The times only spare it files, so it may hold requests from outside them.
     """
-    alike: defaultdict[tuple[tuple[str, ...], bool], dict[File, set[int]]] = defaultdict(dict)
+    alike: defaultdict[tuple[tuple[str, ...], bool], files.Served] = defaultdict(dict)
     # With the latest first, a query for the newest requests can skip the other files.
     for file, served in sorted(current_files().items(), key=lambda found: -found[0].contents.last_time):
         if file.contents.last_time >= (since or 0) and (until is None or file.contents.first_time < until):
@@ -34,20 +33,8 @@ def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[st
             else:
                 columns.append(f"other_tags[${column}] AS {column}")
                 parameters[column] = name
-        statements.append(f"SELECT {', '.join(columns)} FROM {current_rows(group)}")
+        statements.append(f"SELECT {', '.join(columns)} FROM {files.rows_of(group)}")
     return " UNION ALL ".join(statements), parameters
-
-
-def current_rows(served_by: dict[File, set[int]]) -> str:
-    """What follows FROM, to read only those blocks of these files."""
-    paths = ", ".join(duck.literal(file.path) for file in served_by)
-    unwanted = [
-        file.contents.serial + block
-        for file, served in served_by.items()
-        for block in file.contents.versions.keys() - served
-    ]
-    source = f"read_parquet([{paths}], hive_partitioning = false)"
-    return f"{source} WHERE part NOT IN ({duck.numbers(unwanted)})" if unwanted else source
 
 
 def _empty(tags: Sequence[str]) -> str:

@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ingest.columns import blocks, duck, files
-from ingest.columns.pieces import Piece, one_writer, pieces, write
+from ingest.columns import blocks, duck, files, writing
+from ingest.columns.pieces import Piece, one_writer, pieces
 
 _MOST_FILES = 8  # of one piece
 _SETTLING_SECONDS = 60  # a piece that keeps changing is written whole no more often
@@ -22,6 +22,12 @@ def tidy() -> None:
     _remove_unused()
 
 
+def tidy_if_in_use() -> None:
+    """For a worker's host, which needs a copy only once an alert has read one."""
+    if any(duck.folder().glob(f"*{files.SUFFIX}")):
+        tidy()
+
+
 def remove_outdated() -> None:
     """At once, for rows that were erased. The next query copies what else those files held."""
     versions = blocks.versions()
@@ -31,9 +37,11 @@ def remove_outdated() -> None:
 
 
 def _tidy_piece(number: int) -> None:
-    piece = pieces(blocks.versions()).get(number, Piece())
-    if wanted := piece.versions if _is_scattered(piece) else piece.to_write:
-        write(wanted)
+    versions = blocks.versions()
+    if wanted := pieces(versions).get(number, Piece()).to_write:
+        writing.write(wanted)
+    if _is_scattered(piece := pieces(versions).get(number, Piece())):
+        writing.merge(piece.served_by)
 
 
 def _is_scattered(piece: Piece) -> bool:

@@ -1,104 +1,60 @@
-"""Copies blocks of requests from the database into a file."""
+"""Writes a file of the copy, from the database or from smaller files."""
 
-from collections.abc import Collection
-from datetime import date
+from collections.abc import Iterator
+from contextlib import contextmanager
 from secrets import randbits
-from typing import Any
-from zoneinfo import ZoneInfo
 
-from django.conf import settings
-from django.db.models import Aggregate, TextField
+import duckdb
 from msgspec import json
 
-from ingest.columns import duck, files, schema
-from ingest.columns.blocks import BLOCK_SIZE, Versions, holding
-from ingest.models import Request
-from ingest.runtime.engines import engine
-from pricing.times import microseconds, moment
+from ingest.columns import duck, files, loading
+from ingest.columns.blocks import BLOCK_SIZE, Versions
 
-_BLOCKS_PER_READ = 4
-_QUARTER_HOUR_US = 900_000_000  # every time zone's hours start on one
-Parameters = dict[str, Any]
+
+class Unwritable(OSError):
+    pass
 
 
 def write(versions: Versions) -> None:
     """Read `versions` before the call: a block that changes meanwhile is then out of date, and never wrong."""
-    serial = randbits(40) << 22
+    with _cursor() as cursor:
+        loading.load(cursor, versions)
+        tags = loading.commonest_tags(cursor)
+        _save(cursor, *loading.loaded_rows(tags), versions, tags)
+
+
+def merge(served_by: files.Served) -> None:
+    """Into one file. Where they have the same columns, that is several times quicker than to read the database."""
+    versions = {block: file.contents.versions[block] for file, served in served_by.items() for block in served}
+    tags = next(iter(served_by)).contents.tags
+    if any(file.contents.tags != tags for file in served_by):
+        write(versions)
+        return
+    with _cursor() as cursor:
+        _save(cursor, f"SELECT * EXCLUDE (part) FROM {files.rows_of(served_by)}", {}, versions, tags)
+
+
+@contextmanager
+def _cursor() -> Iterator[duck.Cursor]:
+    try:
+        with duck.cursor() as cursor:
+            yield cursor
+    except (duckdb.IOException, OSError) as error:
+        raise Unwritable(f"The column copy in {duck.folder()} cannot be written: {error}") from error
+
+
+def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
+    serial = randbits(40) << 22  # which leaves room to add a block's number
+    ((first, last),) = cursor.execute(f"SELECT min(timestamp), max(timestamp) FROM ({rows})", parameters).fetchall()
+    contents = json.encode(files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0))
     draft = duck.folder() / f"{serial}.draft"
-    with duck.cursor() as cursor:
-        load(cursor, versions)
-        tags = _commonest_tags(cursor)
-        ((first, last),) = cursor.execute("SELECT min(timestamp), max(timestamp) FROM loaded").fetchall()
-        contents = files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0)
-        rows, parameters = rows_of_a_file(contents)
-        options = "FORMAT parquet, COMPRESSION lz4, KV_METADATA {contents: $contents}"
-        try:
-            cursor.execute(
-                f"COPY ({rows}) TO {duck.literal(draft)} ({options})", parameters | {"contents": json.encode(contents)}
-            )
-            # There is no need to sync it: what a power cut tears fails its checksum.
-            draft.rename(draft.with_name(files.name_for(draft, serial)))
-        finally:
-            draft.unlink(missing_ok=True)
-
-
-def load(cursor: duck.Cursor, blocks: Collection[int]) -> None:
-    """Fills the cursor's tables `loaded` and `clock`. The database makes the JSON, far faster than Python can."""
-    declared = ", ".join(f'"{name}" {column.type}' for name, column in schema.COPIED.items())
-    cursor.execute(f"CREATE TEMP TABLE loaded ({declared}, tags MAP(VARCHAR, VARCHAR))")
-    arrays = {f"all_{name}": _as_json_array(column.of_row) for name, column in schema.COPIED.items()}
-    values = ", ".join(duck.from_json(f"all_{name}", column.type) for name, column in schema.COPIED.items())
-    tags_text = duck.from_json("all_tags", "VARCHAR")
-    tags = f"""from_json(coalesce(nullif({tags_text}, ''), '{{}}'), '"MAP(VARCHAR, VARCHAR)"')"""
-    ordered = sorted(blocks)
-    for start in range(0, len(ordered), _BLOCKS_PER_READ):
-        requests = Request.objects.filter(holding(ordered[start : start + _BLOCKS_PER_READ]))
-        columns = requests.aggregate(**arrays, all_tags=_as_json_array("tags"))
-        cursor.execute(f"INSERT INTO loaded SELECT {values}, {tags}", columns)
-    _load_clock(cursor)
-
-
-def rows_of_a_file(contents: files.Contents) -> tuple[str, Parameters]:
-    """The statement that turns what was loaded into that file's rows."""
-    columns = [f'"{name}"' for name in schema.COPIED]
-    columns += [f'({column.of_row})::{column.type} AS "{name}"' for name, column in schema.DERIVED.items()]
-    columns.append(f"{contents.serial} + id // {BLOCK_SIZE} AS part")
-    parameters: Parameters = {"with_column": contents.tags}
-    columns.append("""map_from_entries(list_filter(map_entries(tags),
-        lambda tag: tag.value <> '' AND NOT list_contains($with_column::VARCHAR[], tag.key))) AS other_tags""")
-    for name in contents.tags:
-        column = files.tag_column(name)
-        columns.append(f"nullif(tags[${column}], '') AS {column}")
-        parameters[column] = name
-    return (
-        f"SELECT {', '.join(columns)} FROM loaded JOIN clock ON quarter = timestamp // {_QUARTER_HOUR_US}",
-        parameters,
-    )
-
-
-def _as_json_array(expression: Any) -> Aggregate:
-    return Aggregate(expression, template=engine().json_array, output_field=TextField())
-
-
-def _commonest_tags(cursor: duck.Cursor) -> list[str]:
-    cursor.execute(f"""SELECT name FROM (SELECT unnest(map_keys(tags)) AS name FROM loaded)
-        GROUP BY name ORDER BY count(*) DESC, name LIMIT {schema.MOST_TAG_COLUMNS}""")
-    return sorted(name for (name,) in cursor.fetchall())
-
-
-def _load_clock(cursor: duck.Cursor) -> None:
-    """Local times come from Python, so that the copy and the rollups agree on every day's bounds."""
-    found = cursor.execute(f"SELECT DISTINCT timestamp // {_QUARTER_HOUR_US} FROM loaded").fetchall()
-    quarters = [quarter for (quarter,) in found]
-    zone = ZoneInfo(settings.TIME_ZONE)
-    times = [moment(quarter * _QUARTER_HOUR_US).astimezone(zone) for quarter in quarters]
-    days: list[date] = [time.date() for time in times]
-    hours = [microseconds(time) - time.minute * 60_000_000 for time in times]
-    cursor.execute(
-        f"""CREATE TEMP TABLE clock AS SELECT {duck.from_json("quarters", "BIGINT")} AS quarter,
-            {duck.from_json("days", "DATE")} AS day, {duck.from_json("hours", "BIGINT")} AS hour""",
-        {
-            name: json.encode(values).decode()
-            for name, values in (("quarters", quarters), ("days", days), ("hours", hours))
-        },
-    )
+    try:
+        cursor.execute(
+            f"""COPY (SELECT *, {serial} + id // {BLOCK_SIZE} AS part FROM ({rows})) TO {duck.literal(draft)}
+            (FORMAT parquet, COMPRESSION lz4, KV_METADATA {{contents: $contents}})""",
+            parameters | {"contents": contents},
+        )
+        # There is no need to sync it: what a power cut tears fails its checksum.
+        draft.rename(draft.with_name(files.name_for(draft, serial)))
+    finally:
+        draft.unlink(missing_ok=True)

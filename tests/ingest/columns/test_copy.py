@@ -84,14 +84,16 @@ def test_damage_changes_no_figure_and_is_cleared_away(spread, by_user, damage):
     assert len(parquet_files()) == 3 and by_user() == RIGHT
 
 
-def test_a_late_change_is_seen_at_once_and_merged_later(spread, by_user, send, project):
+@pytest.mark.parametrize("tags", [{}, {"late": "yes"}])
+def test_a_late_change_is_seen_at_once_and_merged_later(spread, by_user, send, project, tags):
     by_user()
-    send(event("r1", at=1, user="u1", tags={"late": "yes"}, output=999))
-    assert totals_by(Selection((project.pk,)), "tag:late")["yes"].output == 999
+    send(event("r1", at=1, user="u1", tags=tags, output=999))
+    assert totals_by(Selection((project.pk,)), "tag:late")[tags.get("late")].output == (999 if tags else 1899)
     assert by_user() == RIGHT and len(parquet_files()) == 4
     grow_old()
     upkeep.tidy()
     assert by_user() == RIGHT and len(parquet_files()) == 3
+    call_command("verify")
 
 
 def test_rows_that_were_rolled_back_are_never_read_again(spread, by_user, send):
