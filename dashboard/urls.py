@@ -2,7 +2,7 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.pages import cache, connect, logs, months, overview, request, sessions, statement
+from dashboard.pages import cache, compare, connect, logs, months, overview, request, sessions, statement
 
 urlpatterns = [
     path("", overview.overview_page, name="overview"),
@@ -12,6 +12,7 @@ urlpatterns = [
     path("sessions", sessions.sessions_page, name="sessions"),
     path("sessions/<int:pk>", sessions.session_page, name="session"),
     path("cache", cache.cache_page, name="cache"),
+    path("compare", compare.compare_page, name="compare"),
     path("months", months.months_page, name="months"),
     path("months/<str:month>/statement", statement.statement_page, name="statement"),
     path("", include("dashboard.pages.prices.urls")),

@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import alerts, billing, exports, prices, requests, sessions, snippets, summaries, values
+from dashboard.api import alerts, billing, compare, exports, prices, requests, sessions, snippets, summaries, values
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -22,6 +22,7 @@ urlpatterns = [
     path("bills/<int:bill_id>/unmatched", billing.UnmatchedView.as_view()),
     path("overview", summaries.OverviewView.as_view()),
     path("cache", summaries.CacheView.as_view()),
+    path("compare", compare.CompareView.as_view()),
     path("alerts", alerts.AlertsView.as_view()),
     path("budgets", alerts.BudgetsView.as_view()),
 ]
