@@ -14,18 +14,20 @@ from dashboard.snippets.selection import BillerChoice, SelectionSnippet
 from dashboard.snippets.style import Style, snippet_for
 from ingest.api.schema import ERROR, schema_of
 
-_in_any_format = extend_schema(
-    responses={
-        (200, "text/markdown"): str,
-        (200, "text/plain"): str,
-        (200, "application/json"): schema_of(Evidence),
-        **dict.fromkeys((400, 401, 403, 404), ERROR),
-    }
-)
+
+def in_any_format(shape: type) -> Any:
+    return extend_schema(
+        responses={
+            (200, "text/markdown"): str,
+            (200, "text/plain"): str,
+            (200, "application/json"): schema_of(shape),
+            **dict.fromkeys((400, 401, 403, 404), ERROR),
+        }
+    )
 
 
 class RequestSnippetView(RequestView):
-    @_in_any_format
+    @in_any_format(Evidence)
     @documented("get_request_snippet", str, Style)
     def get(self, request: Request, request_id: str) -> HttpResponse:
         """The billing support snippet of the newest request with this id."""
@@ -44,7 +46,7 @@ def _ends_the_id(request: Request, whole: str) -> bool:
 
 
 class SnippetView(ReadView):
-    @_in_any_format
+    @in_any_format(Evidence)
     @documented("get_snippet", str, Filters, Style, BillerChoice)
     def get(self, request: Request) -> HttpResponse:
         """A support snippet for one biller's part of a selection. It lists the newest 50, and totals them all."""

@@ -10,7 +10,9 @@ from django.utils.translation import gettext as _
 
 from dashboard import words
 from dashboard.periods import Period, local
+from dashboard.queries import requests
 from dashboard.queries.aggregate import totals_by
+from dashboard.queries.multipliers import LEAST_CHARGES, Inference, Sample, infer
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
 from ingest.bills.matching import requests_named
@@ -19,10 +21,12 @@ from ingest.models.measures import Totals
 from ingest.models.rollups import MOST_MARKUP
 from ingest.runtime.sql import snapshot
 from pricing import causes
+from pricing.book import stored_card
 
 MARKUP, UNEXPLAINED = "markup", "unexplained"
 # A markup is steady when this many requests have it, and they are this share of those with no other cause.
 STEADY_REQUESTS, STEADY_SHARE = 3, 0.1
+_SAMPLE_SIZE = 200
 _ANSWERED = {"cause": (None,), "status": ("ok", "incomplete")}  # a failed call is on few bills
 
 
@@ -129,6 +133,16 @@ def _account(provider: str, by_cause: dict[str, Totals], by_markup: dict[int, To
         findings.append(Finding(UNEXPLAINED, rest, steady=tuple(sorted(steady))))
     findings.sort(key=lambda finding: (finding.cause == causes.AGREES, -abs(finding.difference), finding.label))
     return Account(provider, findings, unpriced, unbilled)
+
+
+def hidden_by_discount(projects: tuple[int, ...], month: Period, account: Account) -> Inference | None:
+    """A multiplier that no one has stated, under which unexplained charges are cache reads charged as input."""
+    if not any(finding.cause == UNEXPLAINED for finding in account.findings):
+        return None
+    unexplained = Selection.of(projects, month).where("provider", account.provider or None).where("cause", causes.OTHER)
+    entries = [entry for entry in requests.page(unexplained, _SAMPLE_SIZE).entries if entry.card]
+    found = infer([Sample.of(entry) for entry in entries if stored_card(entry.card).factor == 1])
+    return found if found and found.as_uncached >= LEAST_CHARGES else None
 
 
 def unbilled(projects: tuple[int, ...], month: Period, provider: str) -> Selection:

@@ -1,25 +1,32 @@
 """The only fields that a support snippet can hold, so that no key, user, session or tag gets into one."""
 
 import re
+from decimal import Decimal
 from operator import attrgetter
 from typing import Any, Self
 
 from msgspec import Struct
 
+from dashboard import currency, words
 from dashboard.api.shapes import instant, money
+from dashboard.periods import local
 from dashboard.queries import requests
 from dashboard.queries.aggregate import totals_of
+from dashboard.queries.credit import totals_in_credit
+from dashboard.queries.relays.charges import charge_of
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
 from dashboard.receipt import Receipt, ReceiptLine
 from dashboard.snippets.billers import Biller, biller_of
+from dashboard.snippets.relay_rows import QuotedRow
 from ingest.calls.entry import Entry
+from ingest.ledger.credit import in_credit
 from pricing import causes
 from pricing.card import Card
-from pricing.money import plain, usd_text
+from pricing.money import close, plain, to_ticks, to_usd, usd_text
 
 MOST_LISTED = 50
-COMPARED = (causes.AGREES, causes.AS_UNCACHED, causes.OTHER_LIFETIME, causes.OTHER_TIER, causes.OTHER)
+COMPARED = tuple(cause for cause in words.CAUSES if cause != causes.UNPRICED)
 # Usage keeps no text, but a sender may have put a number or a name of its own in it.
 _PRIVATE_FIELD = re.compile(
     r"(?:^|_)(?:user|session|conversation|customer|tenant|account|tag|label|key|metadata|id)s?(?:_|$)|(?<=[a-z])Id$"
@@ -62,6 +69,7 @@ class RateSource(Struct):
     long_context_above: int | None
     discount_percent: str | None = None
     markup_percent: str | None = None
+    multiplier: str | None = None  # the same, where a relay's own log states it
 
     @classmethod
     def of(cls, card: Card, *, is_billers: bool) -> Self:
@@ -70,9 +78,14 @@ class RateSource(Struct):
         Unless the card is this biller's, its discount was agreed with someone else, and is not theirs to know.
         """
         tier, above = card.service_tier, card.above or None
+        is_logged = any(modifier.code == "relay_multiplier" for modifier in card.modifiers)
+        multiplier = plain(card.factor) if is_logged and is_billers else None
         if card.source != "catalog" or (card.factor != 1 and not is_billers):
-            return cls("operator", "", tier, above)
-        rates, percent = cls(card.source, card.url, tier, above), plain(abs(card.factor - 1) * 100)
+            return cls("relay" if card.source == "relay" else "operator", "", tier, above, multiplier=multiplier)
+        rates, percent = (
+            cls(card.source, card.url, tier, above, multiplier=multiplier),
+            plain(abs(card.factor - 1) * 100),
+        )
         if card.factor < 1:
             rates.discount_percent = percent
         elif card.factor > 1:
@@ -95,11 +108,16 @@ class RequestEvidence(Struct):
     fee_left_out: bool
     billed: str | None
     difference: str | None
+    real_difference: str | None  # in the money that was paid, where that is not the biller's dollar
     cause: str | None
+    relay_row: QuotedRow | None
 
     @classmethod
-    def of(cls, entry: Entry, biller: str) -> Self:
-        receipt = Receipt(entry)
+    def of(cls, stored: Entry, biller: str) -> Self:
+        """Amounts are in the biller's own dollars."""
+        entry = in_credit(stored)
+        receipt, charge = Receipt(entry), charge_of(entry)
+        real = Receipt(stored).overcharge
         response_id = receipt.report.response_id
         rates = RateSource.of(receipt.card, is_billers=biller == entry.provider) if receipt.card else None
         agreed = bool(rates and (rates.discount_percent or rates.markup_percent))
@@ -111,14 +129,16 @@ class RequestEvidence(Struct):
             provider=biller,
             model=entry.model or None,
             status=entry.status,
-            usage=_shareable(receipt.usage) or None,
+            usage=None if charge and not charge.is_recorded else _shareable(receipt.usage) or None,
             rates=rates,
             arithmetic=[ArithmeticStep.of(line, with_list_rate=agreed) for line in receipt.lines],
             expected=money(entry.cost),
             fee_left_out="unpriced_fee" in receipt.flags,
             billed=money(entry.billed_cost),
             difference=money(receipt.overcharge),
+            real_difference=real_money(real or 0, to_usd(receipt.overcharge or 0), entry.timestamp),
             cause=entry.cause or None,
+            relay_row=QuotedRow.of(charge.row, charge.amount) if charge and biller == entry.provider else None,
         )
 
 
@@ -132,6 +152,7 @@ class SelectionTotals(Struct):
     billed: str | None
     expected: str | None
     difference: str | None
+    real_difference: str | None = None
 
 
 class Evidence(Struct):
@@ -151,8 +172,8 @@ def of_biller(selection: Selection, biller: Biller) -> Evidence:
     listed = [RequestEvidence.of(entry, biller.name) for entry in entries]
     if len(listed) < 2:
         return Evidence(None, listed)
-    whole = combined(totals_of(part) for part in parts)
-    compared = combined(totals_of(part.where("cause", *COMPARED)) for part in parts)
+    compared_parts = [part.where("cause", *COMPARED) for part in parts]
+    whole, compared = combined(map(totals_in_credit, parts)), combined(map(totals_in_credit, compared_parts))
     totals = SelectionTotals(
         requests=whole.requests,
         unpriced_requests=whole.unpriced_requests,
@@ -166,7 +187,19 @@ def of_biller(selection: Selection, biller: Biller) -> Evidence:
         totals.billed = usd_text(compared.billed)
         totals.expected = usd_text(compared.cost)
         totals.difference = usd_text(compared.billed - compared.cost)
+        real = combined(map(totals_of, compared_parts))
+        totals.real_difference = real_money(real.billed - real.cost, Decimal(totals.difference), entries[-1].timestamp)
     return Evidence(totals, listed)
+
+
+def real_money(usd_ticks: int, in_credit: Decimal, timestamp: int) -> str | None:
+    """What an amount of a biller's dollars really came to, unless that would only repeat it."""
+    shown = currency.on_day(local(timestamp).date())
+    if not usd_ticks:
+        return None
+    if shown.is_converted:
+        return f"{shown.text(usd_ticks)} ({shown.rate_text})"
+    return None if close(abs(usd_ticks), abs(to_ticks(in_credit))) else f"{plain(round(to_usd(usd_ticks), 6))} USD"
 
 
 def _shareable(value: Any) -> Any:

@@ -9,6 +9,7 @@ from msgspec import json, structs
 
 from dashboard.formatting import exact_dollars
 from dashboard.snippets.evidence import ArithmeticStep, Evidence, RateSource, RequestEvidence, SelectionTotals
+from dashboard.snippets.relay_rows import QUOTA, QuotedRow
 from dashboard.snippets.wording import WORDS
 from pricing.items import MILLION
 
@@ -26,9 +27,12 @@ FORMATS = {
 }
 
 
+def writer_for(form: str, language: str) -> "PlainText":
+    return (Markdown if form == "markdown" else PlainText)(WORDS[language])
+
+
 def write(evidence: Evidence, form: str, language: str) -> str:
-    words = WORDS[language]
-    writer = Markdown(words) if form == "markdown" else PlainText(words)
+    writer = writer_for(form, language)
     if form == "json":
         whole = {"question": writer.question(evidence), "currency": "USD", **structs.asdict(evidence)}
         return json.format(json.encode(whole), indent=2).decode() + "\n"
@@ -55,6 +59,19 @@ class PlainText:
         # Two dollar signs would start a formula in many Markdown readers.
         return exact_dollars(Decimal(amount)).replace("$", "").replace("−", "-") + " USD"
 
+    def units(self, amount: str, unit: str) -> str:
+        """An amount in a relay's own unit."""
+        return self.words["quota"].format(amount=f"{Decimal(amount):,f}") if unit == QUOTA else self.usd(amount)
+
+    def counts(self, tokens: dict[str, int]) -> str:
+        return ", ".join(f"{self.words[f'item {item}']} {count:,}" for item, count in tokens.items())
+
+    def terms(self, row: QuotedRow) -> str:
+        return ", ".join(f"{name} {value}" for name, value in row.terms.items())
+
+    def logged_time(self, row: QuotedRow) -> str:
+        return f"{row.time} (created_at {row.created_at})" if row.created_at else row.time
+
     def question(self, evidence: Evidence) -> str:
         if totals := evidence.totals:
             key = "ask many" if totals.billed == totals.expected else "ask many differing"
@@ -68,7 +85,7 @@ class PlainText:
         yield self.heading(self.words["title"], 2)
         yield self.question(evidence)
         if totals := evidence.totals:
-            yield self._facts(self._totals(totals))
+            yield self.facts(self._totals(totals))
             if totals.requests > (listed := len(evidence.requests)):
                 yield self.words["capped"].format(listed=listed, requests=f"{totals.requests:,}")
         for number, request in enumerate(evidence.requests, 1):
@@ -76,7 +93,7 @@ class PlainText:
                 yield self.heading(self.words["request"].format(number=number), 3)
             yield from self._request(request)
 
-    def _facts(self, facts: Iterable[tuple[str, str]]) -> str:
+    def facts(self, facts: Iterable[tuple[str, str]]) -> str:
         return "\n".join(f"- {self.words[key]}{self.words['colon']}{value}" for key, value in facts)
 
     def _totals(self, totals: SelectionTotals) -> Iterator[tuple[str, str]]:
@@ -88,6 +105,8 @@ class PlainText:
             yield "compared_requests", f"{totals.compared_requests:,}"
         if totals.compared_requests:
             yield from ((key, self.usd(getattr(totals, key))) for key in ("billed", "expected", "difference"))
+        if totals.real_difference:
+            yield "real_difference", totals.real_difference
 
     def _request(self, request: RequestEvidence) -> Iterator[str]:
         words, colon = self.words, self.words["colon"].rstrip()
@@ -100,22 +119,39 @@ class PlainText:
         facts.append(("expected", expected))
         if request.difference is not None:
             facts.append(("difference", self.usd(request.difference)))
-        yield self._facts(facts)
+        if request.real_difference:
+            facts.append(("real_difference", request.real_difference))
+        yield self.facts(facts)
+        if request.relay_row:
+            yield words["in log"] + colon
+            yield self.facts((key, value) for key, value in self._relay_row(request.relay_row) if value)
         if request.usage:
             yield words["usage"] + colon
             yield self.code(json.format(json.encode(request.usage), indent=0).decode())
+        yield from self.arithmetic(request)
+
+    def _relay_row(self, row: QuotedRow) -> Iterator[tuple[str, str]]:
+        yield "request_id", self.name(row.request_id) if row.request_id else ""
+        yield "logged", self.logged_time(row)
+        yield "tokens", self.counts(row.tokens)
+        yield "ratios", self.terms(row)
+        yield "billed", self.units(row.amount, row.unit)
+
+    def arithmetic(self, request: RequestEvidence, lead: str = "") -> Iterator[str]:
         if request.rates and request.arithmetic:
             several = len({step.model for step in request.arithmetic}) > 1
             steps = [(f"item {step.item}", self._step(step, several)) for step in request.arithmetic]
             source = [("url", request.rates.url)] if request.rates.url else []
-            yield self._rates(request.rates, request.timestamp[:10]) + colon
-            yield self._facts([*steps, ("expected", self.usd(request.expected)), *source])
+            yield lead + self._rates(request.rates, request.timestamp[:10]) + self.words["colon"].rstrip()
+            yield self.facts([*steps, ("expected", self.usd(request.expected)), *source])
 
     def _rates(self, rates: RateSource, day: str) -> str:
         text = self.words[rates.source].format(day=day)
-        if rates.discount_percent:
+        if rates.multiplier:
+            text += self.words["times"].format(multiplier=rates.multiplier)
+        elif rates.discount_percent:
             text += self.words["discount"].format(percent=rates.discount_percent)
-        if rates.markup_percent:
+        elif rates.markup_percent:
             text += self.words["markup"].format(percent=rates.markup_percent)
         text += self.words["tier"].format(tier=rates.service_tier)
         if rates.long_context_above:

@@ -1,13 +1,17 @@
 """Which format and language a URL asks for, and the snippet in them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
 from rest_framework.request import Request
 
 from dashboard.params import Checked, one_of
+from dashboard.queries.relays.audit import Audit
+from dashboard.snippets import relay_audit
 from dashboard.snippets.evidence import Evidence
 from dashboard.snippets.layout import FORMATS, Format, write
 from dashboard.snippets.wording import LANGUAGES
@@ -31,9 +35,18 @@ class Snippet:
 
 
 def snippet_for(request: HttpRequest | Request, evidence: Evidence) -> Snippet:
+    subject = f"{evidence.totals.requests}-requests" if evidence.totals else evidence.requests[0].request_id
+    return _styled(request, subject, partial(write, evidence))
+
+
+def audit_snippet(request: HttpRequest | Request, audit: Audit) -> Snippet:
+    message = relay_audit.Message.of(audit)
+    return _styled(request, f"{message.provider}-{message.month}", partial(relay_audit.write, message))
+
+
+def _styled(request: HttpRequest | Request, subject: str, write_as: Callable[[str, str], str]) -> Snippet:
     style = Style(request.GET)
     given = style.checked()
     form = given["format"] or "markdown"
-    subject = f"{evidence.totals.requests}-requests" if evidence.totals else evidence.requests[0].request_id
     name = f"billing-question-{re.sub('[^A-Za-z0-9_]+', '-', subject)[:60]}".rstrip("-")
-    return Snippet(write(evidence, form, given["lang"] or "en"), FORMATS[form], f"{name}.{FORMATS[form].suffix}", style)
+    return Snippet(write_as(form, given["lang"] or "en"), FORMATS[form], f"{name}.{FORMATS[form].suffix}", style)

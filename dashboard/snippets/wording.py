@@ -1,5 +1,6 @@
 """A snippet's words, in English and in Chinese."""
 
+from dashboard.words.relay_findings import MULTIPLIER_ROSE, UNRECORDED
 from pricing import causes
 from pricing.items import ITEMS
 
@@ -62,6 +63,26 @@ _WORDS = {
         "Why was this request billed {billed} rather than {expected}, as if it ran in another price tier?",
         "该请求应收 {expected}，实收 {billed}，请问是否被按其他价格档位计费了？",
     ),
+    f"ask {causes.ABOVE_LIST}": (
+        "Why was this request billed {billed} rather than {expected}, at rates above the model's list price?",
+        "该请求应收 {expected}，实收 {billed}，请问模型单价为何高于官方价格？",
+    ),
+    f"ask {causes.OTHER_MULTIPLIER}": (
+        "Why was this request billed {billed} rather than {expected}, at another multiplier than the agreed one?",
+        "该请求应收 {expected}，实收 {billed}，请问所用倍率为何与约定不符？",
+    ),
+    f"ask {causes.HIGHER_COUNTS}": (
+        "Why was this request billed {billed} rather than {expected}, for more tokens than its response reported?",
+        "该请求应收 {expected}，实收 {billed}，请问计费 token 数为何多于响应返回的用量？",
+    ),
+    f"ask {causes.FAILED_CALL}": (
+        "Why was this request billed {billed}, when it failed?",
+        "该请求已失败，请问为何仍扣费 {billed}？",
+    ),
+    f"ask {causes.CHARGED_TWICE}": (
+        "Why was this request billed more than once, {billed} in all rather than {expected}?",
+        "该请求应收 {expected}，但被多次扣费，合计 {billed}，请问原因是什么？",
+    ),
     f"ask {causes.OTHER}": (
         "Why was this request billed {billed}, when its usage comes to {expected} at the rates below?",
         "该请求按下列单价应收 {expected}，实收 {billed}，请问差额的原因是什么？",
@@ -77,6 +98,58 @@ _WORDS = {
     "ask many differing": (
         "Why was {billed} billed for {compared} of our requests, when their usage comes to {expected}?",
         "我方 {compared} 个请求按用量应收 {expected}，实收 {billed}，请问差额的原因是什么？",
+    ),
+}
+_RELAY_WORDS = {
+    "quota": ("{amount} quota", "{amount} 额度"),
+    "unit": ("Unit", "额度换算"),
+    "relay": ("At the price per call in your log on {day}", "按贵站 {day} 日志中的按次价格计算"),
+    "times": (" times the multiplier of {multiplier} in your log", "，再乘以日志中的倍率 {multiplier}"),
+    "real_difference": ("What the difference cost us", "差额折合实付"),
+    "in log": ("In your log", "贵站日志记录"),
+    "logged": ("Time", "时间"),
+    "tokens": ("Tokens", "token 数"),
+    "ratios": ("Ratios", "倍率"),
+    "multiplier": ("Terms", "计费规则"),
+    "multiplier log": ("list price × {multiplier}, as your log states", "官方价格 × {multiplier}（日志中的倍率）"),
+    "multiplier operator": ("list price × {multiplier}, as agreed", "官方价格 × {multiplier}（约定倍率）"),
+    "multiplier inferred": (
+        "list price × {multiplier}, which we inferred from the charges",
+        "官方价格 × {multiplier}（根据扣费记录推算）",
+    ),
+    "ask audit": (
+        "In {month} we were charged {amount} more than we expect from your terms. Could you check the points below, "
+        "and refund what was charged in error?",
+        "{month} 的扣费比按贵站计费规则计算的金额多出 {amount}。请核对以下各项，并退还多扣的部分，谢谢。",
+    ),
+    "ask audit unrecorded": (
+        "Your log for {month} has charges that we have no record of. Could you tell us where these calls came from?",
+        "贵站 {month} 的日志中有我方没有记录的扣费，请告知这些请求的来源，谢谢。",
+    ),
+    "cases": ("From your log", "日志记录"),
+    "largest cases": ("The {listed} largest, from your log", "日志中金额最大的 {listed} 条"),
+    "first case": ("The first of these, worked out. ", "以第一条为例，"),
+    "reported": ("The response reported: {counts}", "响应返回的用量：{counts}"),
+    "against": ("expected {expected}", "应收 {expected}"),
+    f"found {causes.AS_UNCACHED}": ("Cache reads were charged as plain input", "缓存读取按普通输入计费"),
+    f"found {causes.OTHER_LIFETIME}": ("Cache writes were charged at a longer lifetime", "缓存写入按更长的有效期计费"),
+    f"found {causes.OTHER_TIER}": ("Calls were charged in a dearer tier", "按更高的价格档位计费"),
+    f"found {causes.ABOVE_LIST}": ("The model's rates are above its list price", "模型单价高于官方价格"),
+    f"found {causes.OTHER_MULTIPLIER}": ("The multiplier is above the agreed one", "倍率高于约定"),
+    f"found {causes.HIGHER_COUNTS}": (
+        "More tokens were charged than the responses reported",
+        "计费 token 数多于响应返回的用量",
+    ),
+    f"found {causes.FAILED_CALL}": ("Failed calls were charged", "失败的请求被扣费"),
+    f"found {causes.CHARGED_TWICE}": ("Calls were charged more than once", "同一请求被多次扣费"),
+    f"found {causes.OTHER}": ("The charges are above what the stated terms give", "扣费高于按计费规则计算的金额"),
+    f"found {MULTIPLIER_ROSE}": (
+        "The multiplier rose from {before} to {after} on {day}",
+        "倍率于 {day} 由 {before} 上调至 {after}",
+    ),
+    f"found {UNRECORDED}": (
+        "We have no record of these calls. Where did they come from?",
+        "我方没有这些请求的记录，请告知其来源",
     ),
 }
 _CHINESE_ITEMS = {
@@ -115,5 +188,6 @@ _CHINESE_ITEMS = {
     "audio_seconds": "音频秒数",
     "page": "文档页数",
 }
+_WORDS |= _RELAY_WORDS
 _WORDS |= {f"item {name}": (item.label, _CHINESE_ITEMS.get(name, item.label)) for name, item in ITEMS.items()}
 WORDS = {language: {key: texts[n] for key, texts in _WORDS.items()} for n, language in enumerate(LANGUAGES)}

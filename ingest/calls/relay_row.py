@@ -10,6 +10,7 @@ from pricing.usage import Usage
 
 RELAY = "relay"  # the source of such a report
 QUOTA_PER_DOLLAR = 500_000  # unless the site says otherwise
+MAX_QUOTA_PER_DOLLAR = 10**9
 
 
 class Software(StrEnum):

@@ -12,6 +12,7 @@ from ingest.intake import accept
 from ingest.models import DailyRollup, Project
 from ingest.runtime import jobs
 from ingest.runtime.failures import Failure
+from ingest.sources.relays import demo as relays
 
 PROJECT = "demo"
 DAYS = 61
@@ -64,10 +65,11 @@ def fill(progress: Callable[[int, int], object] = jobs.progress) -> int:
     """Each day is seeded by its date, so running it again adds only the time since."""
     project_id, now, accepted = project().pk, datetime.now(UTC), 0
     for n in range(DAYS):
-        events = (
-            event for event in _day(now.date() - timedelta(DAYS - 1 - n)) if event["timestamp"] <= now.timestamp()
-        )
+        day = now.date() - timedelta(DAYS - 1 - n)
+        events = (event for event in _day(day) if event["timestamp"] <= now.timestamp())
+        from_relays = relays.events_of_day(day, now)
         accepted += accept.take(project_id, events, lambda fields: Event(**fields)).accepted
+        accepted += accept.take(project_id, from_relays, lambda event: event).accepted
         progress(n + 1, DAYS)
     return accepted
 

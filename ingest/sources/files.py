@@ -1,9 +1,9 @@
-"""Imports files of events and coding agents' logs, telling them apart by what they hold."""
+"""Imports files of events, coding agents' logs and relays' logs, telling them apart by what they hold."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,10 +13,15 @@ from ingest.intake.accept import Intake
 from ingest.sources import json_files
 from ingest.sources.agents.log import Reader, supersedes
 from ingest.sources.event_file import EventFile
-from ingest.sources.json_events import Unreadable
 from ingest.sources.json_fields import parse
+from ingest.sources.labels import Given, fit
+from ingest.sources.relays import files as relay_files
+from ingest.sources.relays import log as relay_log
 
 SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
+_TABLE_SUFFIX = ".csv"
+_NO_PROVIDER = "a relay's log does not say whose it is. Name the relay with --provider."
+_NO_USAGE = "no usage events, Claude Code transcript, Codex rollout or log of new-api, one-api or sub2api found."
 _LINES_TO_TELL_KIND = 200
 _PREAMBLE = ("summary", "file-history-snapshot")  # a resumed transcript may start with any number of these
 _PRINTED = ("system", "user", "assistant", "result", "stream_event")  # by `claude -p`
@@ -27,19 +32,25 @@ Advance = Callable[[int], None]  # is told of the bytes that were read
 
 def files_under(path: Path) -> list[Path]:
     """Less those in Claude Code's `tool-results`, which hold whatever a tool fetched, even an API's response."""
-    files = (file for file in path.rglob("*") if file.name.lower().endswith(SUFFIXES) and file.is_file())
+    suffixes = (*SUFFIXES, _TABLE_SUFFIX)
+    files = (file for file in path.rglob("*") if file.name.lower().endswith(suffixes) and file.is_file())
     return sorted(file for file in files if file.parent.name != "tool-results")
 
 
 @dataclass
 class Importer:
     intake: Intake
-    user: str
+    given: Given
     complain: Callable[[str], None]
+    quota_per_dollar: int = 0
     files: int = 0
     skipped: int = 0  # files in a folder that hold something else
     bad: int = 0
     undated: int = 0  # reports from logs that give no time
+    relay: relay_log.RelayLog = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.relay = relay_log.RelayLog(self.intake, self.given, self.quota_per_dollar)
 
     def read(self, path: Path, advance: Advance, *, named: bool) -> None:
         """A fault is reported, and the rest is still read. Call `intake.flush` after the last file."""
@@ -51,6 +62,11 @@ class Importer:
         failures: list[Item] = []
         items = _items(path, advance, failures)
         kind, head = _tell_kind(items)
+        may_be_table = not kind and path.is_file() and (named or path.suffix.lower() == _TABLE_SUFFIX)
+        if may_be_table and (export := relay_files.find_export(path)):
+            self.files += 1
+            yield from self._take_relay_log(relay_files.read_export(self.relay, export))
+            return
         is_unreadable = bool(failures) and not head
         was_asked_for = named and bool(head)
         if not (kind or is_unreadable or was_asked_for or any(_names_counts(text) for _, text in head)):
@@ -60,11 +76,13 @@ class Importer:
             self.files += 1
         if kind == "log":
             yield from self._take_log(chain(head, items), path.name.partition(".")[0])
+        elif kind == "relay":
+            yield from self._take_relay_log(relay_files.read_replies(self.relay, chain(head, items)))
         elif kind:
-            with closing(EventFile(self.user)) as events:
+            with closing(EventFile(self.given)) as events:
                 yield from self._take(chain(head, items), events.read)
         elif head:
-            yield 0, "no usage events, Claude Code transcript or Codex rollout found. Each must be JSON or JSON Lines."
+            yield 0, _NO_USAGE
         yield from failures
 
     def _take(self, items: Iterable[Item], adapt: Callable[[str], Event]) -> Iterator[Item]:
@@ -74,13 +92,16 @@ class Importer:
             except EventError as error:
                 yield from _problem(number, text, error)
 
+    def _take_relay_log(self, problems: Iterator[Item]) -> Iterator[Item]:
+        return problems if self.given.provider else iter([(0, _NO_PROVIDER)])
+
     def _take_log(self, items: Iterable[Item], name: str) -> Iterator[Item]:
         """Holds each event back until the next, which often supersedes it, and so spares the ledger a merge."""
         reader = Reader()
         held: tuple[int, LoggedEvent] | None = None
         for number, text in items:
             try:
-                events = reader.read(text.encode(errors="replace"), name, self.user)
+                events = reader.read(text.encode(errors="replace"), name, self.given.user)
             except EventError as error:
                 yield from _problem(number, text, error)
                 continue
@@ -93,7 +114,8 @@ class Importer:
 
     def _add_logged(self, number: int, event: LoggedEvent) -> Iterator[Item]:
         try:
-            self.intake.add(event)
+            self.given.apply(event)
+            self.intake.add(fit(event) if self.given.tags else event)
             self.undated += not event.timestamp
         except EventError as error:
             yield number, str(error)
@@ -114,7 +136,7 @@ def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]
                     done = file.tell()
                 yield item
             advance(max(path.stat().st_size - done, 0))
-    except (OSError, *json_files.UNPACKING_ERRORS, UnicodeError, RecursionError, Unreadable) as error:
+    except json_files.READING_ERRORS as error:
         failures.append((0, getattr(error, "strerror", None) or str(error)))
 
 
@@ -136,6 +158,8 @@ def _kind_of(fields: dict[str, Any]) -> str:
         return "log"
     if line_type in _PRINTED and ("session_id" in names or "subtype" in names):
         return "log"
+    if relay_log.is_log(fields):
+        return "relay"
     if not names.isdisjoint(("usage", "response", "stream")) or fields.get("status") == "error":
         return "events"
     return "log" if isinstance(fields.get("message"), dict) or line_type in _PREAMBLE else ""

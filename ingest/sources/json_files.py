@@ -20,8 +20,9 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-UNPACKING_ERRORS = (EOFError, zlib.error, zstd.ZstdError)
+READING_ERRORS = (OSError, EOFError, zlib.error, zstd.ZstdError, UnicodeError, RecursionError, Unreadable)
 MAX_ITEM = 2**25  # characters; a transcript's line may hold several images
+_GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _CHUNK = 2**16
 _DOCUMENT = re.compile(r'\s*(\[\s*([{\]]|$)|\{\s*\n\s*")').match  # an array, or an object set over several lines
 _GAP = re.compile(r"[\s,\[\]]*")
@@ -29,9 +30,9 @@ _GAP = re.compile(r"[\s,\[\]]*")
 
 def items(file: BufferedReader) -> Iterator[tuple[int, str]]:
     """The text of each item, with the line that it starts on."""
-    if file.peek(2).startswith(b"\x1f\x8b"):
+    if file.peek(2).startswith(_GZIP):
         file = cast(BufferedReader, gzip.GzipFile(fileobj=file))
-    elif file.peek(4).startswith(b"\x28\xb5\x2f\xfd"):
+    elif file.peek(4).startswith(_ZSTD):
         file = cast(BufferedReader, zstd.ZstdFile(file))
     text = TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors="surrogateescape")
     head = text.read(_CHUNK)
@@ -41,6 +42,10 @@ def items(file: BufferedReader) -> Iterator[tuple[int, str]]:
         read_line = partial(text.readline, MAX_ITEM)
         lines = chain(re.findall(r".+\n?|\n", head + read_line()), iter(read_line, ""))
         yield from ((number, line) for number, line in enumerate(lines, 1) if not line.isspace())
+
+
+def is_packed(file: BufferedReader) -> bool:
+    return file.peek(4).startswith((_GZIP, _ZSTD))
 
 
 def is_unfinished(item: str) -> bool:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -8,9 +10,10 @@ from dashboard.params import RequestPaging
 from dashboard.periods import DAY, Period
 from dashboard.queries import billing, daily_bills, months, requests
 from dashboard.queries.aggregate import totals_of
+from dashboard.queries.relays.charges import relays_in
 
 
-def _month(request: HttpRequest) -> Period:
+def chosen_month(request: HttpRequest) -> Period:
     """The month that the URL names, or else the latest with any request."""
     if month := Filters(request.GET).checked()["month"]:
         return month
@@ -18,13 +21,22 @@ def _month(request: HttpRequest) -> Period:
     return Period.month(min(active.last, today.first)) if active else today
 
 
+def months_around(month: Period) -> dict[str, Any]:
+    later = Period.month(month.last + DAY) if month.last < Period.this_month().first else None
+    return {"month": month, "earlier": month.previous, "later": later}
+
+
 def billing_page(request: HttpRequest) -> HttpResponse:
-    projects, month = chosen_ids(request), _month(request)
+    projects, month = chosen_ids(request), chosen_month(request)
     accounts = billing.accounts(projects, month)
-    context = {
-        "month": month,
-        "earlier": month.previous,
-        "later": Period.month(month.last + DAY) if month.last < Period.this_month().first else None,
+    relays = relays_in(projects, month)
+    context = months_around(month) | {
+        "relays": relays,
+        "inferred": [
+            (account, found)
+            for account in accounts
+            if account.provider not in relays and (found := billing.hidden_by_discount(projects, month, account))
+        ],
         "accounts": [account for account in accounts if account.has_charges],
         "estimated": [account for account in accounts if not account.has_charges][:50],
         "comparisons": daily_bills.comparisons(projects, month),
@@ -34,14 +46,14 @@ def billing_page(request: HttpRequest) -> HttpResponse:
 
 
 def days_page(request: HttpRequest) -> HttpResponse:
-    month, provider = _month(request), request.GET.get("provider")
+    month, provider = chosen_month(request), request.GET.get("provider")
     found = [each for each in daily_bills.comparisons(chosen_ids(request), month) if provider in (None, each.provider)]
     rows = [(each, row) for each in found for row in each.rows]
     return render(request, "billing/days.html", {"month": month, "page": page_of(request, rows, 100)})
 
 
 def unbilled_page(request: HttpRequest) -> HttpResponse:
-    given, month = Filters(request.GET).checked(), _month(request)
+    given, month = Filters(request.GET).checked(), chosen_month(request)
     selection = billing.unbilled(chosen_ids(request), month, given["provider"])
     page = requests.page(selection, 50, before=RequestPaging(request.GET).checked()["before"])
     context = {"month": month, "provider": given["provider"], "page": page, "totals": totals_of(selection)}

@@ -38,5 +38,5 @@ def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], label
     if project.pruned:
         tombstones.drop_other_reports(calls)
         tombstones.drop_relay_rows(calls)
-    calls.place_relay_rows(relay_rows.partners(calls) if has_several_sources else {})
+    calls.place_relay_rows(relay_rows.partners(calls))
     return calls

@@ -12,6 +12,7 @@ from itertools import chain
 from msgspec import structs
 
 from ingest.calls.keys import Key, Role
+from ingest.calls.relay_row import RELAY
 from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity.calls import Calls
@@ -31,6 +32,7 @@ def note_sources(project: ProjectSettings, arriving: dict[str, list[Report]]) ->
     if project.source == MIXED:
         return MIXED
     sources = {report.source or EVENTS_API for reports in arriving.values() for report in reports}
+    sources.discard(RELAY)  # its rows have a step of their own
     sources.update({project.source} - {""})
     source = MIXED if len(sources) > 1 else min(sources, default="")
     if source != project.source:

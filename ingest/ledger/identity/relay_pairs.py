@@ -30,6 +30,17 @@ class Evidence(IntEnum):
     TIME_ALONE = 4  # one of the two has no counts
 
 
+def ids_of(call_id: str, reports: list[Report]) -> set[str]:
+    of_duplicates = (key.name for report in reports for key in report.keys if key.role is Role.ID)
+    return {call_id, *of_duplicates}.union(*(report.ids for report in reports))
+
+
+def models_of(reports: list[Report]) -> set[str]:
+    """A response names the model that the relay mapped the request to."""
+    mapped = [report.relay.upstream_model for report in reports if report.relay]
+    return {plain_name(model) for model in (*mapped, *(report.model for report in reports)) if model}
+
+
 class Outline(NamedTuple):
     """What the pairing knows of a row, or of a call of the user's."""
 
@@ -51,13 +62,10 @@ class Outline(NamedTuple):
         best = best_of(reports)
         timed = best_of([report for report in reports if not report.undated] or reports)
         tokens = tokens_of(best)
-        ids = {name}.union(*(report.ids for report in reports))
-        ids.update(key.name for report in reports for key in report.keys if key.role is Role.ID)
-        models = {report.model for report in reports} | {best.relay.upstream_model if best.relay else ""}
         return cls(
             name=name,
-            ids=ids,
-            models={plain_name(model) for model in models if model},
+            ids=ids_of(name, reports),
+            models=models_of(reports),
             is_dated=not timed.undated,
             start=timed.timestamp,
             end=timed.timestamp + min(1000 * (timed.latency_ms or 0), LONGEST_CALL_MICROSECONDS),

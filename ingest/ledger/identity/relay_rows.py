@@ -5,13 +5,22 @@ first. So a doubtful pair gives way when a better partner arrives, and the order
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
 from ingest.calls.keys import RELAY_ROW
+from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity.calls import Calls
 from ingest.ledger.identity.likeness import plain_name
 from ingest.ledger.identity.moments import without_overlaps
-from ingest.ledger.identity.relay_pairs import CLOCK_ERROR_MICROSECONDS, LONGEST_CALL_MICROSECONDS, Outline, pair
+from ingest.ledger.identity.relay_pairs import (
+    CLOCK_ERROR_MICROSECONDS,
+    LONGEST_CALL_MICROSECONDS,
+    Outline,
+    ids_of,
+    models_of,
+    pair,
+)
 from ingest.runtime import sql
 
 _MODELS_BETWEEN = f"""SELECT r.call_id, r.model FROM wanted CROSS JOIN {store.TABLE} r
@@ -23,6 +32,7 @@ def partners(calls: Calls) -> dict[str, str]:
     if not (calls.relay_rows or store.keys_in_use(calls.project_id, RELAY_ROW.role, [RELAY_ROW.name])):
         return {}
     search = _Search(calls)
+    search.load_by_ids(calls.relay_rows)  # a row that has joined a call is stored under that call's id
     row_ids = set(filter(calls.has_new_rows, calls.relay_rows))
     call_ids = set(filter(calls.has_changed, calls.reports))
     # Whoever loses a partner may find another that is not loaded yet, so each change starts a round.
@@ -43,23 +53,38 @@ class _Search:
         self.calls = calls
         self.rows_done: set[str] = set()
         self.calls_done: set[str] = set()
+        self._ids_done: set[str] = set()
         self._rows: dict[str, Outline] = {}
         self._own: dict[str, Outline] = {}
+
+    def load_by_ids(self, reports: dict[str, list[Report]]) -> None:
+        ids = set().union(*starmap(ids_of, reports.items())) - self._ids_done
+        self._ids_done |= ids
+        self.calls.load_ids(ids)
+        self.calls.load(store.by_other_id(self.calls.project_id, ids))
 
     def load_near(self, row_ids: set[str], call_ids: set[str]) -> None:
         self.rows_done |= row_ids
         self.calls_done |= call_ids
-        rows, own = list(self._row_outlines(row_ids)), list(self._own_outlines(call_ids))
-        ids = {name for outline in (*rows, *own) for name in outline.ids}
-        self.calls.load_ids(ids)
-        self.calls.load(store.by_other_id(self.calls.project_id, ids))
-        self._load_calls_during(rows)
-        self._load_rows_around(own)
+        own = {call_id: self.calls.reports[call_id] for call_id in call_ids}
+        self.load_by_ids(own)
+        self.load_by_ids({row_id: self.calls.relay_rows[row_id] for row_id in row_ids})
+        self._load_calls_during(list(self._row_outlines(row_ids)))
+        self._load_rows_around({r.timestamp for reports in own.values() for r in reports if not r.undated})
 
     def pair_loaded(self) -> dict[str, str]:
-        if not self.calls.relay_rows:
+        rows = list(self._row_outlines(self.calls.relay_rows))
+        if not rows:
             return {}
-        return pair(list(self._row_outlines(self.calls.relay_rows)), list(self._own_outlines(self.calls.reports)))
+        ids, models = set().union(*(row.ids for row in rows)), set().union(*(row.models for row in rows))
+
+        def may_be_logged(call_id: str) -> bool:
+            """Spares reading the usage of calls to other models."""
+            reports = self.calls.reports[call_id]
+            its_models = models_of(reports)
+            return bool(not its_models or its_models & models or ids_of(call_id, reports) & ids)
+
+        return pair(rows, list(self._own_outlines(filter(may_be_logged, self.calls.reports))))
 
     def _load_calls_during(self, rows: list[Outline]) -> None:
         models = {"", *(model for row in rows for model in row.models)}
@@ -67,10 +92,10 @@ class _Search:
         found = sql.for_each(_MODELS_BETWEEN, list(without_overlaps(spans)), [self.calls.project_id])
         self.calls.load_ids([call_id for call_id, model in found if plain_name(model) in models])
 
-    def _load_rows_around(self, own: list[Outline]) -> None:
+    def _load_rows_around(self, times: set[int]) -> None:
         # A row is stored under the time of the call that holds it, which may be any time while it ran.
         reach = LONGEST_CALL_MICROSECONDS + 2 * CLOCK_ERROR_MICROSECONDS
-        spans = without_overlaps([(call.start - reach, call.start + reach) for call in own if call.is_dated])
+        spans = without_overlaps([(time - reach, time + reach) for time in times])
         wanted = [(RELAY_ROW.name, first, last) for first, last in spans]
         self.calls.load(store.by_key_and_time(self.calls.project_id, RELAY_ROW.role, wanted))
 

@@ -4,36 +4,32 @@ from typing import Any
 from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from ingest.calls.event import MAX_NAME
 from ingest.intake import inbox
 from ingest.intake.accept import Intake
 from ingest.management.arguments import project_named
+from ingest.management.importing import BATCH_SIZE, MOST_SHOWN, add_import_arguments, audit_hint, given_by
 from ingest.management.progress import progress_bar
 from ingest.models import Request
 from ingest.sources.files import Importer, files_under
 
-MOST_SHOWN = 100
-BATCH_SIZE = 2000
-
 
 class Command(BaseCommand):
-    help = "Imports files or folders of events and the logs of Claude Code and Codex. Safe to repeat."
+    help = "Imports files or folders of events and the logs of coding agents and relays. Safe to repeat."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
         parser.add_argument("--project", required=True, help="created if needed")
-        parser.add_argument("--user", default="", help="whose calls these are, where they do not say")
+        add_import_arguments(parser)
 
-    def handle(self, *args: Any, paths: list[Path], project: str, user: str, **options: Any) -> None:
+    def handle(self, *args: Any, paths: list[Path], project: str, **options: Any) -> None:
         paths = [path.expanduser() for path in paths]
         if missing := [str(path) for path in paths if not path.exists()]:
             raise CommandError(f"There is no such file or folder: {', '.join(missing)}")
-        if len(user) > MAX_NAME:
-            raise CommandError(f"--user has at most {MAX_NAME} characters.")
+        given = given_by(options)
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
-        self.importer = Importer(Intake(target.pk, BATCH_SIZE), user, self.complain)
+        self.importer = Importer(Intake(target.pk, BATCH_SIZE), given, self.complain, options["quota_per_dollar"])
         self.read([file for path in paths for file in (files_under(path) if path.is_dir() else [path])], set(paths))
         self.summarize(str(target), requests.count() - before)
 
@@ -59,6 +55,10 @@ class Command(BaseCommand):
         done = self.importer
         result = "A worker records them." if settings.REDIS_URL else f"New requests in {project}: {max(added, 0):,}."
         self.stdout.write(f"Files read: {done.files:,}. Reports of calls: {done.intake.accepted:,}. {result}")
+        for note in done.relay.notes():
+            self.stdout.write(note)
+        if done.relay.latest:
+            self.stdout.write(audit_hint(done.given.provider))
         if done.undated:
             self.stdout.write(f"Reports that are dated now, since their log gives no time: {done.undated:,}.")
         if done.skipped:

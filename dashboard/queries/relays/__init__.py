@@ -1,0 +1,1 @@
+"""The audit of a relay, from its own log."""
