@@ -186,6 +186,7 @@ _CHINESE_ITEMS = {
     "image_tool_output": "图像工具输出 token",
     "image_tool_call": "图像工具调用",
     "audio_seconds": "音频秒数",
+    "character": "语音字符数",
     "page": "文档页数",
 }
 _WORDS |= _RELAY_WORDS

@@ -11,7 +11,8 @@ from typing import Any
 from ingest.calls.event import Event, EventError, LoggedEvent
 from ingest.intake.accept import Intake
 from ingest.sources import json_files
-from ingest.sources.agents.log import Reader, supersedes
+from ingest.sources.agents import opencode_store, places
+from ingest.sources.agents.log import Reader, is_gemini_or_opencode, supersedes
 from ingest.sources.event_file import EventFile
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import Given, fit
@@ -21,7 +22,7 @@ from ingest.sources.relays import log as relay_log
 SUFFIXES = tuple(kind + packed for kind in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz", ".zst"))
 _TABLE_SUFFIX = ".csv"
 _NO_PROVIDER = "a relay's log does not say whose it is. Name the relay with --provider."
-_NO_USAGE = "no usage events, Claude Code transcript, Codex rollout or log of new-api, one-api or sub2api found."
+_NO_USAGE = "no usage events, coding agent's log, or log of new-api, one-api or sub2api found."
 _LINES_TO_TELL_KIND = 200
 _PREAMBLE = ("summary", "file-history-snapshot")  # a resumed transcript may start with any number of these
 _PRINTED = ("system", "user", "assistant", "result", "stream_event")  # by `claude -p`
@@ -31,10 +32,9 @@ Advance = Callable[[int], None]  # is told of the bytes that were read
 
 
 def files_under(path: Path) -> list[Path]:
-    """Less those in Claude Code's `tool-results`, which hold whatever a tool fetched, even an API's response."""
     suffixes = (*SUFFIXES, _TABLE_SUFFIX)
-    files = (file for file in path.rglob("*") if file.name.lower().endswith(suffixes) and file.is_file())
-    return sorted(file for file in files if file.parent.name != "tool-results")
+    files = (file for file in path.rglob("*") if file.name.lower().endswith(suffixes) or places.is_database(file))
+    return places.logs_among(file for file in files if file.is_file())
 
 
 @dataclass
@@ -75,7 +75,7 @@ class Importer:
         if kind:
             self.files += 1
         if kind == "log":
-            yield from self._take_log(chain(head, items), path.name.partition(".")[0])
+            yield from self._take_log(chain(head, items), places.log_name(path))
         elif kind == "relay":
             yield from self._take_relay_log(relay_files.read_replies(self.relay, chain(head, items)))
         elif kind:
@@ -128,6 +128,10 @@ def _problem(number: int, text: str, error: EventError) -> Iterator[Item]:
 
 def _items(path: Path, advance: Advance, failures: list[Item]) -> Iterator[Item]:
     try:
+        if opencode_store.is_store(path):
+            yield from opencode_store.items(path)
+            advance(path.stat().st_size)
+            return
         with path.open("rb") as file:
             done = 0
             for count, item in enumerate(json_files.items(file)):
@@ -154,7 +158,7 @@ def _tell_kind(items: Iterator[Item]) -> tuple[str, list[Item]]:
 
 def _kind_of(fields: dict[str, Any]) -> str:
     names, line_type = fields.keys(), fields.get("type")
-    if names >= {"type", "payload"} or names >= {"type", "sessionId"}:
+    if names >= {"type", "payload"} or names >= {"type", "sessionId"} or is_gemini_or_opencode(fields):
         return "log"
     if line_type in _PRINTED and ("session_id" in names or "subtype" in names):
         return "log"

@@ -3,6 +3,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from dashboard import currency
 from dashboard.access import chosen_ids
 from dashboard.filters import Filters
 from dashboard.pages.paging import page_of
@@ -18,7 +19,9 @@ def chosen_month(request: HttpRequest) -> Period:
     if month := Filters(request.GET).checked()["month"]:
         return month
     active, today = months.active_days(chosen_ids(request)), Period.this_month()
-    return Period.month(min(active.last, today.first)) if active else today
+    month = Period.month(min(active.last, today.first)) if active else today
+    currency.use_rate_of(month.last)
+    return month
 
 
 def months_around(month: Period) -> dict[str, Any]:

@@ -177,6 +177,8 @@ def _labels_of(key: Key, reports: list[Report]) -> Report:
     return Report(
         undated=True,
         status="error",  # the lowest, so that it never decides a call's status
+        provider=whole.provider if whole.provider_named else "",
+        provider_named=whole.provider_named,
         session_id=whole.session_id,
         user=whole.user,
         tags=whole.tags,
