@@ -78,6 +78,7 @@ PARTS = {
     "search_unit": "billed_units.search_units search_units",
     "citation": "citation_tokens",
     "audio_seconds": "seconds audio_seconds prompt_audio_seconds audio_duration",
+    "character": "input_characters",
     "page": "pages_processed",
 }
 

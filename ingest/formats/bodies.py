@@ -128,6 +128,8 @@ def _usage_elsewhere(part: dict[str, Any]) -> list[dict[str, Any]]:
         found.append(part.get("tokens"))
     elif part.get("type") == "llm_metrics":  # LiveKit
         found.append(part)
+    elif "duration" in part and ("task" in part or "language" in part):  # a verbose transcription or translation
+        found.append({"seconds": part["duration"]})
     if not _LOOSE_COUNTS.isdisjoint(part):
         found.append({key: part[key] for key in sorted(part) if _is_count(key)})
         if results := dicts(part.get("results")):

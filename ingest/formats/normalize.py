@@ -17,7 +17,7 @@ from pricing.items import SIZED_REQUESTS
 from pricing.usage import Usage
 
 _TOKENS = ("input", "output", "cache_read", "cache_write", "extra_input")
-_UNITS = ("search_unit", "audio_seconds", "page")
+_UNITS = ("search_unit", "audio_seconds", "character", "page")
 _OUTPUT_KINDS = frozenset(("output_text", "output_image", "output_audio", "output_video"))
 _SUB_CALLS = frozenset(SUB_CALLS)
 _SMALLEST_IMAGE = 256  # tokens
@@ -60,6 +60,8 @@ def _read(usage: dict[str, Any], model: str, provider: str, family: Family | Non
         reading.output_kind_unknown = True
         if _makes_images(model):
             _guess_images(reading, family, model)
+        elif "-tts" in model:  # it makes nothing but speech
+            tokens.parts["output_audio"], reading.output_kind_unknown = tokens.output, False
     _add_named_parts(tokens, usage, model, provider)
     _read_tier_and_region(reading, usage)
     if not _SUB_CALLS.isdisjoint(usage):

@@ -20,7 +20,7 @@ from tests.client.processes import run_python
 from tests.client.sdks import ASK_CLAUDE, ASK_GPT, WAYS
 from tests.client.wire import SECRET
 from tokenbook_client import Tokenbook, instrument, uninstrument
-from tokenbook_client.hooks import changes
+from tokenbook_client.hooks import changes, httpx_responses
 
 
 @pytest.fixture
@@ -44,7 +44,9 @@ def ask(client, provider):
 def test_an_earlier_client_is_seen_once_even_if_tracked_and_its_app_sees_no_change(name, provider, inbox, request):
     way = WAYS[name]
     client = way.client(provider.url)
-    provider.will(*[Reply(reply.body, headers=reply.headers | {"Connection": "close"}) for reply in _thrice(way)])
+    reply = way.reply() if "stream" in name else Reply(way.reply())
+    reply.headers["Connection"] = "close"  # each run has an event loop of its own
+    provider.will(reply, reply, reply)
     untouched = way.run(client)
 
     book, sent = request.getfixturevalue("book"), request.getfixturevalue("sent")
@@ -54,11 +56,6 @@ def test_an_earlier_client_is_seen_once_even_if_tracked_and_its_app_sees_no_chan
     assert [(event["status"], event.get("provider")) for event in sent()] == [("ok", None), ("ok", "acme")]
     assert len({received.body for received in provider.requests}) == 1
     assert SECRET not in json.dumps(inbox.events)
-
-
-def _thrice(way):
-    reply = way.reply()
-    return [reply if isinstance(reply, Reply) else Reply(reply)] * 3
 
 
 def test_it_can_be_repeated_and_undone(provider, inbox):
@@ -135,6 +132,16 @@ def test_requests_is_seen_whole_and_streamed(provider, sent):
     whole, streamed = sent()
     assert whole["response"]["usage"] == wire.CHAT_USAGE
     assert (streamed["status"], streamed["stream"][-1]["usage"]) == ("ok", {"output_tokens": 30})
+
+
+def test_a_form_or_a_body_from_a_generator_is_seen(provider, sent):
+    provider.will({"text": SECRET, "usage": {"seconds": 9}}, wire.message(), {"id": "not a model's answer"})
+    requests.post(f"{provider.url}/v1/audio/transcriptions", data={"model": "whisper-1"}, files={"file": SECRET})
+    for _ in range(2):
+        body, length = iter([b"{}"]), {"Content-Length": "2"}
+        httpx2.post(f"{provider.url}/v1/messages", content=body, headers=length, **sdks.NO_TLS)
+    transcription, message = sent()
+    assert (transcription["model"], message["response"]["usage"]) == ("whisper-1", wire.CLAUDE_USAGE)
 
 
 async def _joined(parts):
@@ -214,7 +221,7 @@ def test_a_library_that_changed_inside_gives_one_warning_and_the_app_its_answers
     book, provider, inbox, warnings, monkeypatch
 ):
     monkeypatch.delattr(httpx2, "AsyncByteStream")
-    monkeypatch.setattr("tokenbook_client.hooks.httpx_responses._tap_class", lambda library: library.AsyncByteStream)
+    httpx_responses._tap_class.cache_clear()
     client = sdks.gpt(provider.url)
     assert [ask(client, provider).usage.prompt_tokens for _ in range(3)] == [1200] * 3
     assert book.flush()

@@ -24,23 +24,34 @@ _sources: ContextVar[tuple[Source, ...]] = ContextVar("tokenbook_labels", defaul
 def current(*innermost: Labels) -> dict[str, Any]:
     """The labels in force, as event fields. Inner ones win, and tags add up."""
     labels: dict[str, Any] = {}
-    for found in (*map(_ask, _sources.get()), *innermost):
-        labels = _overlay(labels, found or {})
+    for found in (*map(_ask, _sources.get()), *map(_cleaned, innermost)):
+        if found:
+            labels = _overlay(labels, found) if labels else found
     return labels
 
 
 @never_raises
-def _ask(source: Source) -> Labels:
-    return _overlay({}, source() or {})
+def _ask(source: Source) -> dict[str, Any]:
+    return _cleaned(source() or {})
+
+
+def _cleaned(given: Labels) -> dict[str, Any]:
+    labels: dict[str, Any] = {
+        key: name(given[key]) for key in ("session_id", "thread", "user") if given.get(key) not in (None, "")
+    }
+    if given.get("tags"):
+        tags = ((name(key), name(value)) for key, value in given["tags"].items() if value is not None)
+        if kept := dict(islice(tags, MAX_TAGS)):
+            labels["tags"] = kept
+    return labels
 
 
 def _overlay(outer: Labels, inner: Labels) -> dict[str, Any]:
-    names = {key: name(inner[key]) for key in ("session_id", "thread", "user") if inner.get(key) not in (None, "")}
-    labels = {**outer, **names}
-    if "thread" not in names and outer.get("session_id") not in (None, labels.get("session_id")):
+    labels = {**outer, **inner}
+    if "thread" not in inner and outer.get("session_id") not in (None, labels.get("session_id")):
         labels.pop("thread", None)  # it was a thread of the outer session
-    if tags := {name(key): name(value) for key, value in (inner.get("tags") or {}).items() if value is not None}:
-        labels["tags"] = dict(islice({**outer.get("tags", {}), **tags}.items(), MAX_TAGS))
+    if "tags" in inner and "tags" in outer:
+        labels["tags"] = dict(islice({**outer["tags"], **inner["tags"]}.items(), MAX_TAGS))
     return labels
 
 

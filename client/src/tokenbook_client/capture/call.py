@@ -22,10 +22,19 @@ from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
 
 _HEADERS = RULES["headers"]
+HEADERS_READ = (
+    "content-type",
+    _HEADERS["service_tier"],
+    *_HEADERS["request_id"],
+    *_HEADERS["forwarded"],
+    *_HEADERS["bedrock_counts"],
+)
 _STREAMING_URL = endpoint("always_streamed")
 _NO_PREFIX_URL = endpoint("no_prompt")
+_SPEECH_URL = endpoint("speech")
 _TOKEN_COUNT = re.compile(r'(tokens|token_?count|eval_count|seconds)": \d', re.IGNORECASE)
-_PROMPT_KEYS = ("messages", "input", "prompt", "texts", "documents", "previous_response_id")
+_FORM_MODEL = re.compile(rb'name="model"\r\n\r\n([^\r]+)\r\n')
+_PROMPT_KEYS = ("messages", "input", "prompt", "texts", "documents", "document", "previous_response_id")
 
 
 @dataclass(eq=False)
@@ -112,11 +121,12 @@ class TrackedCall:
             self.sender.submit(self.event, len(self.request) + self.reader.held_bytes + len(self._reply.data))
 
     def event(self) -> Json | None:
-        request = parse(self.request)
-        request = request if isinstance(request, dict) else {}
+        request = _request_fields(self.request)
         event = self._from_response() | self._from_request(request) | self.labels
         if self.needs_evidence and not _is_model_call(request, event):
             return None
+        if _SPEECH_URL.search(self.url) and event["status"] == "ok" and isinstance(request.get("input"), str):
+            event = _with_characters(event, request["input"])
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
         event |= {
@@ -166,6 +176,18 @@ class TrackedCall:
         if request.get("stream") is True or _STREAMING_URL.search(self.url):
             found["streamed"] = True
         return found
+
+
+def _request_fields(body: bytes) -> Json:
+    if body.startswith(b"--") and (model := _FORM_MODEL.search(body)):  # a form that uploads a file
+        return {"model": model[1].decode(errors="replace")}
+    request = parse(body)
+    return request if isinstance(request, dict) else {}
+
+
+def _with_characters(event: Json, text: str) -> Json:
+    """Speech comes with no usage unless it is streamed as events, and most of it is billed by the character."""
+    return event if holds(event, USAGE_BLOCKS) else event | {"usage": {"input_characters": len(text)}}
 
 
 def _is_model_call(request: Json, event: Json) -> bool:

@@ -1,11 +1,11 @@
 """Sends events from a background thread, one for each process."""
 
 import os
+import queue  # not its names, which gevent replaces later
 import threading
 import time
 import weakref
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 from ..safety import log, never_raises
@@ -89,8 +89,8 @@ class _Worker(threading.Thread):
         self.open_calls: dict[OpenCall, bool] = {}
         self._api, self._exit_timeout = sender.api, sender.exit_timeout
         self._sender = weakref.ref(sender)
-        self._wake: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it is safe in a signal handler
-        self._flushes: set[SimpleQueue[bool]] = set()  # where each waiting flush wants its answer
+        self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe in a signal handler
+        self._flushes: set[queue.SimpleQueue[bool]] = set()  # where each waiting flush wants its answer
         self._failures = 0
         self._gave_up_until = 0.0
         self._backoff_until = self._retry_after_until = 0.0
@@ -98,7 +98,7 @@ class _Worker(threading.Thread):
 
     def run(self) -> None:
         while self._sender() is not None or self.outbox.pending:
-            with suppress(Empty):
+            with suppress(queue.Empty):
                 self._wake.get(timeout=INTERVAL)
             self._step()
 
@@ -144,12 +144,12 @@ class _Worker(threading.Thread):
     def flush(self, timeout: float) -> bool:
         if not self.outbox.pending:
             return True
-        answer: SimpleQueue[bool] = SimpleQueue()
+        answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._flushes.add(answer)
         self._wake.put(None)
         try:
             return answer.get(timeout=max(timeout, 0))
-        except Empty:
+        except queue.Empty:
             return False
         finally:
             self._flushes.discard(answer)

@@ -9,7 +9,7 @@ from ..capture.tracker import public_url
 from . import endpoints
 from .changes import tolerating_changes
 from .patches import Hook
-from .watcher import Watcher, sending, tapping
+from .watcher import Watcher, sending
 
 
 def _request(watcher: Watcher, original: Callable[..., Awaitable[Any]], *args: Any, **kwargs: Any) -> Awaitable[Any]:
@@ -33,7 +33,7 @@ async def _followed(
         return await send()
     with sending(call):
         response = await send()
-    with tapping(call, "aiohttp"):
+    with tolerating_changes("aiohttp", on_failure=call.end):
         call.url = public_url(str(response.url))  # it may have been relative, or redirected
         call.request_headers = response.request_info.headers
         call.answered(response.status, response.headers)

@@ -22,9 +22,11 @@ def may_bear_on_cost(path: str) -> bool:
 
 
 def is_model_call(url: str, body: bytes) -> bool:
+    """An empty `body` is one that we cannot read, so it may name a model."""
     if _is_always_a_call(url):
         return True
-    return bool(_MODEL_CALL_IF_NAMED.search(url)) and (body.rfind(b'"model"') >= 0 or body.rfind(b'"agent"') >= 0)
+    names_a_model = not body or body.rfind(b'"model"') >= 0 or body.rfind(b'"agent"') >= 0
+    return names_a_model and bool(_MODEL_CALL_IF_NAMED.search(url))
 
 
 @lru_cache(256)

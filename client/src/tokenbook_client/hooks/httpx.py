@@ -16,7 +16,7 @@ from . import endpoints
 from .changes import tolerating_changes
 from .httpx_responses import tap
 from .patches import Hook
-from .watcher import Watcher, sending, tapping
+from .watcher import Watcher, sending
 
 # What a provider answers if it knows no stream_options, or if the body was signed before we changed it.
 _REFUSALS = (400, 401, 403, 422)
@@ -111,7 +111,7 @@ class _Transport:
         return response
 
     def _tapped(self, response: Any, attempt: _Attempt) -> Any:
-        with tapping(attempt.call, self._library.__name__):
+        with tolerating_changes(self._library.__name__, on_failure=attempt.call.end):
             attempt.call.request_headers = attempt.request.headers
             return tap(response, attempt.call, self._library, hide_usage=bool(attempt.asked))
         return response

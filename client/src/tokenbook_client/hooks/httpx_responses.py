@@ -4,13 +4,17 @@ from collections.abc import AsyncIterator, Iterator
 from functools import cache
 from typing import Any
 
-from ..capture.call import TrackedCall
+from ..capture.call import HEADERS_READ, TrackedCall
 from ..capture.readers import Decode
+
+_HEADERS_READ = {name.encode() for name in (*HEADERS_READ, "content-encoding")}
 
 
 def tap(response: Any, call: TrackedCall, library: Any, hide_usage: bool) -> Any:
     """Returns the response for the app."""
-    headers = dict(response.headers.items())
+    # Only those that are read, since decoding them all would take a fifth of the time that a call may gain.
+    lowered = {key.lower(): value for key, value in response.headers.raw}
+    headers = {key.decode(): lowered[key].decode("latin-1") for key in lowered.keys() & _HEADERS_READ}
     in_memory = response.is_closed  # from a mock or a cache, and decoded already
     decode = bytes if in_memory else _decoder(library, headers.get("content-encoding"))
     hide_usage = hide_usage and response.is_success

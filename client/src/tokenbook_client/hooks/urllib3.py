@@ -8,7 +8,7 @@ from ..capture.call import TrackedCall
 from . import endpoints
 from .changes import tolerating_changes
 from .patches import Hook
-from .watcher import Watcher, sending, tapping
+from .watcher import Watcher, sending
 
 
 def _send(module: str, watcher: Watcher, original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -21,7 +21,7 @@ def _send(module: str, watcher: Watcher, original: Callable[..., Any], *args: An
         return original(*args, **kwargs)
     with sending(call):
         response = original(*args, **kwargs)
-    with tapping(call, module):
+    with tolerating_changes(module, on_failure=call.end):
         call.request_headers = request.headers
         call.answered(response.status_code, response.headers)
         if getattr(request, "stream_output", True):

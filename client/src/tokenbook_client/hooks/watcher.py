@@ -9,7 +9,6 @@ from ..capture.batches import BatchResults, BatchStatus
 from ..capture.call import Poll, TrackedCall
 from ..capture.tracker import Tracker, public_url
 from . import endpoints
-from .changes import tolerating_changes
 
 # One request can pass several hooks: a tracked client's and its class's, or httpx's and then aiohttp's.
 _being_sent: ContextVar[tuple[TrackedCall, ...]] = ContextVar("tokenbook_being_sent", default=())
@@ -25,11 +24,11 @@ class Watcher:
     def begin(self, method: str, url: str, body: bytes) -> TrackedCall | None:
         """Starts to follow a request, if it bears on cost and no outer hook follows it."""
         url = public_url(url)
-        if self._is_followed(url):
+        if _being_sent.get() and self._is_followed(url):
             return None
         if method == "POST" and endpoints.is_model_call(url, body):
             call = self.tracker.begin(url, body, self.provider)
-            call.needs_evidence = self.sees_other_traffic and endpoints.is_ambiguous(url)
+            call.needs_evidence = (self.sees_other_traffic or not body) and endpoints.is_ambiguous(url)
             return call
         if method != "GET":
             return None
@@ -70,14 +69,3 @@ def _gave_up_waiting(error: BaseException) -> bool:
     if not isinstance(error, Exception):
         return True
     return type(error).__name__ in ("ReadTimeout", "ReadTimeoutError", "SocketTimeoutError", "TimeoutError")
-
-
-@contextmanager
-def tapping(call: TrackedCall, module: str) -> Iterator[None]:
-    """Around the work on a response. If that fails, the call is still reported, with its usage unknown."""
-    with tolerating_changes(module):
-        try:
-            yield
-        except Exception:
-            call.end()
-            raise
