@@ -99,6 +99,13 @@ def test_the_apps_own_handler_decides_what_sigterm_does(when, handler, exit_code
     assert len(inbox.events) == 1
 
 
+def test_sigterm_under_gevent_loses_nothing(inbox):
+    script = "from gevent import get_hub, monkey; monkey.patch_all()" + PRELUDE
+    script += "Tokenbook().record(USAGE); get_hub().loop.timer(0.01).start(terminate); time.sleep(60)"
+    run_python("-c", script, url=inbox.url, exit_code=KILLED)
+    assert len(inbox.events) == 1
+
+
 def test_an_ignored_sigterm_stays_ignored(inbox):
     run_script(inbox, "signal.signal(signal.SIGTERM, signal.SIG_IGN); Tokenbook().record(USAGE); terminate()")
     assert len(inbox.events) == 1

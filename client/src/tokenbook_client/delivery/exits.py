@@ -123,6 +123,8 @@ class _SigtermHandler:
         is_installed = signal.getsignal(number) is self  # else a later handler called us, and it decides what follows
         if is_installed and _is_uninterruptible(frame):
             threading.Timer(RETRY_SIGNAL_AFTER, os.kill, (os.getpid(), number)).start()
+        elif _is_in_gevents_hub():  # where nothing may wait
+            sys.modules["gevent"].spawn(self, number, None)
         elif callable(self._previous):
             drain_all()
             self._previous(number, frame)
@@ -132,6 +134,11 @@ class _SigtermHandler:
             os.kill(os.getpid(), number)
         else:
             drain_all()
+
+
+def _is_in_gevents_hub() -> bool:
+    hub = sys.modules.get("gevent.hub")
+    return hub is not None and isinstance(hub.getcurrent(), hub.Hub)
 
 
 def uninterruptible(function: Function) -> Function:
