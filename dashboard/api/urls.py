@@ -1,7 +1,7 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import alerts, billing, compare, exports, prices, requests, sessions, snippets, summaries, values
+from dashboard.api import alerts, billing, compare, exports, prices, relays, requests, sessions, snippets, summaries, values
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),
@@ -18,6 +18,8 @@ urlpatterns = [
     path("prices", prices.PricesView.as_view()),
     path("snippet", snippets.SnippetView.as_view()),
     path("billing/<str:month>", billing.ReconciliationView.as_view()),
+    path("relays/<str:month>", relays.RelaysView.as_view()),
+    path("relays/<str:month>/snippet", relays.RelaySnippetView.as_view()),
     path("bills", billing.BillsView.as_view()),
     path("bills/<int:bill_id>/unmatched", billing.UnmatchedView.as_view()),
     path("overview", summaries.OverviewView.as_view()),

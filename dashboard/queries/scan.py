@@ -1,7 +1,8 @@
 """Runs SQL over a selection's requests, in the column copy. `aggregate` answers most questions without any SQL."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import duckdb
@@ -11,8 +12,8 @@ from dashboard.queries.selection import Selection
 from ingest.columns import duck, files, reading, schema
 from ingest.columns.duck import Parameters
 
-_ATTEMPTS = 3
-_ROWS_PER_FETCH = 2000
+_RETRIES = 3
+_ROWS_PER_FETCH = 10_000
 _COMPUTED = {
     "project": schema.Column("BIGINT", "project_id"),
     "week": schema.Column("DATE", "date_trunc('week', day)::DATE"),  # its Monday
@@ -30,24 +31,34 @@ def scan(
 
         scan(selection, "SELECT key0, max(spend) FROM $requests GROUP BY key0", keys=["user"])
     """
-    return list(stream(selection, statement, parameters, keys))
+    with duck.cursor() as cursor:
+        return _run(cursor, selection, statement, parameters or {}, keys)
 
 
 def stream(
     selection: Selection, statement: str, parameters: Mapping[str, Any] | None = None, keys: Sequence[str] = ()
 ) -> Iterator[Any]:
-    """As `scan`, for more rows than belong in memory."""
-    with closing(duck.cursor()) as cursor:
-        for attempt in range(1, _ATTEMPTS + 1):
-            table, own = _requests(selection, keys) if "$requests" in statement else ("", {})
-            try:
-                cursor.execute(statement.replace("$requests", f"({table})"), {**own, **(parameters or {})})
-                break
-            except duckdb.IOException:  # a file was replaced after it was chosen
-                if attempt == _ATTEMPTS:
-                    raise
-        while rows := cursor.fetchmany(_ROWS_PER_FETCH):
+    """As `scan`, for more rows than belong in memory. They wait in a table, which DuckDB can move to disk."""
+    with duck.cursor() as cursor:
+        _run(cursor, selection, f"CREATE TEMP TABLE answer AS {statement}", parameters or {}, keys)
+        for start in count(step=_ROWS_PER_FETCH):
+            rows = cursor.run(f"FROM answer WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}")
             yield from rows
+            if len(rows) < _ROWS_PER_FETCH:
+                return
+
+
+def _run(
+    cursor: duck.Cursor, selection: Selection, statement: str, parameters: Mapping[str, Any], keys: Sequence[str]
+) -> list[Any]:
+    def attempt() -> list[Any]:
+        table, own = _requests(selection, keys) if "$requests" in statement else ("", {})
+        return cursor.run(statement.replace("$requests", f"({table})"), {**own, **parameters})
+
+    for _ in range(_RETRIES):
+        with suppress(duckdb.IOException):  # a file was replaced after it was chosen
+            return attempt()
+    return attempt()
 
 
 def column_of(dimension: str) -> str:

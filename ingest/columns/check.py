@@ -40,7 +40,7 @@ def _differences_in(file: File, served: set[int]) -> set[Difference]:
     copied = f"SELECT * EXCLUDE (part) FROM {files.rows_of({file: served})}"
     with duck.cursor() as cursor:
         loading.load(cursor, served)
-        cursor.execute(
+        unequal = cursor.run(
             f"""WITH both_sides AS (
                 SELECT project_id, id, hash(*COLUMNS(*)) AS digest, 1 AS side FROM ({right}) UNION ALL
                 SELECT project_id, id, hash(*COLUMNS(*)), -1 FROM ({copied}))
@@ -48,4 +48,4 @@ def _differences_in(file: File, served: set[int]) -> set[Difference]:
             GROUP BY project_id, id, digest HAVING sum(side) <> 0""",
             parameters,
         )
-        return set(cursor.fetchall())
+    return set(unequal)

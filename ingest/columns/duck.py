@@ -1,17 +1,20 @@
 """This process's DuckDB, which holds no data of its own and can reach nothing outside the copy's folder."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from secrets import token_hex
+from threading import Lock
+from typing import Any, NamedTuple
 
 import duckdb
 from django.conf import settings
 from msgspec import json
 
-Cursor = duckdb.DuckDBPyConnection
 Parameters = dict[str, Any]
+_MB_PER_THREAD = 64
 
 
 def folder() -> Path:
@@ -20,32 +23,47 @@ def folder() -> Path:
     return path
 
 
-def cursor() -> Cursor:
-    """For one thread. Its temporary tables go when it is closed."""
-    return _database(os.getpid(), folder()).cursor()
+class Cursor(NamedTuple):
+    connection: duckdb.DuckDBPyConnection
+    turn: Lock
+
+    def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> list[Any]:
+        """One statement runs at a time. It has every core anyway, and two large ones would run out of memory."""
+        with self.turn:
+            return self.connection.execute(statement, parameters).fetchall()
+
+
+@contextmanager
+def cursor() -> Iterator[Cursor]:
+    """Its temporary tables go when it is closed."""
+    database, spill = _database(os.getpid(), folder())
+    spill.mkdir(exist_ok=True)
+    with database.connection.cursor() as connection:
+        yield Cursor(connection, database.turn)
 
 
 @cache
-def _database(pid: int, home: Path) -> Cursor:
-    """One for each process, since DuckDB's threads do not survive a fork."""
-    database = duckdb.connect(
+def _database(pid: int, home: Path) -> tuple[Cursor, Path]:
+    """With the folder that it spills to. Each process has its own, since DuckDB's threads do not survive a fork."""
+    spill = home / f"{token_hex(8)}.spill"
+    connection = duckdb.connect(
         config={
             "memory_limit": f"{settings.QUERY_MEMORY_MB}MiB",
-            "temp_directory": str(home / f"spill-{pid}"),
-            "threads": min(os.cpu_count() or 2, max(settings.QUERY_MEMORY_MB // 64, 1)),
+            "temp_directory": str(spill),
+            "threads": min(os.cpu_count() or 2, settings.QUERY_MEMORY_MB // _MB_PER_THREAD),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "enable_external_file_cache": False,  # the system's own cache has the files
             "allocator_background_threads": True,  # which give memory back after a query
         }
     )
-    database.execute(f"""
+    connection.execute(f"""
         SET GLOBAL python_enable_replacements = false;
         SET GLOBAL parquet_metadata_cache = true;
         SET allowed_directories = [{literal(home)}];
         SET enable_external_access = false;
         SET lock_configuration = true""")
-    return database
+    return Cursor(connection, Lock()), spill
 
 
 def literal(text: str | Path) -> str:

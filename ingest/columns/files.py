@@ -90,8 +90,8 @@ def _opened(path: Path, written_at: float) -> File | None:
     try:
         if path.name == name_for(path, int(path.name.partition("-")[0])):
             with duck.cursor() as cursor:
-                cursor.execute(f"SELECT value FROM parquet_kv_metadata({duck.literal(path)}) WHERE key = 'contents'")
-                ((contents,),) = cursor.fetchall()
+                footer = f"parquet_kv_metadata({duck.literal(path)})"
+                ((contents,),) = cursor.run(f"SELECT value FROM {footer} WHERE key = 'contents'")
             return File(path, written_at, json.decode(contents, type=Contents))
     except (duckdb.IOException, duckdb.InvalidInputException, DecodeError, OSError, ValueError):
         if not path.exists():

@@ -22,7 +22,7 @@ def load(cursor: duck.Cursor, blocks: Collection[int]) -> None:
     """Fills the cursor's tables `loaded` and `clock`. The database makes the JSON, far faster than Python can."""
     types = {name: column.type for name, column in schema.COPIED.items()}
     declared = ", ".join(f'"{name}" {kind}' for name, kind in types.items())
-    cursor.execute(f"CREATE TEMP TABLE loaded ({declared}, tags MAP(VARCHAR, VARCHAR))")
+    cursor.run(f"CREATE TEMP TABLE loaded ({declared}, tags MAP(VARCHAR, VARCHAR))")
     tags = """from_json(coalesce(nullif(tags, ''), '{}'), '"MAP(VARCHAR, VARCHAR)"')"""
     rows = duck.from_json_arrays("all", types | {"tags": "VARCHAR"})
     arrays = {f"all_{name}": _as_json_array(column.of_row) for name, column in schema.COPIED.items()}
@@ -30,14 +30,14 @@ def load(cursor: duck.Cursor, blocks: Collection[int]) -> None:
     for start in range(0, len(ordered), _BLOCKS_PER_READ):
         requests = Request.objects.filter(holding(ordered[start : start + _BLOCKS_PER_READ]))
         columns = requests.aggregate(**arrays, all_tags=_as_json_array("tags"))
-        cursor.execute(f"INSERT INTO loaded SELECT * REPLACE ({tags} AS tags) FROM ({rows})", columns)
+        cursor.run(f"INSERT INTO loaded SELECT * REPLACE ({tags} AS tags) FROM ({rows})", columns)
     _load_clock(cursor)
 
 
 def commonest_tags(cursor: duck.Cursor) -> list[str]:
-    cursor.execute(f"""SELECT name FROM (SELECT unnest(map_keys(tags)) AS name FROM loaded)
+    found = cursor.run(f"""SELECT name FROM (SELECT unnest(map_keys(tags)) AS name FROM loaded)
         GROUP BY name ORDER BY count(*) DESC, name LIMIT {schema.MOST_TAG_COLUMNS}""")
-    return sorted(name for (name,) in cursor.fetchall())
+    return sorted(name for (name,) in found)
 
 
 def loaded_rows(tags: list[str]) -> tuple[str, duck.Parameters]:
@@ -61,7 +61,7 @@ def _as_json_array(expression: Any) -> Aggregate:
 
 def _load_clock(cursor: duck.Cursor) -> None:
     """Local times come from Python, so that the copy and the rollups agree on every day's bounds."""
-    found = cursor.execute(f"SELECT DISTINCT timestamp // {_QUARTER_HOUR_US} FROM loaded").fetchall()
+    found = cursor.run(f"SELECT DISTINCT timestamp // {_QUARTER_HOUR_US} FROM loaded")
     quarters = [quarter for (quarter,) in found]
     zone = ZoneInfo(settings.TIME_ZONE)
     times = [moment(quarter * _QUARTER_HOUR_US).astimezone(zone) for quarter in quarters]
@@ -73,4 +73,4 @@ def _load_clock(cursor: duck.Cursor) -> None:
             "hour": ("BIGINT", [microseconds(time) - time.minute * _MINUTE_US for time in times]),
         },
     )
-    cursor.execute(f"CREATE TEMP TABLE clock AS {rows}", parameters)
+    cursor.run(f"CREATE TEMP TABLE clock AS {rows}", parameters)

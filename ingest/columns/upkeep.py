@@ -11,7 +11,7 @@ from ingest.columns.pieces import Piece, one_writer, pieces
 _MOST_FILES = 8  # of one piece
 _SETTLING_SECONDS = 60  # a piece that keeps changing is written whole no more often
 _IN_USE_SECONDS = 10  # a query may have just written a file for a moment that has passed
-_ABANDONED_SECONDS = 3600  # a draft or a spill folder that is this old was left by a process that died
+_ABANDONED_SECONDS = 3600  # no process is still using a draft or a spill folder that is this old
 
 
 def tidy() -> None:
@@ -66,9 +66,5 @@ def _remove_if_old(path: Path) -> None:
         age > _ABANDONED_SECONDS and path.suffix == ".draft"
     ):
         path.unlink()
-    elif age > _ABANDONED_SECONDS and path.is_dir() and not _is_running(path.name.removeprefix("spill-")):
+    elif age > _ABANDONED_SECONDS and path.suffix == ".spill":
         shutil.rmtree(path)
-
-
-def _is_running(pid: str) -> bool:
-    return Path("/proc", pid).exists()

@@ -45,11 +45,11 @@ def _cursor() -> Iterator[duck.Cursor]:
 
 def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
     serial = randbits(40) << 22  # which leaves room to add a block's number
-    ((first, last),) = cursor.execute(f"SELECT min(timestamp), max(timestamp) FROM ({rows})", parameters).fetchall()
+    ((first, last),) = cursor.run(f"SELECT min(timestamp), max(timestamp) FROM ({rows})", parameters)
     contents = json.encode(files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0))
     draft = duck.folder() / f"{serial}.draft"
     try:
-        cursor.execute(
+        cursor.run(
             f"""COPY (SELECT *, {serial} + id // {BLOCK_SIZE} AS part FROM ({rows})) TO {duck.literal(draft)}
             (FORMAT parquet, COMPRESSION lz4, KV_METADATA {{contents: $contents}})""",
             parameters | {"contents": contents},

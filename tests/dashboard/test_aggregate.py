@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard.periods import Period, local
-from dashboard.queries import names, question, requests
+from dashboard.queries import names, question, requests, scan
 from dashboard.queries.aggregate import aggregate, every_group, totals_by, totals_of
 from dashboard.queries.figures import FIGURES
 from dashboard.queries.selection import Selection
@@ -180,7 +180,8 @@ def test_the_markup_is_the_one_that_pruning_keeps(stored, everything):
 
 
 @pytest.mark.parametrize("sort", requests.SORTS)
-def test_requests_page_both_ways_in_any_order(stored, everything, sort):
+def test_requests_page_both_ways_in_any_order(stored, everything, sort, monkeypatch):
+    monkeypatch.setattr(scan, "_ROWS_PER_FETCH", 7)
     column = {"recent": "timestamp", "latency": "latency_ms"}.get(sort, sort)
     chosen = replace(everything, at_least={"spend": 1})
     wanted = [entry for entry in stored if entry.spend]
