@@ -1,7 +1,19 @@
 from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
-from dashboard.api import alerts, billing, compare, exports, prices, relays, requests, sessions, snippets, summaries, values
+from dashboard.api import (
+    alerts,
+    billing,
+    compare,
+    exports,
+    prices,
+    relays,
+    requests,
+    sessions,
+    snippets,
+    summaries,
+    values,
+)
 
 urlpatterns = [
     path("schema", SpectacularJSONAPIView.as_view(), name="api-schema"),

@@ -54,18 +54,19 @@ def aggregate(
     limit: int | None = None,
     offset: int = 0,
     over: str | None = None,
+    charted: int | None = None,
     keys: Sequence[tuple[Any, ...]] | None = None,
 ) -> Breakdown:
     """Groups rank by the figure `sort`, largest first unless `rising`, or by key if it is `None`.
 
     Each figure takes time, so ask for those that are shown; `requests` always comes too. Give a `limit` unless the
     groups are known to be few. `over` is a dimension of time, by which every group is split again for a chart.
-    `keys` names the groups to give, in place of those that rank first.
+    With `charted`, only so many groups are. `keys` names the groups to give, in place of those that rank first.
     """
     with snapshot():
         question = Question(selection, group_by, figures, sort, over)
         ranked = question.listing(keys) if group_by and keys is not None else question.ranking(rising, limit, offset)
-        rows = scan(selection, question.breakdown(ranked), question.parameters, question.dimensions)
+        rows = scan(selection, question.breakdown(ranked, charted), question.parameters, question.dimensions)
     nothing = {name: FIGURES[name].of_nothing for name in question.figures}
     whole, rest = Group((), nothing), Group((), nothing)
     by_rank: dict[int | None, Group] = {None: whole, REST: rest}

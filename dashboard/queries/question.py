@@ -66,7 +66,7 @@ class Question:
             columns[f"key{position}"] = type_of(dimension), [key[position] for key in keys]
         return f"SELECT *, false AS more FROM ({self._table_of('listed', columns)})"
 
-    def breakdown(self, ranked: str) -> str:
+    def breakdown(self, ranked: str, charted: int | None) -> str:
         """Rows of rank, whether it is for all time, time, whether more groups follow, keys, and then figures.
 
         The rank is NULL for the whole.
@@ -84,10 +84,11 @@ class Question:
             time, levels = "true AS for_all_time, NULL AS time", "ROLLUP (rank)"
         figures = ", ".join(f"{FIGURES[name].sql} AS {_column(name)}" for name in self.figures)
         columns = ["figures.rank", "for_all_time", "time", "more", *self.keys, *map(_column, self.figures)]
+        wanted = "true" if charted is None else f"for_all_time OR coalesce(figures.rank <= {charted:d}, true)"
         return f"""WITH {self._source()}, ranked AS MATERIALIZED ({ranked})
             SELECT {", ".join(columns)}
             FROM (SELECT rank, {time}, {figures} FROM ({rows}) GROUP BY {levels}) figures
-            LEFT JOIN ranked ON figures.rank = ranked.rank"""
+            LEFT JOIN ranked ON figures.rank = ranked.rank WHERE {wanted}"""
 
     def _groups(self, figures: Sequence[str]) -> str:
         """Every group's keys, with these figures and the one that it is sorted by."""
