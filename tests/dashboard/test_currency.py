@@ -1,5 +1,6 @@
 """Unit costs make spend real money, and pages show it in one chosen currency."""
 
+import json
 import re
 from decimal import Decimal as D
 from html import unescape
@@ -19,6 +20,7 @@ from ingest.models import Bill, Project, Request
 from ingest.runtime import jobs
 from pricing.models import PriceRule
 from pricing.money import to_ticks
+from tests import relays
 from tests.events import MODEL, MONTH, RATES, event
 from tests.tokenbook.pages import filled, logged, manage
 
@@ -134,6 +136,29 @@ def test_a_bill_in_real_money_keeps_its_currency_and_is_converted_once(send, api
     assert "On the bill 1.00 CNY" in words(admin_client.get(f"/billing/bills/{Bill.objects.get().pk}"))
 
 
+def test_a_relays_log_is_audited_and_quoted_in_its_own_dollars(project, api, tmp_path):
+    log, transcript = tmp_path / "log.json", tmp_path / "session.jsonl"
+    log.write_text(json.dumps(relays.page(*(relays.row(n, group_ratio=0.3, cache_ratio=1) for n in range(4)))))
+    transcript.write_text("\n".join(json.dumps(relays.line(n)) for n in range(4)))
+    manage("import_usage", log, "--project", "shop", "--provider", "relay")
+    month = f"billing/{api('requests')['results'][0]['timestamp'][:7]}"
+
+    def audit():
+        (account,) = api(month)["providers"]
+        return account["causes"][0]["cause"], D(account["difference"]), api("snippet", format="json")["totals"]
+
+    cause, difference, quoted = audit()
+    assert (cause, difference) == ("as_uncached", D("0.1296"))
+    manage(*YUAN)
+    manage("import_usage", transcript, "--project", "shop")
+    assert audit()[:2] == (cause, difference / 8)
+    assert [audit()[2][name] for name in ("billed", "difference")] == [quoted["billed"], quoted["difference"]]
+    (compared,) = api("compare")["providers"]
+    assert (compared["requests"], D(compared["overcharge"])) == (4, difference / 8)
+    assert D(compared["would_cost"]) == D(quoted["billed"]) / 8
+    manage("verify")
+
+
 def test_a_daily_bill_in_credit_agrees_with_requests_in_usd(send, api, tmp_path):
     send(dollar("a"))
     manage(*YUAN)
@@ -208,6 +233,14 @@ def test_a_page_uses_the_rate_of_its_last_day_and_names_it(send, api, admin_clie
     assert "CNY has no exchange rate for 31 July 2026, so this page is in USD" in july
     assert "Spend, in USD $1.00" in july
     assert spend(api) == 2
+
+
+def test_a_statement_applies_its_filters_and_names_them(send, admin_client):
+    manage(*YUAN)
+    send(dollar("a", user="ada"), dollar("b", provider="anthropic", user="bob"))
+    ada, bob = (words(admin_client.get(f"/months/{MONTH}/statement", {"user": name})) for name in ("ada", "bob"))
+    assert "Only User: ada" in ada and "exactly $0.125." in ada and "Credit at relay counts at what it cost" in ada
+    assert "exactly $1.00." in bob and "Credit at" not in bob
 
 
 def test_a_budget_is_entered_in_the_chosen_currency_and_kept_in_usd(project, admin_client):
