@@ -6,44 +6,53 @@ from django.utils.translation import gettext as _
 
 from dashboard import words
 from dashboard.access import chosen_ids
+from dashboard.filters import PeriodFilters
+from dashboard.pages.emptiness import why_empty
 from dashboard.pages.paging import page_of
-from dashboard.params import PeriodForm
-from dashboard.periods import Period
-from dashboard.queries import cache, months
-from dashboard.queries.cache_traffic import MOST_READ
+from dashboard.queries import cache, rollups
+from dashboard.queries.cache_traces import Trace, traces
+from dashboard.queries.diagnosis import Diagnosis
 from dashboard.queries.lone_calls import SAMPLE
 from ingest.cache.verdicts import UP_TO
+from ingest.runtime.sql import snapshot
+
+MODELS_A_PAGE = 12
 
 
 def cache_page(request: HttpRequest) -> HttpResponse:
-    projects, period = chosen_ids(request), PeriodForm(request.GET).period()
-    models = cache.by_model(projects, period)
-    active = None if models else months.active_days(projects)
-    page = page_of(request, models, 12)
+    projects, filters = chosen_ids(request), PeriodFilters(request.GET)
+    if not filters.is_valid():
+        return render(request, "cache.html", {"filters": filters}, status=400)
+    selection = filters.selection(projects)
+    with snapshot():
+        page = page_of(request, cache.by_model(selection), MODELS_A_PAGE)
+        traced = traces(selection, [diagnosis for model in page for diagnosis in model.with_normal_drops])
+        pruned = rollups.pruned_among(selection)
     context = {
-        "period": period,
-        "latest": active and Period.month(active.last),
+        "filters": filters,
+        "period": filters.period(),
         "page": page,
-        "sections": [_section(model, period.query) for model in page],
+        "sections": [_section(model, filters, traced) for model in page],
         "verdicts": words.VERDICTS,
-        "most_read": MOST_READ,
         "sample": SAMPLE,
+        "pruned": pruned,
+        "counts_pruned": rollups.can_filter(selection),
     }
+    if not page:
+        context["empty"] = why_empty(request, filters, pruned=pruned)
     return render(request, "cache.html", context)
 
 
-def _section(model: cache.ModelCache, dates: dict[str, str]) -> dict[str, Any]:
+def _section(model: cache.ModelCache, filters: PeriodFilters, traced: dict[Diagnosis, Trace]) -> dict[str, Any]:
     found = {name: model.verdicts[name] for name in words.VERDICTS if name in model.verdicts}
-    diagnoses = list(model.diagnoses)
-    if model.normal_drops and not model.normal_drops.is_notable:
-        diagnoses.append(model.normal_drops)
+    diagnoses = model.with_normal_drops
     judged = model.warm_turns - model.count("not_reported")
     reading = model.count("hit", "partial")
     has_problem = any(not diagnosis.problem.normal for diagnosis in diagnoses)
     return {
         "model": model,
-        "query": dates | {"provider": model.provider, "model": model.model},
-        "diagnoses": diagnoses,
+        "query": filters.narrowed({"provider": model.provider, "model": model.model}),
+        "diagnoses": [(diagnosis, traced[diagnosis]) for diagnosis in diagnoses],
         "judged": judged,
         "reading": reading,
         "has_problem": has_problem,
@@ -64,4 +73,6 @@ def _section(model: cache.ModelCache, dates: dict[str, str]) -> dict[str, Any]:
 
 def _judged_everything(model: cache.ModelCache) -> bool:
     """Every request with input is a turn that reports its cache, and most sessions go on past their cold start."""
+    if model.every_outcome:  # the filters chose calls by how they turned out
+        return False
     return not (model.without_session.input or model.count("not_reported") or model.sessions_are_lone)

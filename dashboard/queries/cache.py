@@ -1,36 +1,39 @@
 """How the prompt cache is doing for each provider and model, and what to do about it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import nlargest
 
 from dashboard.periods import Period
-from dashboard.queries import lone_calls
-from dashboard.queries.cache_traffic import Cell, Traffic
+from dashboard.queries import cache_samples, lone_calls
+from dashboard.queries.cache_samples import Sample
+from dashboard.queries.cache_traffic import Names, Traffic, daily_sums
 from dashboard.queries.diagnosis import Diagnosis
-from dashboard.queries.totals import combined, days_in, grouped
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import combined
 from ingest.cache.caching import is_relay
 from ingest.cache.prompts import HISTORY
 from ingest.cache.verdicts import LOGGED_CAUSES, NEW_TEXT, UP_TO
 from ingest.models.measures import Totals
+from ingest.runtime.sql import snapshot
 from pricing import book, causes
 
 NORMAL_DROPS = 0.2  # the share of its turns that a best-effort cache may miss before that is a problem
 MODELS_SAMPLED = 12  # the dearest models have their lone calls read
+MISSES_READ = 20
 
 
-@dataclass
+@dataclass(eq=False)
 class ModelCache(Traffic):
-    reads_lone_calls: bool = False
+    misses_have_fingerprints: bool = False  # of the whole prompt, so a change would have had a verdict of its own
+    found_in_lone_calls: list[Diagnosis] = field(default_factory=list)
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """The problems that matter, the costliest first."""
         found = [diagnosis for diagnosis in self._found_in_totals if diagnosis.is_notable]
-        if self.reads_lone_calls:
-            found += lone_calls.diagnose(self)
+        found += self.found_in_lone_calls
         return sorted(found, key=lambda diagnosis: (-(diagnosis.money or 0), -diagnosis.share, diagnosis.code))
 
     @property
@@ -39,17 +42,23 @@ class ModelCache(Traffic):
         return next((diagnosis for diagnosis in self._found_in_totals if diagnosis.code == "dropped"), None)
 
     @property
+    def with_normal_drops(self) -> list[Diagnosis]:
+        """The diagnoses, and then the normal drops if they are too few to be among them."""
+        drops = self.normal_drops
+        return [*self.diagnoses, drops] if drops and not drops.is_notable else self.diagnoses
+
+    @property
     def loss_is_upper_bound(self) -> bool:
         return any(totals.lost for verdict, totals in self.verdicts.items() if verdict in UP_TO)
 
     @cached_property
     def _found_in_totals(self) -> list[Diagnosis]:
-        found = []
-        for verdict, code in self._problems():
+        found, traffic = [], self.every_outcome or self
+        for verdict, code in traffic._problems():
             if turns := self.verdicts.get(verdict):
                 money = _if_priced(turns.lost + turns.possible_saving, turns)
                 if money != 0 and (money or verdict not in NEW_TEXT):
-                    share = turns.requests / self.warm_turns
+                    share = turns.requests / traffic.warm_turns
                     filters = {"verdict": verdict}
                     found.append(Diagnosis(self, code, filters, turns.requests, share, money, verdict in UP_TO))
         as_uncached = combined(totals for cell, totals in self.cells.items() if cell.cause == causes.AS_UNCACHED)
@@ -90,20 +99,25 @@ class ModelCache(Traffic):
         return "idle_in_memory" if self.caching.can_retain else "idle"
 
     def _why_missed(self) -> str:
+        if code := self.why_missed_by_counts:
+            return code
+        if self.misses_have_fingerprints:
+            return "unchanged_at_relay" if is_relay(self.provider) else "unchanged"
+        return "never_read" if self._is_never_read else "erratic"
+
+    @property
+    def why_missed_by_counts(self) -> str | None:
+        """`None` if it takes a look at the misses themselves."""
         missed, reading = self.count("missed"), self.count("hit", "partial")
         if not missed or (not self.caching.promised and missed <= (missed + reading) * NORMAL_DROPS):
             return "dropped"
-        is_never_read = missed > max(reading * 20, 2)
-        if is_relay(self.provider) and reading and not is_never_read and missed * 4 >= reading:
+        if is_relay(self.provider) and reading and not self._is_never_read and missed * 4 >= reading:
             return "pool"
-        if self._misses_have_fingerprints():
-            return "unchanged_at_relay" if is_relay(self.provider) else "unchanged"
-        return "never_read" if is_never_read else "erratic"
+        return None
 
-    def _misses_have_fingerprints(self) -> bool:
-        """Of the whole prompt, so that a change would have had a verdict of its own."""
-        latest = self.newest(lambda cell: cell.verdict == "missed", self.period.last, 20, "fingerprint")
-        return bool(latest) and all(HISTORY in fingerprint for _, _, fingerprint in latest)
+    @property
+    def _is_never_read(self) -> bool:
+        return self.count("missed") > max(self.count("hit", "partial") * 20, 2)
 
     def _why_stripped(self) -> str:
         unreported = {cell.streamed for cell in self.cells if cell.verdict == "not_reported"}
@@ -122,19 +136,62 @@ def _if_priced(money: int, requests: Totals) -> int | None:
     return None if not money and requests.unpriced_requests else money
 
 
-def by_model(projects: tuple[int, ...], period: Period) -> list[ModelCache]:
-    """Those with any turn, cache report or problem, the most money at stake first."""
-    cells: dict[tuple[str, str], dict[Cell, Totals]] = defaultdict(dict)
-    rows = grouped(days_in(projects, period), "provider", "model", *Cell._fields)
-    for (provider, model, *cell), totals in rows.items():
-        cells[provider, model][Cell(*cell)] = totals
-    prices = book.current()
-    models = [ModelCache(projects, period, *names, found, prices) for names, found in sorted(cells.items())]
-    suspects = filter(lone_calls.may_be_wasteful, nlargest(MODELS_SAMPLED * 10, models, key=_cost_and_size))
-    for model in nlargest(MODELS_SAMPLED, suspects, key=_cost_and_size):
-        model.reads_lone_calls = True
-    shown = (model for model in models if model.turns or model.totals.reported_input or model.diagnoses)
+def by_model(selection: Selection) -> list[ModelCache]:
+    """Those with any turn, cache report or problem, the most money at stake first. The selection has both bounds."""
+    only = {dimension: values for dimension, values in selection.only.items() if dimension not in ("verdict", "id")}
+    any_outcome = replace(selection, only=only, at_least={})
+    with snapshot():
+        models = _models(selection)
+        if any_outcome == selection:
+            _read_calls(selection, list(models.values()), _suspects(list(models.values())))
+        else:
+            wider = _models(any_outcome)
+            _read_calls(any_outcome, [wider[names] for names in models if names in wider], suspects=[])
+            for names, model in models.items():
+                model.every_outcome = wider.get(names)
+    shown = (model for model in models.values() if model.turns or model.totals.reported_input or model.diagnoses)
     return sorted(shown, key=lambda model: (-_at_stake(model), -model.totals.cost))
+
+
+def _models(selection: Selection) -> dict[Names, ModelCache]:
+    prices = book.current()
+    return {names: ModelCache(selection, *names, sums, prices) for names, sums in sorted(daily_sums(selection).items())}
+
+
+def _suspects(models: list[ModelCache]) -> list[ModelCache]:
+    """The models whose lone calls are worth reading."""
+    possible = filter(lone_calls.may_be_wasteful, nlargest(MODELS_SAMPLED * 10, models, key=_cost_and_size))
+    return nlargest(MODELS_SAMPLED, possible, key=_cost_and_size)
+
+
+def _read_calls(selection: Selection, models: list[ModelCache], suspects: list[ModelCache]) -> None:
+    """Tells the models what only single calls can show. With no filter but the days, it takes one scan."""
+    period = Period(*selection.dates)
+    whole_models = {name: values for name, values in selection.only.items() if name in ("provider", "model")}
+    unfiltered = Selection(selection.projects, period.start, period.end, whole_models)
+    is_filtered = unfiltered != selection
+    everything = _models(unfiltered) if suspects and is_filtered else {}
+    samplers = {
+        model: lone_calls.Sampler(model, everything.get((model.provider, model.model), model)) for model in suspects
+    }
+    lone = {sample for sampler in samplers.values() for sample in sampler.samples.values()}
+    misses = {
+        model: Sample.of(model, ("missed",), MISSES_READ, period.end)
+        for model in models
+        if not model.why_missed_by_counts
+    }
+
+    if is_filtered:
+        calls = cache_samples.read(unfiltered, lone)
+        selected = cache_samples.selected_among(selection, [call for some in calls.values() for call in some])
+        calls |= cache_samples.read(selection, misses.values())
+    else:
+        calls, selected = cache_samples.read(selection, {*lone, *misses.values()}), None
+    for model, sample in misses.items():
+        latest = calls[sample]
+        model.misses_have_fingerprints = bool(latest) and all(HISTORY in call.fingerprint for call in latest)
+    for model, sampler in samplers.items():
+        model.found_in_lone_calls = sampler.diagnoses(calls, selected)
 
 
 def _cost_and_size(model: ModelCache) -> tuple[int, int]:

@@ -1,23 +1,26 @@
-"""One model's requests in a period, as the rollups sum them, and bounded looks at the requests themselves."""
+"""Each model's requests in a selection, summed by day and by what the prompt cache did."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
-from dashboard.periods import DAY, Period, midnight
+from dashboard.periods import Period, midnight
+from dashboard.queries import rollups
+from dashboard.queries.aggregate import every_group
+from dashboard.queries.figures import TOTALS
+from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, regrouped
 from ingest.cache.caching import NO_CARD, Caching, caching_of
-from ingest.models import Request
-from ingest.models.measures import MEASURES, Amounts, Totals, add
-from ingest.runtime.engines import engine
+from ingest.models.measures import REQUESTS, Amounts, Totals, add
 from pricing import book
 from pricing.usage import Terms
 
-MOST_READ = 1000  # requests, in one look
 NO_SESSION = ""  # in place of a verdict
+
+Names = tuple[str, str]  # a provider and a model
 
 
 class Cell(NamedTuple):
@@ -26,24 +29,54 @@ class Cell(NamedTuple):
     cause: str
 
 
-class DailyCell(NamedTuple):
+class DailySum(NamedTuple):
     day: date
-    series: int
-    verdict: str
-    cause: str
+    cell: Cell
+    amounts: Amounts
+    first_seen: int | None = None  # the rollups do not know these two
+    last_seen: int | None = None
 
 
-Matcher = Callable[[DailyCell], bool]
+Matcher = Callable[[Cell], bool]
 
 
-@dataclass
+def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
+    """They hold pruned requests only if the rollups can apply the filters."""
+    dimensions = ("provider", "model", "day", *Cell._fields)
+    found = defaultdict(list)
+    if rollups.can_filter(selection):
+        # The rows are few and already by day, so reading them is quicker than having them summed.
+        for row in rollups.days(selection).values_list(*dimensions, *TOTALS):
+            found[row[:2]].append(DailySum(row[2], Cell._make(row[3:6]), row[6:]))
+        return found
+    for group in every_group(selection, dimensions, figures=(*TOTALS, "first_seen", "last_seen"), sort=None):
+        provider, model, day, verdict, streamed, cause = group.key
+        cell, times = (
+            Cell(verdict or "", streamed, cause or ""),
+            (group.figures["first_seen"], group.figures["last_seen"]),
+        )
+        found[provider or "", model or ""].append(DailySum(day, cell, group.totals, *times))
+    return found
+
+
+@dataclass(eq=False)
 class Traffic:
-    projects: tuple[int, ...]
-    period: Period
+    selection: Selection
     provider: str
     model: str
-    cells: dict[Cell, Totals]
+    sums: list[DailySum]
     prices: book.PriceBook
+    # Under a filter on how calls turned out, such as a verdict, the same traffic without it. Problems are named from
+    # that, since misses alone would look like a cache that is never read.
+    every_outcome: Self | None = None
+
+    @cached_property
+    def period(self) -> Period:
+        return Period(*self.selection.dates)
+
+    @cached_property
+    def cells(self) -> dict[Cell, Totals]:
+        return {cell: Totals._make(add([part.amounts for part in parts])) for cell, parts in self._by_cell.items()}
 
     @cached_property
     def totals(self) -> Totals:
@@ -52,7 +85,7 @@ class Traffic:
     @cached_property
     def verdicts(self) -> dict[str, Totals]:
         found = regrouped(self.cells, lambda cell: cell.verdict)
-        return {verdict: totals for verdict, totals in found.items() if verdict not in (NO_SESSION, "no_input")}
+        return {verdict: found[verdict] for verdict in sorted(found) if verdict not in (NO_SESSION, "no_input")}
 
     @cached_property
     def without_session(self) -> Totals:
@@ -84,50 +117,36 @@ class Traffic:
         return sum(self.verdicts[verdict].requests for verdict in verdicts if verdict in self.verdicts)
 
     @cached_property
-    def _daily_cells(self) -> list[tuple[DailyCell, Amounts]]:
-        rows = days_in(self.projects, self.period).filter(provider=self.provider, model=self.model)
-        # The rows are few and already by day, so reading them is quicker than having them summed.
-        return [(DailyCell._make(row[:4]), row[4:]) for row in rows.values_list(*DailyCell._fields, *MEASURES)]
-
-    @property
     def first_day(self) -> date:
-        return min((cell.day for cell, _ in self._daily_cells), default=self.period.first)
+        return min(part.day for part in self.sums)
 
     @cached_property
     def has_earlier_days(self) -> bool:
-        return days_in(self.projects, self.period.previous).filter(provider=self.provider, model=self.model).exists()
+        earlier = days_in(self.selection.projects, self.period.previous)
+        return earlier.filter(provider=self.provider, model=self.model).exists()
+
+    def matching(self, matches: Matcher) -> list[DailySum]:
+        return [part for cell, parts in self._by_cell.items() if matches(cell) for part in parts]
 
     def by_day(self, matches: Matcher) -> dict[date, Totals]:
-        parts = defaultdict(list)
-        for cell, amounts in self._daily_cells:
-            if matches(cell):
-                parts[cell.day].append(amounts)
-        return {day: Totals._make(add(same_day)) for day, same_day in parts.items()}
+        days = defaultdict(list)
+        for part in self.matching(matches):
+            days[part.day].append(part.amounts)
+        return {day: Totals._make(add(same_day)) for day, same_day in days.items()}
 
-    def newest(self, matches: Matcher, last_day: date, count: int, *columns: str) -> list[Any]:
-        """Rows of time, call id and these columns, for the last `count` requests up to that day's end."""
-        rows = Request.objects.filter(timestamp__gte=self.period.start, timestamp__lt=midnight(last_day + DAY))
-        series = self._series(matches)
-        # The index alone finds how far back to read. Call ids then settle ties, whatever the order of arrival.
-        times = engine().newest(
-            rows.order_by("-timestamp", "-id").values_list("timestamp", "id"), "series", series, count
-        )
-        if not times:
-            return []
-        rows = Request.objects.filter(series__in=series, timestamp__range=(times[-1][0], times[0][0]))
-        return list(rows.order_by("-timestamp", "-call_id").values_list("timestamp", "call_id", *columns)[:count])
+    @cached_property
+    def _by_cell(self) -> dict[Cell, list[DailySum]]:
+        found = defaultdict(list)
+        for part in self.sums:
+            found[part.cell].append(part)
+        return found
 
-    def first_time(self, matches: Matcher, day: date) -> int:
-        """When the day's first such request was made. It is midnight if they have been pruned."""
-        rows = Request.objects.filter(timestamp__gte=midnight(day), timestamp__lt=midnight(day + DAY))
-        firsts = (
-            rows.filter(series=series).order_by("timestamp").values_list("timestamp", flat=True)[:1]
-            for series in self._series(lambda cell: cell.day == day and matches(cell))
-        )
-        return min((time for first in firsts for time in first), default=midnight(day))
 
-    def _series(self, matches: Matcher) -> list[int]:
-        return sorted({cell.series for cell, _ in self._daily_cells if matches(cell)})
+def requests_by_day(sums: Iterable[DailySum]) -> dict[date, int]:
+    days: dict[date, int] = defaultdict(int)
+    for part in sums:
+        days[part.day] += part.amounts[REQUESTS]
+    return days
 
 
 def bad_days(parts: dict[date, int], wholes: dict[date, int]) -> list[date]:

@@ -2,15 +2,16 @@
 
 The rollups say which problems are possible, and on which day each would be worst. Up to `MOST_READ` calls are all
 read. Where there are more, the figures of a sample from the worst day are scaled up to the days that look as bad.
+Calls that the filters leave out are read too, and not counted: one tenant's write may be read by another.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from datetime import date
-from functools import cache
-from itertools import starmap
 from operator import attrgetter
 
-from dashboard.queries.cache_traffic import MOST_READ, NO_SESSION, DailyCell, Traffic, bad_days, worst_day
+from dashboard.periods import DAY, midnight
+from dashboard.queries.cache_samples import Sample
+from dashboard.queries.cache_traffic import NO_SESSION, Cell, DailySum, Traffic, bad_days, worst_day
 from dashboard.queries.diagnosis import NOTABLE_LOSS, Diagnosis
 from dashboard.queries.totals import combined
 from ingest.cache.caching import NO_CARD, is_relay
@@ -19,10 +20,12 @@ from ingest.models.measures import Totals
 from pricing.book import stored_card
 from pricing.card import Card
 
+MOST_READ = 1000  # calls of one model
 SAMPLE = 250
 MIN_CALLS = 4  # that show a problem
 NOTABLE_TOKENS = 0.25  # of the input
 _POSSIBLE_TOKENS = 0.005  # with less of the input in a problem's bucket, it cannot be notable
+_READ = (NO_SESSION, "cold_start")  # the first turn of a session may read what a lone call wrote
 
 Bucket = Callable[[Totals], int]
 
@@ -63,37 +66,49 @@ def why_unreported(traffic: Traffic) -> str:
     return "stripped_by_relay" if is_relay(traffic.provider) else "stripped"
 
 
-def diagnose(traffic: Traffic) -> list[Diagnosis]:
-    sample = _Sampler(traffic)
-    found = (sample.diagnosis(problem, bucket) for problem, bucket in _buckets(traffic).items())
-    return [diagnosis for diagnosis in found if diagnosis]
+class Sampler:
+    """Says which `samples` to read, and then diagnoses from them. `unfiltered` is all of the model's traffic."""
 
-
-class _Sampler:
-    def __init__(self, traffic: Traffic) -> None:
-        self.traffic = traffic
+    def __init__(self, traffic: Traffic, unfiltered: Traffic) -> None:
+        self.traffic, self.unfiltered = traffic, unfiltered
         self.with_cold_starts = traffic.sessions_are_lone
         self.whole = _lone_totals(traffic)
-        self.is_sample = traffic.without_session.requests + traffic.count("cold_start") > MOST_READ
+        self.is_sample = unfiltered.without_session.requests + unfiltered.count("cold_start") > MOST_READ
         self.days = traffic.by_day(self._is_lone)
-        self._judged = cache(self._judge)
+        self.buckets = _buckets(traffic)
+        self.samples = {problem: self._sample_for(bucket) for problem, bucket in self.buckets.items()}
 
-    def diagnosis(self, problem: str, bucket: Bucket) -> Diagnosis | None:
-        tokens_by_day = {day: bucket(totals) for day, totals in self.days.items()}
-        if not any(tokens_by_day.values()):
-            return None
-        judged = self._judged(worst_day(tokens_by_day) if self.is_sample else self.traffic.period.last)
-        wasted = [waste for waste in judged.wasted[problem] if self._counts(waste.call)]
+    def diagnoses(self, calls: Mapping[Sample, list[Call]], selected: Container[int] | None) -> list[Diagnosis]:
+        """`selected` has the primary keys of the calls that count, unless all do."""
+
+        def counts(call: Call) -> bool:
+            return (self.with_cold_starts or not call.session_pk) and (selected is None or call.id in selected)
+
+        judged = {sample: LoneCalls(calls[sample], self.traffic.caching, _card) for sample in {*self.samples.values()}}
+        found = (self._diagnosis(problem, judged[sample], counts) for problem, sample in self.samples.items())
+        return [diagnosis for diagnosis in found if diagnosis]
+
+    def _sample_for(self, bucket: Bucket) -> Sample:
+        if not self.is_sample:
+            return Sample.of(self.unfiltered, _READ, MOST_READ, self.traffic.period.end)
+        day = worst_day(self._tokens_by_day(bucket))
+        times = [part.last_seen + 1 for part in self._sums_of(day) if part.last_seen]
+        return Sample.of(self.unfiltered, _READ, SAMPLE, max(times, default=midnight(day + DAY)))
+
+    def _diagnosis(self, problem: str, judged: LoneCalls, counts: Callable[[Call], bool]) -> Diagnosis | None:
+        wasted = [waste for waste in judged.wasted[problem] if counts(waste.call)]
         calls = [waste.call for waste in wasted if waste.tokens]
         if len(calls) < MIN_CALLS:
             return None
 
-        scale, began = 1.0, min(call.timestamp for call in calls)
+        scale, sampled_from = 1.0, []
         if self.is_sample:
+            bucket = self.buckets[problem]
+            tokens_by_day = self._tokens_by_day(bucket)
             days = bad_days(tokens_by_day, {day: totals.input for day, totals in self.days.items()})
-            read = _totals_of([call for call in judged.calls if self._counts(call)])
+            read = _totals_of(list(filter(counts, judged.calls)))
             scale = max(sum(tokens_by_day[day] for day in days) / max(bucket(read), 1), 1)
-            began = min(began, self.traffic.first_time(self._is_lone, days[0]))
+            sampled_from = self._sums_of(days[0])
         money = round(sum(waste.money for waste in wasted) * scale)
         tokens = sum(waste.tokens for waste in wasted) * scale
         is_priced = any(call.card for call in calls)
@@ -111,8 +126,8 @@ class _Sampler:
             share=requests / self.whole.requests,
             money=money if is_priced else None,
             up_to=problem != "unread_writes" or self.is_sample,
-            began_at=began,
-            sampled=self.is_sample,
+            first_call=min(call.timestamp for call in calls),
+            sampled_from=sampled_from,
         )
 
     def _code(self, problem: str) -> str:
@@ -122,17 +137,14 @@ class _Sampler:
             return "never_marked"
         return problem
 
-    def _is_lone(self, cell: DailyCell) -> bool:
+    def _is_lone(self, cell: Cell) -> bool:
         return cell.verdict == NO_SESSION or (self.with_cold_starts and cell.verdict == "cold_start")
 
-    def _counts(self, call: Call) -> bool:
-        return self.with_cold_starts or not call.session_pk
+    def _tokens_by_day(self, bucket: Bucket) -> dict[date, int]:
+        return {day: bucket(totals) for day, totals in self.days.items()}
 
-    def _judge(self, last_day: date) -> LoneCalls:
-        """Cold starts are read too, since the first turn of a session may read what a lone call wrote."""
-        count, columns = SAMPLE if self.is_sample else MOST_READ, Call.__struct_fields__[2:]
-        rows = self.traffic.newest(lambda cell: cell.verdict in (NO_SESSION, "cold_start"), last_day, count, *columns)
-        return LoneCalls(list(starmap(Call, reversed(rows))), self.traffic.caching, _card)
+    def _sums_of(self, day: date) -> list[DailySum]:
+        return [part for part in self.traffic.matching(self._is_lone) if part.day == day]
 
 
 def _card(card_id: int) -> Card:

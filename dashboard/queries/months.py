@@ -1,6 +1,5 @@
 """A month's statement."""
 
-from collections.abc import Iterator
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -9,7 +8,6 @@ from django.utils import timezone
 
 from dashboard.periods import Period, midnight
 from dashboard.queries.aggregate import aggregate
-from dashboard.queries.aggregate import every_group as stream_groups
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import days_in
@@ -33,25 +31,10 @@ class Statement(NamedTuple):
 
 def statement(selection: Selection, month: Period, group_by: str, limit: int | None, offset: int = 0) -> Statement:
     """Of a selection within the month. The dearest group comes first, and days go in order."""
-    found = aggregate(selection, [group_by], sort=_order(group_by), limit=limit, offset=offset)
-    names = _project_names(selection)
+    found = aggregate(selection, [group_by], sort=None if group_by == "day" else "spend", limit=limit, offset=offset)
+    names = dict(Project.objects.filter(pk__in=selection.projects).values_list("pk", "name"))
     groups = [(_named(group_by, group.key[0], names), group.totals) for group in found.groups]
     return Statement(month, group_by, found.totals, groups, found.rest.totals, found.has_more, found.pruned)
-
-
-def every_group(selection: Selection, group_by: str) -> Iterator[tuple[str | None, Totals]]:
-    """As in `statement`, but all of them, in bounded memory."""
-    names = _project_names(selection)
-    for group in stream_groups(selection, [group_by], sort=_order(group_by)):
-        yield _named(group_by, group.key[0], names), group.totals
-
-
-def _order(group_by: str) -> str | None:
-    return None if group_by == "day" else "spend"
-
-
-def _project_names(selection: Selection) -> dict[int, str]:
-    return dict(Project.objects.filter(pk__in=selection.projects).values_list("pk", "name"))
 
 
 def _named(group_by: str, key: Any, projects: dict[int, str]) -> str | None:

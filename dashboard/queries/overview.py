@@ -135,7 +135,7 @@ def _cache_problems(projects: tuple[int, ...], period: Period) -> list[Concern]:
             found.filters,
             found.up_to,
         )
-        for model in cache.by_model(projects, period)
+        for model in cache.by_model(Selection.of(projects, period))
         for found in model.diagnoses
         if not found.problem.normal and found.code != "billed_as_uncached"
     ]

@@ -36,6 +36,7 @@ class Caching(Struct, frozen=True, forbid_unknown_fields=True):
 
 class _Data(Struct, forbid_unknown_fields=True):
     direct_providers: frozenset[str]
+    default_api: dict[str, str]
     rule: list[dict[str, Any]]
 
 
@@ -62,8 +63,12 @@ def _caching(provider: str, model: str, listed_as: str, cheaper_reads: bool | No
     facts = _facts(provider, model) or _facts(provider, listed_as)
     if not facts:
         automatic = bool(cheaper_reads) and not dearer_writes
-        api = "anthropic" if provider == "anthropic" else ""  # so that advice is in the SDK that was called
-        return Caching(exists=bool(cheaper_reads), automatic=automatic, promised=dearer_writes, api=api)
+        return Caching(
+            exists=bool(cheaper_reads),
+            automatic=automatic,
+            promised=dearer_writes,
+            api=_data().default_api.get(provider, ""),
+        )
     caching = convert(facts, Caching)
     if cheaper_reads is False:  # such as an open model at a host that does not cache it
         return structs.replace(caching, exists=False, automatic=False)

@@ -38,6 +38,7 @@ class Call(Struct, gc=False):
     cache_write_1h: int | None
     cache_write_12h: int
     session_pk: int
+    id: int
 
     @property
     def cached(self) -> int:
