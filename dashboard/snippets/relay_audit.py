@@ -13,18 +13,21 @@ from dashboard.queries.requests import entries_at
 from dashboard.snippets.evidence import RequestEvidence, real_money
 from dashboard.snippets.layout import PlainText, writer_for
 from dashboard.snippets.relay_rows import QUOTA, QuotedRow, rounded, unit_of
-from dashboard.words.relay_findings import UNRECORDED
+from dashboard.words.relay_findings import MULTIPLIER_ROSE, UNRECORDED
 from ingest.calls.entry import Entry
 from pricing import causes
 from pricing.items import BUCKETS
 from pricing.money import plain
 
 MOST_CASES = 5
+# A call after a rise may have another fault too, so only what the rise added is stated.
+_SUMS = {UNRECORDED: ("billed",), MULTIPLIER_ROSE: ("billed", "difference")}
 
 
 class Case(Struct):
     row: QuotedRow
     expected: str
+    difference: str
     reported: dict[str, int] | None  # what the response said, where the row has more
 
     @classmethod
@@ -34,7 +37,8 @@ class Case(Struct):
         reported = None
         if entry and code == causes.HIGHER_COUNTS:
             reported = {bucket: count for bucket in BUCKETS if (count := getattr(entry, bucket))}
-        return cls(row, rounded(charge.in_units(charge.billed - claim.excess), row.unit), reported)
+        expected, difference = charge.in_units(charge.billed - claim.excess), charge.in_units(claim.excess)
+        return cls(row, rounded(expected, row.unit), rounded(difference, row.unit), reported)
 
 
 class Point(Struct):
@@ -157,7 +161,7 @@ class _Layout:
     def _point(self, number: int, point: Point) -> Iterator[str]:
         words, writer = self.words, self.writer
         yield writer.heading(f"{number}. {words[f'found {point.finding}'].format(**point.details)}", 3)
-        sums = ("billed",) if point.finding == UNRECORDED else ("billed", "expected", "difference")
+        sums = _SUMS.get(point.finding, ("billed", "expected", "difference"))
         yield writer.facts(
             [("requests", f"{point.requests:,}"), *((key, self.amount(getattr(point, key))) for key in sums)]
         )
@@ -176,5 +180,6 @@ class _Layout:
         money = f"{words['billed']} {writer.units(row.amount, row.unit)}"
         if finding != UNRECORDED:
             parts.append(writer.terms(row))
-            money += f", {words['against'].format(expected=writer.units(case.expected, row.unit))}"
+            key, amount = ("added", case.difference) if finding == MULTIPLIER_ROSE else ("against", case.expected)
+            money += f", {words[key].format(amount=writer.units(amount, row.unit))}"
         return "\n  ".join(filter(None, [*parts, money]))

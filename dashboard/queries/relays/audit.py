@@ -130,15 +130,17 @@ def _order(charge: Charge) -> tuple[int, Decimal, str]:
 
 
 def _infer_multipliers(charges: list[Charge]) -> None:
-    """Judges again, by the multiplier that their model's charges show, those that have none."""
+    """Judges again, by the discount that a model's charges show, those whose stated terms do not explain them."""
     by_model = defaultdict(list)
     for charge in charges:
         if charge.sample:
             by_model[charge.row.model].append((charge, charge.sample))
     for same in by_model.values():
+        if sum(charge.cause == causes.AGREES for charge, _ in same) * 2 > len(same):
+            continue
         if inferred := infer([sample for _, sample in same]):
             for charge, sample in same:
-                charge.multiplier, charge.multiplier_source = inferred.multiplier, INFERRED
+                charge.multiplier, charge.multiplier_source = inferred.multiplier * (charge.multiplier or 1), INFERRED
                 charge.expected = round(sample.cost * inferred.multiplier)
                 if charge.cause not in (causes.FAILED_CALL, causes.CHARGED_TWICE, causes.HIGHER_COUNTS):
                     charge.cause = sample.cause(inferred.multiplier)

@@ -41,7 +41,7 @@ class Charge(Struct, gc=False):
     cause: str
     multiplier: Decimal | None = None
     multiplier_source: str = ""
-    sample: Sample | None = None  # for inferring a multiplier, if it has none
+    sample: Sample | None = None  # if its row states no rates, which may then hide a discount
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -68,11 +68,12 @@ class Charge(Struct, gc=False):
         codes = {modifier.code for modifier in card.modifiers}
         if "operator_factor" in codes:
             self.multiplier, self.multiplier_source = card.factor, GIVEN
-        elif card.source == "operator" and card.provider:
+            return
+        if card.source == "operator" and card.provider:
             return  # their own price for this relay, which takes no multiplier
-        elif self.row.multiplier is not None or "relay_multiplier" in codes:
+        if self.row.multiplier is not None or "relay_multiplier" in codes:
             self.multiplier, self.multiplier_source = card.factor, LOGGED
-        elif self.row.price_per_call is None:
+        if self.row.price_per_call is None and not self.row.model_ratio:
             self.sample = Sample.of(entry)
 
     def in_units(self, ticks: int) -> Decimal:

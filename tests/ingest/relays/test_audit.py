@@ -120,6 +120,22 @@ def test_a_multiplier_that_no_one_states_is_inferred(take, api, findings):
     assert "0.3, which we inferred" in api(f"relays/{MONTH}/snippet", provider="a-relay")
 
 
+def test_a_discount_inside_sub2api_s_original_cost_hides_no_overcharge(take, api, findings):
+    def item(n):
+        original = (1000 + 9000 * n) * 0.000003 * 0.6  # its reads at the input rate, and 40% off
+        cost = {"total_cost": original, "rate_multiplier": 0.5, "actual_cost": original / 2}
+        return cost | {
+            "created_at": f"2026-12-20T11:0{n}:00Z",
+            "model": MODEL,
+            "input_tokens": 1000,
+            "cache_read_tokens": 9000 * n,
+        }
+
+    take(*map(item, range(5)))
+    assert findings() == {"as_uncached": (4, Decimal("0.0729"))}
+    assert api(f"relays/{MONTH}")["relays"][0]["multipliers"][0]["multiplier"] == "0.3"
+
+
 def test_a_multiplier_is_inferred_for_charges_with_no_log(send, admin_client):
     for n in range(5):
         billed = (10 + 9000 * n + 3750 + 2500) * Decimal("0.0000009")
