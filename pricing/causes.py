@@ -13,7 +13,8 @@ AGREES = "agrees"
 AS_UNCACHED = "as_uncached"
 OTHER_LIFETIME = "other_lifetime"
 OTHER_TIER = "other_tier"
-# Only a relay's own log can show these five.
+# Only a relay's own log can show these six.
+BELOW_TERMS = "below_terms"
 ABOVE_LIST = "above_list"
 OTHER_MULTIPLIER = "other_multiplier"
 HIGHER_COUNTS = "higher_counts"
@@ -21,6 +22,7 @@ FAILED_CALL = "failed_call"
 CHARGED_TWICE = "charged_twice"
 OTHER = "other"  # a markup if many requests share its ratio, and otherwise unexplained
 UNPRICED = "unpriced"
+NO_COMPLAINT = (AGREES, BELOW_TERMS, UNPRICED)  # the causes that raise no flag
 _ROUNDING_TICKS = 10_000  # billers round to a millionth of a dollar
 
 

@@ -84,7 +84,7 @@ class Account(NamedTuple):
 
     @property
     def discrepancies(self) -> int:
-        return sum(finding.totals.requests for finding in self.findings if finding.cause != causes.AGREES)
+        return sum(finding.totals.requests for finding in self.findings if finding.cause not in causes.NO_COMPLAINT)
 
 
 def accounts(projects: tuple[int, ...], month: Period) -> list[Account]:

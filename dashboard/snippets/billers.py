@@ -27,9 +27,10 @@ def billers_of(selection: Selection) -> list[Biller]:
     """The one with the most to explain first."""
     groups = scan(
         selection,
-        """SELECT coalesce(provider, ''), bill, count(*), count(*) FILTER (cause NOT IN ($agrees, $unpriced))
+        """SELECT coalesce(provider, ''), bill, count(*),
+            count(*) FILTER (cause NOT IN ($agrees, $below_terms, $unpriced))
         FROM $requests GROUP BY ALL""",
-        {"agrees": causes.AGREES, "unpriced": causes.UNPRICED},
+        {"agrees": causes.AGREES, "below_terms": causes.BELOW_TERMS, "unpriced": causes.UNPRICED},
     )
     senders = _senders({bill for _, bill, _, _ in groups})
     found: dict[str, Biller] = {}

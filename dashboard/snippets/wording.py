@@ -63,6 +63,10 @@ _WORDS = {
         "Why was this request billed {billed} rather than {expected}, as if it ran in another price tier?",
         "该请求应收 {expected}，实收 {billed}，请问是否被按其他价格档位计费了？",
     ),
+    f"ask {causes.BELOW_TERMS}": (
+        "This request was billed {billed}, less than the {expected} that we expect; could you confirm its rates?",
+        "该请求实收 {billed}，低于应收 {expected}，请确认所用单价，谢谢。",
+    ),
     f"ask {causes.ABOVE_LIST}": (
         "Why was this request billed {billed} rather than {expected}, at rates above the model's list price?",
         "该请求应收 {expected}，实收 {billed}，请问模型单价为何高于官方价格？",

@@ -8,6 +8,7 @@ CAUSES: dict[str, Text] = {
     causes.AS_UNCACHED: _("Cache reads charged as plain input"),
     causes.OTHER_LIFETIME: _("A write charged at the other lifetime"),
     causes.OTHER_TIER: _("A different tier"),
+    causes.BELOW_TERMS: _("Below the relay's own terms"),
     causes.ABOVE_LIST: _("A model priced above list"),
     causes.OTHER_MULTIPLIER: _("Another multiplier than the agreed one"),
     causes.HIGHER_COUNTS: _("More tokens charged than the response reported"),

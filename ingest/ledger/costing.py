@@ -139,7 +139,7 @@ class Costing:
             elif entry.cause == causes.OTHER and abs(billed - cost.total - cost.saved) <= rounding:
                 entry.cause = causes.AS_UNCACHED
         entry.flags &= ~_BILLING_FLAGS
-        if entry.cause not in ("", causes.AGREES, causes.UNPRICED):
+        if entry.cause not in ("", *causes.NO_COMPLAINT):
             entry.flags |= flags.BILLED_DIFFERS
         if entry.cause == causes.AS_UNCACHED:
             entry.flags |= flags.BILLED_AS_UNCACHED

@@ -5,8 +5,9 @@ A call should cost its list price times a multiplier: the operator's, or else th
 
 from collections import Counter
 from decimal import Decimal
+from functools import cached_property, lru_cache
 
-from msgspec import structs
+from msgspec import json, structs
 
 from ingest.calls.relay_row import RelayRow
 from pricing import causes
@@ -36,11 +37,11 @@ class RelayCall:
             return cost
         return self._multiplied(cost, self.logged_multiplier)
 
-    @property
+    @cached_property
     def logged_multiplier(self) -> Decimal:
         """A relay may give its discount as a group ratio, as a model ratio below list, or as both."""
         multiplier = _ONE if self.row.multiplier is None else self.row.multiplier
-        stated, listed = self.row.rates(), self._list_rates(self.base)
+        stated, listed = self.row.rates(), _list_rates(self.base)
         shares = [
             stated[item] / listed[item]
             for item in ("uncached_input", "output")
@@ -55,7 +56,7 @@ class RelayCall:
         cost = price(self.book, self.terms, self.timestamp, self.charged)
         if self.row.original_cost is None or cost is None or not cost.cards[0].factor:
             return 0
-        rates, writes = self._list_rates(cost.cards[0]), sum(usage.cache_write or 0 for usage in self.charged)
+        rates, writes = _list_rates(cost.cards[0]), sum(usage.cache_write or 0 for usage in self.charged)
         premium = to_ticks(rates.get("cache_write_1h", Decimal(0)) - rates.get("cache_write", Decimal(0)))
         if premium <= 0:
             return 0
@@ -68,9 +69,11 @@ class RelayCall:
         row = self.row
         if self._agrees(billed, cost.total):
             return causes.AGREES
-        if billed > cost.total and failed:
+        if billed < cost.total:
+            return causes.BELOW_TERMS
+        if failed:
             return causes.FAILED_CALL
-        if billed > cost.total and billed > row.charge > 0:
+        if billed > row.charge > 0:
             return causes.CHARGED_TWICE
         if row.price_per_call is not None:  # a picture or a video has further multipliers that the log leaves out
             return causes.OTHER if row.tokens.output else causes.UNPRICED
@@ -101,12 +104,6 @@ class RelayCall:
         stated = bool(self.row.multiplier) and not self._has_own_price
         return stated and self.logged_multiplier not in (0, self._multiplier)
 
-    @staticmethod
-    def _list_rates(card: Card | None) -> dict[str, Decimal]:
-        if not (card and card.factor):
-            return {}
-        return {item: rate / card.factor for item, rate in card.rates.items()}
-
     def _rounding_of(self, ratio: Decimal | None) -> Decimal:
         """As a share of the ratio."""
         return self.row.ratio_rounding / ratio if ratio else Decimal(0)
@@ -132,15 +129,7 @@ class RelayCall:
         return cost if self.row.multiplier in (None, 1) else self._multiplied(cost, self.row.multiplier)
 
     def _multiplied(self, cost: Cost, multiplier: Decimal) -> Cost:
-        note = Modifier.of("relay_multiplier", factor=plain(multiplier), provider=self.terms.provider)
-        cards = [
-            structs.replace(
-                card,
-                rates={item: (rate * multiplier).normalize() for item, rate in card.rates.items()},
-                modifiers=[*card.modifiers, note],
-            )
-            for card in cost.cards
-        ]
+        cards = [_card_times(card.text, multiplier, self.terms.provider) for card in cost.cards]
         lines = [(item, count, cards[index].amount(item, count), index) for item, count, _, index in cost.lines]
         total = sum(amount for _, _, amount, _ in lines)
         return structs.replace(cost, cards=cards, lines=lines, total=total, saved=round(cost.saved * multiplier))
@@ -172,7 +161,7 @@ class RelayCall:
         """What the row's ratios charge above the list's rates, in ticks for each cause."""
         excess: Counter[str] = Counter()
         stated, tokens = self.row.rates(), self.row.tokens
-        listed = self._list_rates(self.book.card(self.terms, self.timestamp, tokens.input))
+        listed = _list_rates(self.book.card(self.terms, self.timestamp, tokens.input))
         if not (stated and listed and self.logged_multiplier) or self._has_own_price:
             return excess
         discount = self.logged_multiplier / (self.row.multiplier or 1)  # the part that is in the model ratio
@@ -217,3 +206,18 @@ class RelayCall:
         if row.original_cost and billed > cost.total and close(billed, to_ticks(row.original_cost * self._multiplier)):
             return causes.ABOVE_LIST
         return causes.OTHER
+
+
+def _list_rates(card: Card | None) -> dict[str, Decimal]:
+    """Without the operator's multiplier."""
+    if not (card and (factor := card.factor)):
+        return {}
+    return card.rates if factor == 1 else {item: rate / factor for item, rate in card.rates.items()}
+
+
+@lru_cache(1024)
+def _card_times(text: str, multiplier: Decimal, provider: str) -> Card:
+    card = json.decode(text, type=Card)
+    note = Modifier.of("relay_multiplier", factor=plain(multiplier), provider=provider)
+    rates = {item: (rate * multiplier).normalize() for item, rate in card.rates.items()}
+    return structs.replace(card, rates=rates, modifiers=[*card.modifiers, note])

@@ -30,7 +30,7 @@ from ingest.sources.relays.files import read_upload
 from ingest.sources.relays.log import RelayLog
 from pricing.names import provider_id
 
-MAX_UPLOAD_MB = 25
+MAX_UPLOAD_MB = 10
 _SHOWN_PROBLEMS = 5
 _BATCH_SIZE = 2000
 

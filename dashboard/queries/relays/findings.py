@@ -80,7 +80,7 @@ def overcharges(charges: list[Charge]) -> list[Finding]:
     found: dict[str, list[Claim]] = defaultdict(list)
     for charge in charges:
         excess = 0 if charge.expected is None else charge.billed - charge.expected
-        if excess > 0 and charge.cause not in (causes.AGREES, causes.UNPRICED):
+        if excess > 0 and charge.cause not in causes.NO_COMPLAINT:
             found[charge.cause].append(Claim(charge, excess))
     return [Finding(cause, claims) for cause, claims in found.items()]
 

@@ -11,6 +11,7 @@ from django.core.management import call_command
 
 from ingest.intake import accept
 from ingest.sources.relays import demo
+from tests.ingest.sources.support import stored
 from tests.relays import MODEL, MONTH, PRIVATE, at, event, line, page, relay_id, row, usage
 
 approx = partial(pytest.approx, abs=Decimal("0.000002"))  # one quota
@@ -85,10 +86,14 @@ def test_two_charges_under_one_id(take, findings):
     assert findings() == {"charged_twice": (1, Decimal("0.01539"))}
 
 
-def test_extras_and_undercharges_accuse_no_one(take, api, findings):
+def test_extras_and_undercharges_accuse_no_one(project, take, api, findings):
     take(page(row(0, image_generation_call=True, changes={"quota": 90_000}), row(1, changes={"quota": 5000})))
     assert findings() == {}
     assert api(f"relays/{MONTH}")["relays"][0]["unpriced_requests"] == 1
+    assert [(request.cause, request.flags) for request in stored(project)] == [
+        ("unpriced", 0),
+        ("below_terms", 0),
+    ]
 
 
 def test_sub2api_s_original_cost_is_held_against_the_list(take, findings, tmp_path):
