@@ -1,0 +1,1 @@
+"""Tests a relay's prompt cache with a few calls of its own."""
