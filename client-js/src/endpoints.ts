@@ -14,6 +14,7 @@ export const BATCH_RESULTS = pathEnding(RULES.endpoints.batch_results);
 export const BATCH_STATUS = pathEnding(RULES.endpoints.batch_status);
 export const ALWAYS_STREAMED = pathEnding(RULES.endpoints.always_streamed);
 export const NO_PROMPT = pathEnding(RULES.endpoints.no_prompt);
+export const SPEECH = pathEnding(RULES.endpoints.speech);
 export const COMPLETIONS = pathEnding(["/completions"]);
 
 /** Whether other kinds of API have such a URL too, as TensorFlow Serving has `:predict`. */

@@ -1,7 +1,7 @@
 /** One attempt at one call to a model, and its event. */
 
 import type { Sender } from "../delivery/sender.js";
-import { ALWAYS_STREAMED, isAmbiguous, NO_PROMPT } from "../endpoints.js";
+import { ALWAYS_STREAMED, isAmbiguous, NO_PROMPT, SPEECH } from "../endpoints.js";
 import { fields, isFilled, type Json, parse } from "../json.js";
 import { type Scope, toName } from "../labels.js";
 import { RULES } from "../rules.js";
@@ -70,6 +70,7 @@ export class Call extends Exchange {
   #withoutPrompt(body: Json): Json | undefined {
     const event: Json = Object.assign(this.#fromResponse(), this.#fromRequest(body), this.#request.labels);
     if (isAmbiguous(this.#request.url) && !showsModelCall(body, event)) return undefined;
+    if (SPEECH.test(this.#request.url)) event.usage = speechUsage(body, event);
     if (responseId(event).length < UNIQUE_ID_LENGTH) event.request_id = newRequestId();
     event.url = this.#request.url;
     event.timestamp = this.startedAt / 1000;
@@ -133,4 +134,11 @@ export class Call extends Exchange {
 function showsModelCall(body: Json, event: Json): boolean {
   if (typeof (body.model ?? body.agent) === "string" && PROMPT_KEYS.some((key) => key in body)) return true;
   return TOKEN_COUNT.test(JSON.stringify(responses(event)));
+}
+
+/** Speech comes with no usage unless it is streamed as events, and most of it is billed by the character. */
+function speechUsage(body: Json, event: Json): Json | undefined {
+  if (event.status !== "ok" || typeof body.input !== "string" || holds(event, RULES.keys.usage_blocks))
+    return undefined;
+  return { input_characters: [...body.input].length };
 }

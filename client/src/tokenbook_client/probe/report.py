@@ -77,7 +77,8 @@ def plan(target: Target, words: int, price: float | None) -> str:
     whose = "the price that you gave" if price else "which is a guess. Give the relay's price with --price"
     lines = [
         f"Probing {target.model} at {target.url.partition('?')[0]} ({NAMES[target.protocol]}).",
-        f"It makes {CALLS} calls, {EXTRA_CALLS} more if in doubt, each of about {words:,} tokens in and up to {MAX_OUTPUT} out.",
+        f"It makes {CALLS} calls, {EXTRA_CALLS} more if in doubt, "
+        f"each of about {words:,} tokens in and up to {MAX_OUTPUT} out.",
         f"Cost: about {_money(usual * dollars)} if the cache works, and up to {_money(most * dollars)} if not.",
         f"That is at ${price or ASSUMED_PRICE:g} a million input tokens, {whose}.",
     ]
