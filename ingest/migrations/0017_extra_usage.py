@@ -1,4 +1,4 @@
-"""The rejudging that 0011 asks for fills the new column."""
+"""Adds what a price depends on beyond a request's columns, which rejudging every project then fills."""
 
 from django.db import migrations, models
 
@@ -12,5 +12,12 @@ class Migration(migrations.Migration):
             "ALTER TABLE ingest_request ADD COLUMN extra_usage text NOT NULL DEFAULT ''",
             "ALTER TABLE ingest_request DROP COLUMN extra_usage",
             state_operations=[migrations.AddField("request", "extra_usage", models.TextField(default=""))],
-        )
+        ),
+        migrations.RunSQL(
+            [
+                "DELETE FROM ingest_rejudging",
+                "INSERT INTO ingest_rejudging (project_id, last_session) SELECT id, 0 FROM ingest_project",
+            ],
+            migrations.RunSQL.noop,
+        ),
     ]
