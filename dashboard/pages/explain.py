@@ -1,0 +1,173 @@
+"""Why spend changed, with a link from each figure to its requests."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+
+from dashboard import explain_wording as wording
+from dashboard import formatting
+from dashboard.access import chosen_ids
+from dashboard.explain_filters import ExplainFilters, newest_values, period_before, shifted
+from dashboard.filter_fields import time_text
+from dashboard.filters import PERIOD, Query
+from dashboard.periods import local
+from dashboard.queries import names
+from dashboard.queries.explain.comparison import Slice
+from dashboard.queries.explain.explanation import Difference, Explanation, Per, explain, length_us
+from dashboard.queries.selection import Selection
+from dashboard.words import Text
+from ingest.models.measures import Totals
+
+_COMPARING = ("base_since", "base_until", "compare", "value", "base_value", "per")
+_HOUR_US = 3600 * 10**6
+_WEEK_US = 7 * 24 * _HOUR_US + _HOUR_US  # the clocks may go back in it
+_EFFECT_SORTS = {"volume": "recent", "size": "input", "model_mix": "spend", "cache": "lost", "price": "spend"}
+
+
+class Side(NamedTuple):
+    """One side of some requests, with their Logs filters."""
+
+    name: str
+    totals: Totals
+    query: Query
+    spend: str  # in total, per day or per request, as the change is
+
+    def average(self, count: int) -> int | None:
+        return round(count / self.totals.requests) if self.totals.requests else None
+
+    @property
+    def prompt(self) -> int | None:
+        return self.average(self.totals.input)
+
+    @property
+    def answer(self) -> int | None:
+        return self.average(self.totals.output)
+
+
+class EffectRow(NamedTuple):
+    label: Text
+    amount: str
+    bar: dict[str, int]
+    query: Query
+
+
+class DriverRow(NamedTuple):
+    name: str
+    sides: list[Side]
+    change: str
+    mainly: Text
+    query: Query  # explains this slice alone
+
+
+class Report:
+    """What the page shows of an explanation."""
+
+    def __init__(self, filters: ExplainFilters, explanation: Explanation, whole: Difference) -> None:
+        self.filters, self.explanation, self.whole = filters, explanation, whole
+        self.sides = self._sides(whole, {})
+        self.change = self._signed(whole.change)
+
+    def effects(self) -> Iterator[EffectRow]:
+        amounts = self.whole.effects._asdict() if self.whole.effects else {}
+        below, above = -min([0, *amounts.values()]), max([0, *amounts.values()])
+        for name, ticks in amounts.items():
+            fall, rise = max(-ticks, 0), max(ticks, 0)
+            bar = {"gap": below - fall, "fall": fall, "rise": rise, "gap end": above - rise}
+            query = self.sides[1].query | {"sort": [_EFFECT_SORTS[name]]}
+            if name == "model_mix" and self.whole.switch:
+                query |= {"provider": [self.whole.switch.new[0]], "model": [self.whole.switch.new[1]]}
+            yield EffectRow(wording.EFFECTS[name], self._signed(ticks), bar, query)
+
+    def drivers(self) -> Iterator[DriverRow]:
+        comparing = {name: self.filters.data.getlist(name) for name in _COMPARING if self.filters.data.get(name)}
+        if dimension := self.explanation.comparison.dimension:
+            comparing |= {"base_value": self.sides[0].query[dimension], "value": self.sides[1].query[dimension]}
+        for driver in self.explanation.drivers:
+            mainly = wording.EFFECTS.get(wording.main_effect(driver.difference), "")
+            yield DriverRow(
+                wording.slice_name(driver.slice),
+                self._sides(driver.difference, driver.slice),
+                self._signed(driver.difference.change),
+                _("Moved to or from another value") if driver.replaces else mainly,
+                self.filters.narrowed(wording.named(driver.slice)) | comparing,
+            )
+
+    def _sides(self, difference: Difference, part: Slice) -> list[Side]:
+        comparison, weights = self.explanation.comparison, self.explanation.weights
+        shared = self.filters.narrowed(wording.named(part))
+        sides = []
+        now_name, base_name = wording.side_names(comparison)
+        for name, selection, totals, weight in (
+            (base_name, comparison.base, difference.base, weights.base),
+            (now_name, comparison.now, difference.now, weights.now),
+        ):
+            query = {key: values for key, values in shared.items() if key not in PERIOD}
+            query |= _times(selection.since or 0, selection.until or 0)
+            if comparison.dimension:
+                query[comparison.dimension] = list(selection.only[comparison.dimension])
+            spend = wording.amount(round(totals.spend * weight), self.explanation.per)
+            sides.append(Side(name, totals, query, spend))
+        return sides
+
+    def _signed(self, ticks: int) -> str:
+        """What is left of rounding is no effect."""
+        if abs(ticks) * 10**6 < max(map(abs, self.whole.effects or [0])):
+            ticks = 0
+        return ("+" if ticks > 0 else "") + wording.amount(ticks, self.explanation.per)
+
+
+def explain_page(request: HttpRequest) -> HttpResponse:
+    filters = ExplainFilters(request.GET)
+    if not filters.is_valid():
+        return render(request, "explain.html", {"filters": filters}, status=400)
+    comparison = filters.comparison(chosen_ids(request))
+    found = explain(comparison, filters.chosen_per)
+    now_name, base_name = wording.side_names(comparison)
+    in_period = filters.selection(chosen_ids(request))
+    context = {
+        "filters": filters,
+        "query": filters.narrowed({}),
+        "explanation": found,
+        "sentence": wording.sentence(found),
+        "now_name": now_name,
+        "base_name": base_name,
+        "report": Report(filters, found, found.whole) if found.whole else None,
+        "tag_names": names.tag_names(in_period),
+    }
+    if comparison.dimension:
+        value, base_value = (
+            next(iter(side.only[comparison.dimension]), "") for side in (comparison.now, comparison.base)
+        )
+        context |= {"values": newest_values(in_period, comparison.dimension), "value": value, "base_value": base_value}
+    else:
+        context |= _period_controls(comparison.now, comparison.base, found.per)
+    return render(request, "explain.html", context)
+
+
+def _period_controls(now: Selection, base: Selection, per: Per) -> dict[str, Any]:
+    choices = {_("The period before"): period_before(now)}
+    if length_us(now) <= _WEEK_US and (week_before := shifted(now, 7)) not in choices.values():
+        choices[_("A week before")] = week_before
+    bases = [
+        {"label": label, "query": _times(*times, prefix="base_"), "is_current": times == (base.since, base.until)}
+        for label, times in choices.items()
+    ]
+    since, until = base.since or 0, base.until or 0
+    if base.whole_days:
+        inputs = {"type": "date", "since": time_text(since), "until": time_text(until, is_end=True)}
+    else:
+        inputs = {"type": "datetime-local", "since": _minute(since), "until": _minute(until)}
+    is_uneven = per is Per.TOTAL and abs(length_us(now) - length_us(base)) > _HOUR_US
+    lengths = [formatting.duration(length_us(side)) for side in (now, base)]
+    return {"bases": bases, "base_inputs": inputs, "uneven_lengths": lengths if is_uneven else None}
+
+
+def _minute(timestamp: int) -> str:
+    return f"{local(timestamp):%Y-%m-%dT%H:%M}"
+
+
+def _times(since: int, until: int, prefix: str = "") -> Query:
+    return {f"{prefix}since": [time_text(since)], f"{prefix}until": [time_text(until, is_end=True)]}

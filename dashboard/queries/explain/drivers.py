@@ -1,0 +1,161 @@
+"""Chooses the slices that drove a change.
+
+It takes the value of one dimension that holds the most change in the least traffic, narrows that by a second dimension
+if nearly all of the change stays, sets those requests aside, and looks again among the rest.
+"""
+
+from collections.abc import Iterator
+from math import copysign, sqrt
+from typing import NamedTuple
+
+from dashboard.queries.explain.comparison import Slice
+from dashboard.queries.explain.slices import Finder, Move, Values
+
+MOST_DRIVERS = 5
+NEARLY_ALL = 0.85
+LEAST_SHARE = 0.1  # of the whole change, for a slice to be named
+ABOUT_THE_SAME = 0.01  # a change below this share of spend
+_LEAST_OF_SPEND = 1 / 5000  # which also bounds how many values are read
+_NEW_FACTOR = 8  # a value with this many times more requests on one side is new, or gone
+_REPLACED = 3  # a new value is set against this many that fell
+_NOISE = 3  # standard deviations
+_MANY_VALUES = 1000
+_LEAST_GAIN = 0.15  # for a second dimension to be named
+
+
+class Found(NamedTuple):
+    slice: Slice
+    stands_out: bool  # it moved much faster than the other requests
+    replaces: bool  # much of its change is traffic that had another value before, as when a release follows another
+
+
+class _Candidate(NamedTuple):
+    slice: Slice
+    move: Move
+    credit: float  # the size of its change, less what only came from other values or went to them
+    replaces: bool
+
+    @property
+    def is_named(self) -> bool:
+        return None not in self.slice.values()
+
+
+def drivers(finder: Finder, whole: Move) -> list[Found]:
+    least = max(abs(whole.change) * LEAST_SHARE, max(whole.spend, whole.base_spend) * _LEAST_OF_SPEND, 1)
+    found: list[Found] = []
+    dimensions, rest, first = finder.rows.dimensions, whole, None
+    while len(found) < MOST_DRIVERS and (rest.spend or rest.base_spend):
+        taken = [driver.slice for driver in found]
+        by_dimension = finder.moves(dimensions, least / 2, {}, taken)
+        candidates = list(_candidates(by_dimension, {}))
+        best = _clearest([one for one in candidates if one.credit >= least and _is_real(one, whole, first)], rest)
+        stands_out = best is not None
+        if not (best or found):
+            best = _largest(candidates, whole)
+        if not best:
+            break
+        dimensions = [name for name, values in by_dimension.items() if _is_worth_another_look(values)]
+        others = [name for name in dimensions if name not in best.slice]
+        best = _narrowed(best, finder.moves(others, abs(best.move.change) / 20, best.slice, taken))
+        found.append(Found(best.slice, stands_out, best.replaces))
+        rest, first = rest.less(best.move), first or best
+    return found
+
+
+def is_about_the_same(move: Move) -> bool:
+    return abs(move.change) <= max(move.spend, move.base_spend) * ABOUT_THE_SAME
+
+
+def _is_worth_another_look(values: Values) -> bool:
+    """A dimension with many values is slow to read, and if none of them moved it has nothing to add."""
+    return values.count > 1 and (values.count < _MANY_VALUES or any(value is not None for value in values.moves))
+
+
+def _candidates(by_dimension: dict[str, Values], inside: Slice) -> Iterator[_Candidate]:
+    for dimension, values in by_dimension.items():
+        by_change = sorted(values.moves.values(), key=lambda move: move.change)
+        new_or_gone = [move for move in by_change if _is_new_or_gone(move)]
+        for value, move in values.moves.items():
+            others = by_change if _is_new_or_gone(move) else new_or_gone
+            furthest = others[:_REPLACED] if move.change > 0 else others[-_REPLACED:]
+            opposite = [other for other in furthest if other.change * move.change < 0]
+            credit = max(abs(move.change) - sum(abs(other.change) for other in opposite), 0)
+            calls_replaced = sum(abs(other.more_requests) for other in opposite)
+            replaces = calls_replaced * 2 > abs(move.more_requests) > 0
+            yield _Candidate({**inside, dimension: value}, move, credit, replaces)
+
+
+def _is_new_or_gone(move: Move) -> bool:
+    return min(move.requests, move.base_requests) * _NEW_FACTOR <= max(move.requests, move.base_requests)
+
+
+def _clearest(candidates: list[_Candidate], rest: Move) -> _Candidate | None:
+    """Production holds all of a tenant's spike, but so much else that the tenant is the better answer."""
+
+    def clarity(one: _Candidate) -> float:
+        score = one.credit * _left_out(one.move, rest)
+        if one.replaces:
+            score /= 2
+        return score if one.is_named else score * 0.7
+
+    clear = [one for one in candidates if _stands_out(one.move, rest)]
+    return max(clear, key=clarity, default=None)
+
+
+def _stands_out(move: Move, whole: Move) -> bool:
+    """At least half of its change is more than it would have had at the pace of the other requests."""
+    others = whole.less(move)
+    if not whole.base_spend or not whole.spend:  # nothing has a pace
+        return _left_out(move, whole) > 0
+    if others.base_spend < 1:
+        return False
+    expected = move.base_spend * others.change / others.base_spend
+    return copysign(1, move.change) * (move.change - expected) >= abs(move.change) / 2
+
+
+def _is_real(one: _Candidate, whole: Move, first: _Candidate | None) -> bool:
+    """A count of random calls varies by its square root. A large part of the change is named all the same."""
+    move = one.move
+    if first:
+        if one.replaces:
+            return False
+        is_large = one.credit >= max(abs(whole.change) / 4, abs(first.move.change) * NEARLY_ALL)
+    else:
+        is_large = one.credit >= abs(whole.change) / 4 and move.change * whole.change > 0
+    deviation = (move.spend + move.base_spend) / sqrt(move.requests + move.base_requests)
+    return is_large or one.credit >= _NOISE * deviation
+
+
+def _largest(candidates: list[_Candidate], whole: Move) -> _Candidate | None:
+    """For a change that no slice stands out in. What came with it, such as a release, is the best lead."""
+    named = [one for one in candidates if one.is_named]
+    if is_about_the_same(whole):
+        return max(named, key=lambda one: (abs(one.move.change), _left_out(one.move, whole)), default=None)
+    same_way = [one for one in named if one.move.change * whole.change > 0]
+    most = max((one.credit for one in same_way), default=0)
+    near = [one for one in same_way if one.credit >= most * NEARLY_ALL]
+    return max(near, key=lambda one: (one.replaces, one.credit), default=None)
+
+
+def _narrowed(wide: _Candidate, by_dimension: dict[str, Values]) -> _Candidate:
+    """Its narrowest part that holds nearly all of its change. Two tags that always go together leave nothing out."""
+
+    def kept(part: _Candidate) -> float:
+        return part.move.change / wide.move.change
+
+    def gain(part: _Candidate) -> float:
+        """Leaving out a tenth of the calls is no gain if that also leaves out a tenth of the change."""
+        return _left_out(part.move, wide.move) - 2 * max(1 - kept(part), 0)
+
+    parts = [part for part in _candidates(by_dimension, wide.slice) if kept(part) >= NEARLY_ALL and not part.replaces]
+    narrower = [part for part in parts if gain(part) >= _LEAST_GAIN]
+    best = max(narrower, key=lambda part: (part.is_named, gain(part)), default=None)
+    return best if best and not wide.replaces else wide
+
+
+def _left_out(part: Move, whole: Move) -> float:
+    """The share of the whole's requests that lie outside the part on both sides, or on the one side that has any."""
+    others = whole.less(part)
+    if min(whole.requests, whole.base_requests) < 1e-9:
+        return (others.requests + others.base_requests) / (whole.requests + whole.base_requests)
+    return max(min(others.requests, others.base_requests), 0) / min(whole.requests, whole.base_requests)

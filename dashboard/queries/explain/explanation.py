@@ -1,0 +1,160 @@
+"""Puts an explanation together: the change, its effects, and its drivers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from fractions import Fraction
+from typing import NamedTuple
+
+from dashboard.queries import rollups
+from dashboard.queries.aggregate import aggregate
+from dashboard.queries.explain.cells import Cell, cells
+from dashboard.queries.explain.comparison import Comparison, Rows, Slice
+from dashboard.queries.explain.drivers import drivers
+from dashboard.queries.explain.effects import Effects, effects
+from dashboard.queries.explain.slices import Finder, Move
+from dashboard.queries.rollups import Pruned
+from dashboard.queries.selection import Selection
+from dashboard.queries.totals import combined
+from ingest.models.measures import Totals
+from ingest.runtime.sql import snapshot
+from ingest.times import now as time_now
+
+_DAY_US = 86_400 * 10**6
+
+
+class Per(StrEnum):
+    """What each side's spend is divided by."""
+
+    TOTAL = "total"
+    DAY = "day"
+    REQUEST = "request"
+
+
+class Weights(NamedTuple):
+    now: Fraction
+    base: Fraction
+
+    def change(self, now: Totals, base: Totals) -> int:
+        return round(now.spend * self.now) - round(base.spend * self.base)
+
+
+class Switch(NamedTuple):
+    """The model that lost the most calls, and the one that gained the most. Each is a provider and a name."""
+
+    old: tuple[str, str]
+    new: tuple[str, str]
+
+
+class Difference(NamedTuple):
+    """Between the two sides of some requests."""
+
+    now: Totals
+    base: Totals
+    change: int
+    effects: Effects | None  # unknown if pruning left only the totals
+    switch: Switch | None = None
+
+
+class Driver(NamedTuple):
+    slice: Slice
+    difference: Difference
+    stands_out: bool
+    replaces: bool
+
+
+@dataclass
+class Explanation:
+    comparison: Comparison
+    per: Per
+    weights: Weights
+    whole: Difference | None  # unknown if pruning hides a side, or if a side has nothing to divide by
+    drivers: list[Driver] = field(default_factory=list)  # the largest first
+    pruned: Pruned | None = None
+
+
+def explain(comparison: Comparison, per: Per = Per.TOTAL) -> Explanation:
+    sides = comparison.now, comparison.base
+    with snapshot():
+        pruned = _pruned(sides)
+        # What is left of two values' requests still shows what each request costs.
+        from_rollups = bool(pruned) and not comparison.dimension
+        if from_rollups and not all(map(rollups.can_filter, sides)):
+            return _from_totals(comparison, per, pruned)
+        rows = Rows(comparison, from_rollups)
+        now, base = _totals(rows)
+        weights = Weights(_weight(per, comparison.now, now), _weight(per, comparison.base, base))
+        if not all(weights):
+            return Explanation(comparison, per, weights, None, pruned=pruned)
+        scale = float(weights.base / weights.now)
+        found = drivers(Finder(rows, scale), Move(base.requests * scale, now.requests, base.spend * scale, now.spend))
+        all_cells = cells(rows, [driver.slice for driver in found])
+    whole, chosen = _difference(all_cells, per, weights, is_whole=True), []
+    for position, driver in enumerate(found):
+        own = _difference([cell for cell in all_cells if cell.in_driver[position]], per, weights)
+        chosen.append(Driver(driver.slice, own, driver.stands_out, driver.replaces))
+    chosen.sort(key=lambda driver: (-abs(driver.difference.change), -driver.difference.change))
+    return Explanation(comparison, per, weights, whole, chosen, pruned)
+
+
+def length_us(selection: Selection) -> int:
+    """Of a period that is still running, only the part that has passed."""
+    since, until, present = selection.since or 0, selection.until or 0, time_now()
+    return (present if since < present < until else until) - since
+
+
+def _pruned(sides: Sequence[Selection]) -> Pruned | None:
+    found = list(dict.fromkeys(filter(None, map(rollups.pruned_among, sides))))
+    if not found:
+        return None
+    days = found[0].days._replace(first=min(one.days.first for one in found), last=max(one.days.last for one in found))
+    return Pruned(sum(one.requests for one in found), days, in_totals=False)
+
+
+def _totals(rows: Rows) -> tuple[Totals, Totals]:
+    """Only requests, spend, and the requests that have no amount."""
+    statement = """SELECT is_now, is_base, sum(requests), coalesce(sum(unpriced_requests) FILTER (spend = 0), 0),
+        sum(spend) FROM $rows GROUP BY ALL"""
+    found = [(*row[:2], Totals(row[2], row[3], spend=row[4])) for row in rows.query(statement, [], {})]
+    return combined(row[2] for row in found if row[0]), combined(row[2] for row in found if row[1])
+
+
+def _weight(per: Per, selection: Selection, totals: Totals) -> Fraction:
+    if per is Per.DAY:
+        return Fraction(_DAY_US, length_us(selection))
+    if per is Per.REQUEST:  # one with no price and no charge is no free request
+        counted = totals.requests - totals.unpriced_requests
+        return Fraction(1, counted) if counted else Fraction(0)
+    return Fraction(1)
+
+
+def _from_totals(comparison: Comparison, per: Per, pruned: Pruned | None) -> Explanation:
+    """A pruned month still has its total for one user or tag, though not by model."""
+    now, base = aggregate(comparison.now), aggregate(comparison.base)
+    weights = Weights(_weight(per, comparison.now, now.totals), _weight(per, comparison.base, base.totals))
+    if now.pruned or base.pruned or not all(weights):
+        return Explanation(comparison, per, weights, None, pruned=pruned)
+    whole = Difference(now.totals, base.totals, weights.change(now.totals, base.totals), None)
+    return Explanation(comparison, per, weights, whole, pruned=pruned)
+
+
+def _difference(some: list[Cell], per: Per, weights: Weights, *, is_whole: bool = False) -> Difference:
+    now = combined(cell.totals for cell in some if cell.is_now)
+    base = combined(cell.totals for cell in some if cell.is_base)
+    change = weights.change(now, base)
+    if per is Per.REQUEST:
+        some = [cell for cell in some if cell.has_amount]
+    split = effects(some, change, float(weights.now), float(weights.base))
+    if per is Per.REQUEST and is_whole:  # all that is left over is a different share of calls with no tokens
+        split = split._replace(volume=0, size=split.size + split.volume)
+    return Difference(now, base, change, split, _switch(some, weights))
+
+
+def _switch(some: list[Cell], weights: Weights) -> Switch | None:
+    gains: Counter[tuple[str, str]] = Counter()
+    for cell in some:
+        weight = (weights.now if cell.is_now else 0) - (weights.base if cell.is_base else 0)
+        gains[cell.provider, cell.model] += cell.totals.requests * weight  # type: ignore[assignment]
+    ranked = gains.most_common()
+    return Switch(ranked[-1][0], ranked[0][0]) if ranked and ranked[-1][1] < 0 < ranked[0][1] else None
