@@ -2,7 +2,19 @@ from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 from django.views.generic import TemplateView
 
-from dashboard.pages import cache, compare, connect, logs, months, overview, request, sessions, statement
+from dashboard.pages import (
+    cache,
+    compare,
+    connect,
+    explain,
+    logs,
+    months,
+    overview,
+    request,
+    sessions,
+    statement,
+    what_if,
+)
 
 urlpatterns = [
     path("", overview.overview_page, name="overview"),
@@ -12,6 +24,8 @@ urlpatterns = [
     path("sessions", sessions.sessions_page, name="sessions"),
     path("sessions/<int:pk>", sessions.session_page, name="session"),
     path("cache", cache.cache_page, name="cache"),
+    path("explain", explain.explain_page, name="explain"),
+    path("what-if", what_if.what_if_page, name="what-if"),
     path("compare", compare.compare_page, name="compare"),
     path("months", months.months_page, name="months"),
     path("months/<str:month>/statement", statement.statement_page, name="statement"),

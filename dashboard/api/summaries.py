@@ -8,8 +8,6 @@ from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
-from dashboard.api.cache import CacheView as CacheView
-from dashboard.api.months import MonthView as MonthView
 from dashboard.api.shapes import Group, Totals, money
 from dashboard.params import PeriodForm
 from dashboard.queries import overview

@@ -4,8 +4,11 @@ from drf_spectacular.views import SpectacularJSONAPIView
 from dashboard.api import (
     alerts,
     billing,
+    cache,
     compare,
+    explain,
     exports,
+    months,
     prices,
     relays,
     requests,
@@ -13,6 +16,7 @@ from dashboard.api import (
     snippets,
     summaries,
     values,
+    what_if,
 )
 
 urlpatterns = [
@@ -22,7 +26,7 @@ urlpatterns = [
     path("requests/<path:request_id>", requests.RequestView.as_view()),
     path("sessions", sessions.SessionsView.as_view()),
     path("sessions/<path:session_id>", sessions.SessionView.as_view()),
-    path("months/<str:month>", summaries.MonthView.as_view()),
+    path("months/<str:month>", months.MonthView.as_view()),
     path("months/<str:month>/export.csv", exports.MonthCsvView.as_view(), name="export-month"),
     path("export/requests.csv", exports.RequestsCsvView.as_view(), name="export-csv"),
     path("export/requests.jsonl", exports.RequestsLinesView.as_view(), name="export-jsonl"),
@@ -35,7 +39,9 @@ urlpatterns = [
     path("bills", billing.BillsView.as_view()),
     path("bills/<int:bill_id>/unmatched", billing.UnmatchedView.as_view()),
     path("overview", summaries.OverviewView.as_view()),
-    path("cache", summaries.CacheView.as_view()),
+    path("cache", cache.CacheView.as_view()),
+    path("explain", explain.ExplainView.as_view()),
+    path("what-if", what_if.WhatIfView.as_view()),
     path("compare", compare.CompareView.as_view()),
     path("alerts", alerts.AlertsView.as_view()),
     path("budgets", alerts.BudgetsView.as_view()),
