@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 
 Row = Sequence[Any]
 
@@ -42,10 +42,6 @@ class Engine(ABC):
     @abstractmethod
     def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
         """Ids for rows that the caller will insert while it holds the write lock."""
-
-    @abstractmethod
-    def newest(self, rows: QuerySet[Any], column: str, values: Sequence[int], count: int) -> list[Any]:
-        """The first `count` (timestamp, id) rows, newest first, among those with one of these values in `column`."""
 
     @abstractmethod
     def write_queue(self) -> AbstractContextManager[object]:

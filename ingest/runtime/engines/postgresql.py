@@ -4,8 +4,7 @@ from functools import cache
 from typing import Any
 
 from django.db import Error, connection
-from django.db.models import Model, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Model
 from msgspec import json
 
 from ingest.runtime.engines.base import Engine, Row, query, quoted
@@ -48,14 +47,6 @@ class PostgreSQL(Engine):
         sequence = f"{model._meta.db_table}_id_seq"
         ((ids,),) = query(f"SELECT array_agg(nextval('{sequence}')) FROM generate_series(1, %s)", [count])
         return ids
-
-    def newest(self, rows: QuerySet[Any], column: str, values: Sequence[int], count: int) -> list[Any]:
-        """PostgreSQL must be told to stop reading each value's rows once they are too old."""
-        if len(values) < 2:
-            return list(rows.filter(**{f"{column}__in": values})[:count])
-        each, params = rows.filter(**{column: RawSQL("wanted", [])})[:count].query.sql_with_params()
-        statement = f"SELECT t.* FROM unnest(%s::bigint[]) wanted, LATERAL ({each}) t ORDER BY 1 DESC, 2 DESC LIMIT %s"
-        return query(statement, [list(values), *params, count])
 
     def write_queue(self) -> AbstractContextManager[object]:
         return nullcontext()

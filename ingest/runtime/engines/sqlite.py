@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.db import DataError, connection
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 
 from ingest.runtime.engines.base import Engine, Row, query, quoted
 
@@ -52,9 +52,6 @@ class SQLite(Engine):
     def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
         ((last,),) = query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
         return range(last + 1, last + 1 + count)
-
-    def newest(self, rows: QuerySet[Any], column: str, values: Sequence[int], count: int) -> list[Any]:
-        return list(rows.filter(**{f"{column}__in": values})[:count])
 
     def write_queue(self) -> AbstractContextManager[object]:
         """SQLite's own busy handler polls, so writers that wait on a file lock get their turn far sooner."""
