@@ -278,3 +278,35 @@ def test_every_fix_has_code_that_parses(api_name):
         assert example or not problem.example
         if problem.example not in ("tools_first", "settings_first"):  # those are shell commands
             ast.parse(example)
+
+
+def test_a_filter_diagnoses_only_the_requests_that_match(send, api):
+    send(*lane(SONNET, claude_chat(9), name="good", tags={"release": "1"}))
+    send(*lane(SONNET, claude_chat(9, misses=range(9)), name="bad", tags={"release": "2"}))
+    good, bad = (api("cache", month=MONTH, tag=f"release:{n}")["results"][0] for n in (1, 2))
+    (problem,) = bad["diagnoses"]
+    assert (good["diagnoses"], problem["problem"], problem["lost"]) == ([], "prefix", bad["lost"])
+    assert [session["session_id"] for session in problem["worst_sessions"]] == ["bad"]
+    assert problem["began"] == api("cache", month=MONTH)["results"][0]["diagnoses"][0]["began"]
+
+
+def test_a_filter_on_the_verdict_does_not_change_what_the_problem_is(send, api, admin_client):
+    send(*lane(SONNET, claude_chat(30, misses=range(0, 30, 3))))
+    (whole,), (misses,) = (
+        api("cache", month=MONTH, verdict=name)["results"][0]["diagnoses"] for name in ("", "missed")
+    )
+    assert whole == misses
+    assert WORKING not in admin_client.get("/cache", {"month": MONTH, "verdict": "hit"}).text
+
+
+@pytest.mark.parametrize("most_read", [1000, 20])
+def test_a_write_that_another_user_reads_is_not_unread(send, api, monkeypatch, most_read):
+    monkeypatch.setattr(lone_calls, "MOST_READ", most_read)
+    send(*lone(SONNET, [messages(4, 9000 * 2**n, 0) for n in range(5)] * 2, name="w", gap=900, user="writer"))
+    send(*lone(SONNET, [messages(4, 0, 9000 * 2**n) for n in range(5)] * 2, name="r", gap=900, at=30, user="reader"))
+    send(*lone(SONNET, [messages(4, 2000, 0)] * 8, name="x", gap=900, at=60, user="waster"))
+    found = {user: api("cache", month=MONTH, user=user)["results"][0]["diagnoses"] for user in ("writer", "waster")}
+    assert found["writer"] == []
+    assert [(each["problem"], each["requests"], each["lost"]) for each in found["waster"]] == [
+        ("unread_writes", 8, "0.012")
+    ]

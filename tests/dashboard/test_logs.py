@@ -3,14 +3,16 @@ from decimal import Decimal
 from itertools import combinations
 
 import pytest
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from dashboard.filters import Filters
 from dashboard.queries import requests
 from dashboard.queries.aggregate import totals_of
+from ingest.ledger.pruning import prune
 from ingest.models import Project
 from pricing.money import to_usd
-from tests.events import MODEL, event
+from tests.events import MODEL, START, event
 
 FILTERS = {
     "provider=relay": lambda r: r["provider"] == "relay",
@@ -106,3 +108,75 @@ def test_a_lookup_returns_the_newest_retry(send, api):
 )
 def test_a_wrong_filter_is_named(api, wrong):
     assert api("requests", 400, **wrong)["detail"].startswith(f"{next(iter(wrong))}: ")
+
+
+@pytest.mark.parametrize(
+    ("sort", "value"),
+    [
+        ("spend", lambda row: Decimal(row["billed_cost"] or row["cost"] or 0)),
+        ("lost", lambda row: Decimal(row["cache"]["lost"] or 0)),
+        ("input", lambda row: row["tokens"]["input"]),
+        ("latency", lambda row: -1 if row["latency_ms"] is None else row["latency_ms"]),
+    ],
+)
+def test_every_order_pages_both_ways(send, api, sort, value):
+    pick = random.Random(2).choice
+    labels = ({"latency_ms": pick([None, 5, 90]), "session_id": pick("st")} for _ in range(14))
+    send(*(event(f"r{n}", write=pick([2000, 9000]), at=n * 900, **more) for n, more in enumerate(labels)))
+
+    def follow(url):
+        return api("requests", **QueryDict(url.partition("?")[2]).dict())
+
+    pages = [api("requests", sort=sort, limit=4)]
+    while pages[-1]["next"]:
+        pages.append(follow(pages[-1]["next"]))
+    rows = [row for page in pages for row in page["results"]]
+    assert len({row["request_id"] for row in rows}) == 14
+    assert list(map(value, rows)) == sorted(map(value, rows), reverse=True)
+    assert [follow(page["previous"])["results"] for page in pages[1:]] == [page["results"] for page in pages[:-1]]
+    assert pages[0]["previous"] is None
+
+
+def test_an_id_opens_its_request_whatever_the_filters_and_leads_back(send, admin_client):
+    send(event("mine"))
+    send(event("theirs"), to=Project.objects.create(name="other"))
+    reply = admin_client.get("/logs?project=shop&q=+theirs+&user=nobody&sort=spend", follow=True)
+    assert reply.context["entry"].request_id == "theirs"
+    assert reply.context["list_url"] == f"/logs?project=shop&user=nobody&sort=spend#r{reply.context['entry'].id}"
+    forged = admin_client.get(f"/requests/{reply.context['entry'].id}", {"back": "//elsewhere.example/"})
+    assert forged.context["list_url"].startswith("/logs?")
+
+
+def test_an_id_that_retries_share_lists_them_all(send, admin_client):
+    other = Project.objects.create(name="other")
+    send(*(event("retried", at=n, response={"id": f"msg_{n:024}"}, output=n) for n in (1, 2)), to=other)
+    reply = admin_client.get("/logs?project=shop&q=retried&user=nobody", follow=True)
+    assert reply.redirect_chain == [("/logs?project=other&q=retried", 302)]
+    assert len(reply.context["rows"]) == 2
+
+
+def test_an_id_in_a_project_that_the_user_cannot_see_is_not_found(send, client, project):
+    send(event("mine"))
+    send(event("theirs", session_id="chat"), to=Project.objects.create(name="other"))
+    member = User.objects.create(username="member")
+    member.projects.add(project)
+    client.force_login(member)
+    for name in ("theirs", "chat"):
+        assert "No request matches" in client.get("/logs", {"q": name}).text
+
+
+@pytest.mark.parametrize(
+    ("query", "reason"),
+    [
+        ("since=2026-08-20&until=2026-08-10", "ends before it begins"),
+        ("before=1.1", "past the end"),
+        ("until=2026-08-15", "still kept"),
+        ("month=2026-03", "No requests in this period"),
+        ("q=chat&user=nobody", "outside these filters"),
+        ("since=2026-08-16&user=nobody", "No request matches"),
+    ],
+)
+def test_an_empty_list_gives_its_reason(send, admin_client, project, query, reason):
+    send(event("old"), event("new", at=3 * 86_400, session_id="chat"))
+    prune(project.pk, (START + 86_400) * 10**6)
+    assert reason in admin_client.get(f"/logs?{query}").text
