@@ -26,7 +26,7 @@ class Given(Struct):
         if self.tags:
             event.tags = {**(event.tags or {}), **self.tags}
         if self.provider and isinstance(event, LoggedEvent):
-            event.provider, event.provider_named, event.url = self.provider, True, None
+            event.provider, event.provider_named = self.provider, True
 
 
 def fit(event: LoggedEvent) -> LoggedEvent:

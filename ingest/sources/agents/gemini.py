@@ -9,7 +9,7 @@ from ingest.calls.event import LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.calls.report import UNIQUE_ID_LENGTH
 from ingest.sources.agents.counts import whole_number
-from ingest.sources.agents.line import LogLine, spell_out
+from ingest.sources.agents.line import LogLine, refuse_unread_counts, spell_out
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 from ingest.times import parse_time
@@ -52,6 +52,7 @@ class Chat(Struct, omit_defaults=True):
             facts = parse(text, Facts)
             self._begin(str(facts.session_id or name), facts.kind, name)
             return self._calls(facts.messages or [], name)
+        refuse_unread_counts(line.usage)
         record = parse(text, Record)
         if record.rewind_to:
             self.seen.add(signals.HISTORY_TRIMMED)

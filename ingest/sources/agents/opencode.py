@@ -7,7 +7,7 @@ from msgspec import Raw, Struct, field
 from ingest.calls.event import EventError, LoggedEvent
 from ingest.calls.keys import Key, Role
 from ingest.sources.agents.line import LogLine, spell_out
-from ingest.sources.agents.opencode_counts import counts_of, separate, version_of
+from ingest.sources.agents.opencode_counts import counts_of, has_counts, separate, version_of
 from ingest.sources.json_fields import parse
 from ingest.sources.labels import stable_id
 from ingest.times import parse_time
@@ -105,13 +105,13 @@ class Sessions(Struct, omit_defaults=True):
 
 def _steps(message: Message, parts: list[Part]) -> list[dict[str, Any]]:
     """The counts of each call. Where a message made several, its own counts are only those of the last."""
-    steps = [part.tokens for part in parts if part.type == "step-finish" and isinstance(part.tokens, dict)]
-    return [tokens for tokens in steps if any(counts_of(tokens))] or _own_counts(message)
+    steps = [part.tokens for part in parts if part.type == "step-finish" and has_counts(part.tokens)]
+    return steps or _own_counts(message)
 
 
 def _own_counts(message: Message) -> list[dict[str, Any]]:
     """A message begins with counts of zero, and keeps them if it failed or its provider gave none."""
-    if message.tokens and any(counts_of(message.tokens)):
+    if message.tokens and has_counts(message.tokens):
         return [message.tokens]
     return [{}] if message.error or message.finish in ("stop", "length") else []
 

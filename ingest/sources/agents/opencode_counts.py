@@ -3,7 +3,6 @@
 import re
 from typing import Any, NamedTuple
 
-from ingest.calls.event import EventError
 from ingest.sources.agents.counts import whole_number
 from ingest.times import parse_time
 
@@ -25,13 +24,18 @@ class Counts(NamedTuple):
     write: int
 
 
+def has_counts(tokens: object) -> bool:
+    return isinstance(tokens, dict) and any(_as_given(tokens))
+
+
 def counts_of(tokens: dict[str, Any]) -> Counts:
+    """One that is no whole number is 0 here, and flags the call when it is priced."""
+    return Counts(*(whole_number(count) or 0 for count in _as_given(tokens)))
+
+
+def _as_given(tokens: dict[str, Any]) -> tuple[Any, ...]:
     cache = tokens["cache"] if isinstance(tokens.get("cache"), dict) else {}
-    given = (tokens.get("input"), tokens.get("output"), tokens.get("reasoning"), cache.get("read"), cache.get("write"))
-    numbers = [whole_number(count or 0) for count in given]
-    if None in numbers:
-        raise EventError("tokens: the counts must be whole numbers, so this call was not read")
-    return Counts(*(number or 0 for number in numbers))
+    return tokens.get("input"), tokens.get("output"), tokens.get("reasoning"), cache.get("read"), cache.get("write")
 
 
 def version_of(named: object, time: int | None) -> Version:

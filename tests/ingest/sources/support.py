@@ -11,7 +11,7 @@ from ingest.intake.scrub import to_report
 from ingest.ledger import verify
 from ingest.models import Request
 from ingest.sources.agents.log import Reader
-from tokenbook_client.push.lines import trimmed
+from tokenbook_client.push.lines import lines_in, trimmed
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SECRET = "swordfish"
@@ -48,12 +48,19 @@ def write(path, *lines):
     return path
 
 
+def numbers(requests):
+    """Which of the mock's calls these are, once it is checked that each has that call's counts."""
+    found = [(r.uncached_input + r.cache_read - 9000) // 100 for r in requests]
+    assert [(r.uncached_input + r.cache_read, r.output) for r in requests] == [(9000 + 100 * n, 90 + n) for n in found]
+    return found
+
+
 def reports_in(lines, name="chat"):
     """What the readers make of a log, once it is checked that a push of one line at a time gives the same."""
     reader = Reader()
     whole = [event for line in lines for event in reader.read(json.dumps(line).encode(), name, "")]
     state, pushed = b"{}", []
-    for line in filter(None, map(trimmed, lines)):
+    for line in filter(None, map(trimmed, lines_in(list(lines)))):
         reader, sent = msgspec.json.decode(state, type=Reader), json.dumps(line)
         pushed += reader.read(sent.encode(), name, "")
         state = msgspec.json.encode(reader)

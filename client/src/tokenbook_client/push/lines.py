@@ -1,6 +1,7 @@
 """What may leave the machine: a few kinds of line, and of those only counts, ids, times, settings and kinds."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..capture.scrub import Json, scrub_usage
@@ -84,6 +85,52 @@ _CODEX = {
         "usage": scrub_usage,
     },
 }
+_GEMINI = {
+    **_scalars("id timestamp type model sessionId kind $rewindTo"),
+    "projectHash": bool,  # the hash of a path, which only tells whose log this is
+    "tokens": scrub_usage,
+    "$set": _scalars("sessionId"),
+}
+
+
+def _steps(parts: Any) -> list[Json]:
+    listed = parts if isinstance(parts, list) else []
+    steps = (part for part in listed if isinstance(part, dict) and part.get("type") == "step-finish")
+    return [_only(step, {"type": _scalar, "tokens": scrub_usage}) for step in steps]
+
+
+_OPENCODE_FIELDS = {
+    **_scalars("id sessionID role type providerID modelID finish"),
+    "model": _scalars("id providerID"),
+    "time": _scalars("created streamed completed"),
+    "tokens": scrub_usage,
+    "error": _scalars("name type"),
+    "summary": lambda summary: summary is True,  # in version 2 it is the summary's text
+    "metadata": bool,
+}
+_OPENCODE_MESSAGE = _OPENCODE_FIELDS | {"info": _OPENCODE_FIELDS, "parts": _steps}
+_OPENCODE = {
+    "info": _scalars("id parentID version"),
+    "messages": lambda messages: [_only(message, _OPENCODE_MESSAGE) for message in messages],
+}
+
+
+def lines_in(document: Any) -> Iterator[Any]:
+    """Takes apart a value that holds a whole conversation, so that it can be sent in parts."""
+    match document:
+        case list():
+            for item in document:
+                yield from lines_in(item) if isinstance(item, dict) else ()
+        case {"projectHash": _, "messages": list(messages), **facts}:
+            yield facts | {"projectHash": True}
+            yield from messages
+        case {"$set": {"messages": list(messages), **changes}}:
+            yield {"$set": changes}
+            yield from messages
+        case {"info": dict(session), "messages": list(messages)}:
+            yield from ({"info": session, "messages": [message]} for message in messages)
+        case _:
+            yield document
 
 
 def trimmed(line: Any) -> Json | None:
@@ -95,6 +142,12 @@ def trimmed(line: Any) -> Json | None:
             return _only(line, _CODEX)
         case {"payload": {"usage": dict()}}:  # of a kind that is new, which the server will name
             return _only(line, _CODEX)
+        case {"projectHash": _} | {"type": "gemini", "tokens": dict()} | {"$rewindTo": _} | {"$set": {"sessionId": _}}:
+            return _only(line, _GEMINI)
+        case {"info": dict(), "messages": [dict(message)]}:
+            return _only(line, _OPENCODE) if _is_answer(message) else None
+        case {"role": "assistant", "sessionID": _}:
+            return _only(line, _OPENCODE_FIELDS)
         case {"type": "result", "session_id": str()} | {"type": "result", "usage": dict()}:
             return _only(line, _RESULT)
         case {"type": "api-request", "shapeHash": str()}:
@@ -108,6 +161,13 @@ def trimmed(line: Any) -> Json | None:
         case {"type": "user" | "assistant", "message": dict()} | {"message": {"usage": dict()}} | {"usage": dict()}:
             return _only(line, _CLAUDE)
     return None
+
+
+def _is_answer(message: Json) -> bool:
+    match message:
+        case {"info": {"role": "assistant"}} | {"role": "assistant"} | {"type": "assistant" | "compaction"}:
+            return True
+    return False
 
 
 def _only(found: Json, allowed: Json) -> Json:

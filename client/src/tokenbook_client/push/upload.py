@@ -1,16 +1,16 @@
 """Posts a log in parts. The server keeps nothing between them, so any part can be sent again."""
 
 import time
-from collections.abc import Callable
-from itertools import islice
-from pathlib import Path
 
 from ..capture.scrub import Json
 from ..delivery.api import EventsApi, NotDelivered, backoff, encode
-from .files import usage_lines
 
 PART_SIZE = 2000
 ATTEMPTS = 6
+
+
+class PartRefused(Exception):
+    """The server will never take this part, but may take other logs."""
 
 
 class LogsApi(EventsApi):
@@ -18,18 +18,9 @@ class LogsApi(EventsApi):
         super().__init__(url, key, timeout=120)
         self.url = self.url.removesuffix("events") + "agent-logs"
 
-    def push(self, path: Path, user: str, complain: Callable[[str], None]) -> int:
-        """Returns how many reports of calls the server found, or raises NotDelivered."""
-        lines, state, accepted = usage_lines(path, complain), None, 0
-        while part := list(islice(lines, PART_SIZE)):
-            body = {"name": path.name.partition(".")[0], "user": user, "state": state}
-            answer = self._send(encode(body | {"lines": [line for _, line in part]}))
-            state, accepted = answer["state"], accepted + answer["accepted"]
-            for rejection in answer["rejected"]:
-                complain(f"{path}:{part[rejection['index']][0]}: {rejection['error']}")
-        return accepted
-
-    def _send(self, body: bytes) -> Json:
+    def send(self, part: Json) -> Json:
+        """Returns the server's answer, or raises NotDelivered or PartRefused."""
+        body = encode(part)
         for attempt in range(1, ATTEMPTS):
             try:
                 return self._send_once(body)
@@ -45,5 +36,7 @@ class LogsApi(EventsApi):
             return answer
         wait = headers.get("Retry-After", "")
         reason = f"HTTP {status}: {answer.get('detail', 'check the URL')}"
+        if status == 413 or (status == 400 and "detail" in answer):
+            raise PartRefused(reason)
         retry_after = min(int(wait), 60) if wait.isdecimal() else 0
-        raise NotDelivered(reason, retry_after, refused=status < 500 and status != 429)
+        raise NotDelivered(reason, retry_after, refused=status < 500 and status not in (408, 429))
