@@ -1,4 +1,4 @@
-// The Connect page: one route at a time, and a watch for the first request.
+// The Connect page: one route at a time, commands that follow the selector, and a watch for a new key's first call.
 
 function showRoute() {
   const links = [...document.querySelectorAll("[data-routes] a")];
@@ -9,6 +9,12 @@ function showRoute() {
   }
 }
 
+function nameProject() {
+  const chosen = document.querySelector("#key-project option:checked");
+  if (!chosen) return;
+  for (const place of document.querySelectorAll("[data-project]")) place.textContent = chosen.dataset.argument;
+}
+
 async function watch(status) {
   const reply = document.hidden ? null : await fetch(status.dataset.watch, { redirect: "manual" }).catch(() => null);
   if (reply?.status === 200) status.innerHTML = await reply.text();
@@ -16,6 +22,8 @@ async function watch(status) {
 }
 
 addEventListener("hashchange", showRoute);
+addEventListener("change", nameProject);
+addEventListener("pageshow", nameProject); // a browser restores the selector when the user comes back
 showRoute();
-watch(document.querySelector("[data-watch]"));
+document.querySelectorAll("[data-watch]").forEach(watch);
 history.replaceState(null, ""); // so that reloading does not make another key
