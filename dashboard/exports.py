@@ -1,35 +1,33 @@
-"""Requests and months as files. A column that overlaps another says so in its name."""
+"""Requests as files, and what every CSV shares. A column that overlaps another says so in its name."""
 
 import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, starmap
+from itertools import islice
 from typing import Any
 
 from msgspec import json
 
 from dashboard.api.shapes import Tokens, instant, money
 from dashboard.periods import local
-from dashboard.queries.months import Statement
 from ingest.cache.verdicts import known_loss
 from ingest.calls import flags
 from ingest.calls.entry import Entry
-from ingest.models.measures import Totals
 from pricing.money import usd_text
 
 Row = Sequence[Any]
 FAILED = "INCOMPLETE: the export failed here, and rows are missing.\r\n"
 _ROWS_PER_CHUNK = 1000
-_TOKENS = (
+TOKEN_COLUMNS = (
     "uncached_input_tokens",
     "cache_read_tokens",
     "cache_write_tokens",
     "output_tokens",
     "sum_of_the_four_buckets",
 )
-_MONEY = (
+MONEY_COLUMNS = (
     "spend_usd",
     "billed_usd_included_in_spend",
     "computed_cost_usd_for_comparison",
@@ -38,9 +36,9 @@ _MONEY = (
 )
 _NAMES = ("project", "request_id", "upstream_request_id", "provider", "model", "session_id", "thread", "user")
 REQUEST_COLUMNS = (
-    *("time_utc", "day", *_NAMES, "tags", "status", *_TOKENS),
+    *("time_utc", "day", *_NAMES, "tags", "status", *TOKEN_COLUMNS),
     *("one_hour_tokens_included_in_cache_write", "reasoning_tokens_included_in_output"),
-    *(*_MONEY, "cache_verdict", "flags", "latency_ms"),
+    *(*MONEY_COLUMNS, "cache_verdict", "flags", "latency_ms"),
 )
 _USER_TEXT_COLUMNS = slice(2, 3 + len(_NAMES))
 
@@ -66,7 +64,7 @@ def requests_csv(entries: Iterable[Entry], projects: dict[int, str], guard: Call
         row[_USER_TEXT_COLUMNS] = [text and guard(text) for text in row[_USER_TEXT_COLUMNS]]
         return row
 
-    return _csv(REQUEST_COLUMNS, map(guarded, entries))
+    return csv_chunks(REQUEST_COLUMNS, map(guarded, entries))
 
 
 def requests_jsonl(entries: Iterable[Entry], projects: dict[int, str]) -> Iterator[str]:
@@ -77,19 +75,6 @@ def requests_jsonl(entries: Iterable[Entry], projects: dict[int, str]) -> Iterat
 
     encode = json.Encoder().encode_lines
     return _in_chunks(map(line, entries), lambda lines: encode(lines).decode())
-
-
-def month_csv(statement: Statement, guard: Callable[[str], str]) -> Iterator[str]:
-    """A row for each group, and none for their total, which a SUM would count again."""
-    month, by_day = f"{statement.month.first:%Y-%m}", statement.group_by == "day"
-    columns = (as_text(statement.group_by), "month", "requests", "unpriced_included_in_requests", *_TOKENS, *_MONEY)
-
-    def row(key: str | None, totals: Totals) -> Row:
-        if key and not by_day:
-            key = guard(key)
-        return (key, month, *_figures(totals), totals.hit_rate)
-
-    return _csv((*columns, "hit_rate_not_additive"), starmap(row, statement.groups))
 
 
 def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
@@ -127,27 +112,7 @@ def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
     ]
 
 
-def _figures(totals: Totals) -> Row:
-    def if_known(ticks: int) -> str | None:
-        return usd_text(ticks) if ticks or totals.unpriced_requests < totals.requests else None
-
-    return (
-        totals.requests,
-        totals.unpriced_requests,
-        totals.uncached_input,
-        totals.cache_read,
-        totals.cache_write,
-        totals.output,
-        totals.total,
-        if_known(totals.spend),
-        usd_text(totals.billed),
-        if_known(totals.cost),
-        if_known(totals.saved),
-        if_known(totals.lost),
-    )
-
-
-def _csv(columns: Row, rows: Iterator[Row]) -> Iterator[str]:
+def csv_chunks(columns: Row, rows: Iterator[Row]) -> Iterator[str]:
     def written(some: list[Row]) -> str:
         text = io.StringIO()
         csv.writer(text).writerows(some)

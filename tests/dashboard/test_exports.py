@@ -68,6 +68,19 @@ def test_filters_and_ticked_rows_choose_what_is_exported(traffic, api):
     assert "since" in api(REQUESTS_CSV, 400, since="soon")["detail"]
 
 
+def test_requests_are_exported_in_the_order_of_logs(traffic, api):
+    wanted = [row["request_id"] for row in api("requests", sort="spend", min_input=1)["results"]]
+    lines = api("export/requests.jsonl", sort="spend", min_input=1).splitlines()
+    assert [row["request_id"] for row in rows(api(REQUESTS_CSV, sort="spend", min_input=1))] == wanted
+    assert [json.loads(line)["request_id"] for line in lines] == wanted and wanted[0] == "billed"
+
+
+def test_a_month_has_every_group_that_its_filters_match(send, api):
+    send(*(event(f"r{n}", n, user=f"u{n}", tags={"env": "prod" if n else "test"}) for n in range(1002)))
+    found = rows(api(MONTH_CSV, group_by="user", tag="env:prod"))
+    assert [row["user"] for row in found] == [f"u{n}" for n in range(1001, 0, -1)]
+
+
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1+1", "@SUM(A1)", " =1+1", "a;=1+1", 'a;"=1+1', "＝1+1"])
 def test_text_never_becomes_a_formula(send, api, text):
     send(event(text, user=text, session_id=text, thread=text, model=text, provider=text, tags={text: text}))
@@ -95,7 +108,7 @@ def test_a_signed_in_user_downloads_a_file_that_excel_reads_as_utf8(traffic, adm
 
 @pytest.mark.parametrize("kind", ["csv", "jsonl"])
 def test_an_export_that_fails_midway_does_not_look_complete(traffic, admin_client, monkeypatch, kind):
-    def failing(selection):
+    def failing(selection, sort):
         yield from requests.page(selection, 2).entries
         raise ConnectionError
 

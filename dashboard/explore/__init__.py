@@ -1,0 +1,1 @@
+"""Explore: any measure of any selection, by up to three dimensions."""
