@@ -56,12 +56,13 @@ def daily_spend(overview: Overview) -> Figure:
     for (day, model), ticks in overview.spend.items():
         series[top.index(model) if model in top else -1][day] += ticks
     days = overview.period.days
-    names = [legend_name(model or _("(none)")) for model in top]
+    names = [model or _("(none)") for model in top]
     shown = currency.shown()
     traces = [
         {
             "type": "bar",
-            "name": name,
+            "name": legend_name(name),
+            "meta": {"name": name},
             "x": days,
             "y": [float(shown.convert(spend[day])) for day in days],
             "marker": {"color": series_colour(n if n < len(top) else None)},

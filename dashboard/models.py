@@ -1,10 +1,11 @@
-"""Budgets, alerts, and where alerts are sent. Times are microseconds and money is ticks, as in the ledger."""
+"""Budgets, alerts, where alerts are sent, and saved views. Times are microseconds and money is ticks."""
 
 import base64
 import secrets
 import uuid
 from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.db import models
 from django.db.models import Q
 from django.urls import reverse
@@ -136,3 +137,20 @@ class Delivery(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["alert", "destination", "event"], name="delivery_key")]
+
+
+class SavedView(models.Model):
+    """A named Explore URL. With no owner it is shared with its project; with no project it covers all of them."""
+
+    name = models.TextField()
+    query = models.JSONField()  # less the project, whose name may change
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", null=True)
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+", null=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def path(self) -> str:
+        project = {"project": self.project.name} if self.project else {}
+        return reverse("explore", query=project | self.query)

@@ -7,6 +7,11 @@ function draw(element) {
   const axis = { gridcolor: colour("--line"), zerolinecolor: colour("--line"), fixedrange: true, automargin: true, ticklabelstandoff: 5 };
   const text = document.getElementById(element.dataset.figure).textContent;
   const figure = JSON.parse(text, (key, value) => (key === "color" ? colour(value) : value));
+  // Plotly would name every category, at a slant.
+  const names = figure.layout.xaxis?.type === "category" ? { tickangle: 0, nticks: Math.ceil(element.clientWidth / 100) } : {};
+  // On a phone, Plotly's legend would take a line for each series from the chart's own height.
+  const hasOwnLegend = element.clientWidth < 600 && figure.data.every((series) => series.meta);
+  if (hasOwnLegend) showLegend(element, figure.data);
   const drawn = Plotly.react(
     element,
     figure.data,
@@ -19,10 +24,10 @@ function draw(element) {
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       margin: { l: 0, r: 8, t: 4, b: 0 },
-      showlegend: true,
+      showlegend: !hasOwnLegend,
       legend: { orientation: "h", traceorder: "normal", x: 0, y: 1.02, yanchor: "bottom" },
       ...figure.layout,
-      xaxis: { ...axis, showgrid: false, ...figure.layout.xaxis },
+      xaxis: { ...axis, showgrid: false, ...names, ...figure.layout.xaxis },
       yaxis: { ...axis, rangemode: "tozero", ...figure.layout.yaxis },
     },
     { displayModeBar: false, responsive: true, showTips: false },
@@ -34,6 +39,17 @@ function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
+}
+
+function swatchOf(series) {
+  const swatch = make("span", { className: "key" }, series.meta.name);
+  swatch.style.setProperty("--colour", series.marker.color);
+  return swatch;
+}
+
+function showLegend(chart, everySeries) {
+  if (!chart.previousElementSibling?.matches(".chart-legend")) chart.before(make("div", { className: "chart-legend" }));
+  chart.previousElementSibling.replaceChildren(...everySeries.map(swatchOf));
 }
 
 function linkBars(chart, figure) {
@@ -84,15 +100,22 @@ function linkBars(chart, figure) {
 function menuItems(chart, bar, position) {
   const links = Object.entries(bar.links).map(([text, href]) => make("a", { href }, text));
   const parts = chart.data
-    .filter((series) => series.meta && series.y[position])
+    .filter((series) => series.meta && (series.type === "bar" ? series.y[position] : series.y[position] !== null))
     .map((series) => {
-      const swatch = make("span", { className: "key" }, series.meta.name);
-      swatch.style.setProperty("--colour", series.marker.color);
+      const swatch = swatchOf(series);
       const amount = make("span", { className: "num" }, series.customdata[position]);
       if (!series.meta.query) return make("div", { className: "part" }, swatch, amount);
-      return make("a", { className: "part", href: `${links[0].href}&${series.meta.query}` }, swatch, amount);
+      return make("a", { className: "part", href: withQuery(links[0].href, series.meta.query) }, swatch, amount);
     });
   return [make("strong", {}, bar.title), ...links, ...parts];
+}
+
+function withQuery(href, query) {
+  const url = new URL(href);
+  const changes = new URLSearchParams(query);
+  for (const name of changes.keys()) url.searchParams.delete(name);
+  for (const [name, value] of changes) url.searchParams.append(name, value);
+  return url;
 }
 
 function openMenu(menu, target, items) {

@@ -1,0 +1,96 @@
+"""Asks for a view's figures, in as few scans as it can."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dashboard.charts import SERIES_SHOWN
+from dashboard.explore.forms import BY_KEY
+from dashboard.explore.measures import BUCKETS, DisplayMeasure, figures_for
+from dashboard.explore.spans import STEPS, key_at
+from dashboard.explore.view import View
+from dashboard.queries import rollups
+from dashboard.queries.aggregate import Breakdown, aggregate
+from dashboard.queries.rollups import Pruned
+from dashboard.queries.selection import Selection
+from ingest.runtime.sql import snapshot
+
+ROWS = 50
+Key = tuple[Any, ...]
+
+
+@dataclass
+class Answer:
+    """Of one period. The table and the chart are one breakdown wherever they can be."""
+
+    table: Breakdown
+    chart: Breakdown
+    hidden: Pruned | None  # from the table's measure
+
+    @property
+    def hidden_from_chart_only(self) -> Pruned | None:
+        return None if self.table.pruned else self.chart.pruned
+
+
+@dataclass
+class Comparison:
+    before: Answer
+    earlier_keys: dict[Key, Key]  # for each row that has a counterpart; they differ only in their times
+
+
+def answer(view: View) -> tuple[Answer, Comparison | None]:
+    with snapshot():
+        current = _current(view)
+        return current, _comparison(view, current.table) if view.compare else None
+
+
+def series_dimensions(view: View) -> list[str]:
+    return [name for name in view.group_by if name not in STEPS]
+
+
+def _current(view: View) -> Answer:
+    sort = None if view.sort == BY_KEY else view.sort
+    rows = {"sort": sort, "rising": view.rising, "limit": ROWS, "offset": view.offset}
+    return _ask(view, view.selection, view.columns, series_dimensions(view), **rows)
+
+
+def _comparison(view: View, current: Breakdown) -> Comparison:
+    since, until = view.span.previous
+    selection = replace(view.selection, since=since, until=until)
+    earlier_keys = _earlier_keys(view, [group.key for group in current.groups])
+    if not (current.has_more or view.offset or view.time_dimensions):  # so there is room for groups that have gone
+        before = _ask(view, selection, [view.measure], (), sort=view.measure.name, limit=ROWS)
+        if not before.table.has_more:
+            return Comparison(before, earlier_keys)
+    keys = list(dict.fromkeys(earlier_keys.values()))
+    return Comparison(_ask(view, selection, [view.measure], (), keys=keys), earlier_keys)
+
+
+def _earlier_keys(view: View, keys: Sequence[Key]) -> dict[Key, Key]:
+    if not view.time_dimensions:
+        return {key: key for key in keys}
+    found = {}
+    for key in keys:
+        if base := view.earlier_span(view.keys_of(key)):
+            parts = zip(view.group_by, key, strict=True)
+            found[key] = tuple(key_at(name, base.since) if name in STEPS else part for name, part in parts)
+    return found
+
+
+def _ask(
+    view: View, selection: Selection, columns: Sequence[DisplayMeasure], series: Sequence[str], **rows: Any
+) -> Answer:
+    """`rows` chooses the table's groups, as for `aggregate`. The chart needs them only by the dimensions `series`."""
+    measure, figures = view.measure, figures_for(columns)
+    if view.time_dimensions:
+        table = aggregate(selection, view.group_by, figures=figures, **rows)
+        largest = measure.name if measure.adds_up else "requests"
+        drawn = figures_for([measure, *BUCKETS] if measure.name == "tokens" else [measure])
+        chart = aggregate(selection, series, figures=drawn, sort=largest, limit=SERIES_SHOWN, over=view.step)
+    else:
+        table = chart = aggregate(
+            selection, view.group_by, figures=figures, over=view.step, charted=SERIES_SHOWN, **rows
+        )
+        if chart.pruned:  # the rollups may know a user's month, though not the user's days
+            table = aggregate(selection, view.group_by, figures=figures, **rows)
+    return Answer(table, chart, table.pruned if measure.survives_pruning else rollups.pruned_among(selection))
