@@ -5,15 +5,11 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
-from django.http import HttpRequest
 from django.utils import timezone
-from rest_framework.request import Request
 
-from dashboard.access import chosen_ids
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.requests import SORTS, Cursor
-from dashboard.queries.selection import Selection
 from dashboard.queries.sessions import ORDERS
 from dashboard.words import Text
 from ingest.calls.event import MAX_NAME
@@ -125,10 +121,3 @@ def month_in_path(month: str) -> Period:
         return Period.month_named(month)
     except ValueError as error:
         raise BadRequest(f"month: {error}") from None
-
-
-def statement_of(request: HttpRequest | Request, month: str) -> months.Statement:
-    period = month_in_path(month)
-    return months.statement(
-        Selection.of(chosen_ids(request), period), period, Grouping(request.GET).checked()["group_by"], None
-    )

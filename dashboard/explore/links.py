@@ -31,7 +31,7 @@ def _order(measure: DisplayMeasure) -> str:
 class Links:
     def __init__(self, view: View) -> None:
         self.view = view
-        self._explore, self._logs, self._explain = reverse("explore"), reverse("logs"), "/explain"
+        self._explore, self._logs, self._explain = reverse("explore"), reverse("logs"), reverse("explain")
         self._period = query_string(view.span.query())
         # A period such as the last 7 days stays relative until a time is chosen, since the view may be saved.
         self._period_as_given = query_string({name: view.filters.query.get(name) for name in PERIOD})
@@ -96,7 +96,7 @@ class Links:
 
     @property
     def what_if(self) -> str:
-        return self._of_whole("/what-if")
+        return self._of_whole(reverse("what-if"))
 
     @property
     def csv(self) -> str:
