@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from django.db.models import Q
 from msgspec import json
 
+from dashboard.explore.saved import erase_from_views
 from dashboard.models import Alert, Budget
 from dashboard.queries.selection import tag_query
 from ingest.columns import upkeep
@@ -38,6 +39,7 @@ def erase(project: Project, end_user: EndUser, by: Author) -> Counter[str]:
         found["budgets"] = budgets.count()
         budgets.delete()
         found["alerts"] = _erase_from_alerts(project, end_user)
+        found["saved views"] = erase_from_views(project, end_user)
         found["log entries"] = erase_from_log(Q(project=project), end_user)
     return +found
 
