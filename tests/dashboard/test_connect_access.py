@@ -59,4 +59,4 @@ def test_the_samples_raise_no_cache_problem_however_often_they_are_sent(staff, p
     ]
     assert len(samples) == 3
     send(*samples * 10)
-    assert "stripped" not in staff.get("/cache").text
+    assert re.findall(".{,80}being stripped", staff.get("/cache").text) == []

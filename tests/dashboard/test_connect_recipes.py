@@ -186,8 +186,8 @@ def test_importing_files_and_a_relays_log(recipes, server, tmp_path):
     (tmp_path / "events.jsonl").write_text(recipes["files-line"])
     (tmp_path / "log.json").write_text(json.dumps(page(row(1))))
     with Loopback() as relay:
-        reply = page(row(2, start=int(time.time()) - 600))
-        relay.answer = lambda request: Reply(reply if "/api/log" in request.path else {"success": True, "data": {}})
+        pages = iter([page(row(2, start=int(time.time()) - 600))])
+        relay.answer = lambda request: Reply(next(pages, page()) if "/api/log" in request.path else {"data": {}})
         pull = recipes["relay-pull"].replace("https://relay.example.com", relay.url)
         script = "\n".join((recipes["files-command"], recipes["relay-import"], pull))
         env = {"TOKENBOOK_DATA_DIR": str(server.data), "TOKENBOOK_ALLOW_PRIVATE_HOSTS": "127.0.0.1"}
