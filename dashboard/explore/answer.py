@@ -1,7 +1,7 @@
 """Asks for a view's figures, in as few scans as it can."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dashboard.charts import SERIES_SHOWN
@@ -28,8 +28,9 @@ class Answer:
     hidden: Pruned | None  # from the table's measure
 
     @property
-    def hidden_from_chart_only(self) -> Pruned | None:
-        return None if self.table.pruned else self.chart.pruned
+    def only_in_table(self) -> Pruned | None:
+        """Pruned requests that the table's total counts, and the chart cannot draw."""
+        return None if self.hidden and not self.hidden.in_totals else self.chart.pruned
 
 
 @dataclass
@@ -55,8 +56,7 @@ def _current(view: View) -> Answer:
 
 
 def _comparison(view: View, current: Breakdown) -> Comparison:
-    since, until = view.span.previous
-    selection = replace(view.selection, since=since, until=until)
+    selection = view.earlier_selection
     earlier_keys = _earlier_keys(view, [group.key for group in current.groups])
     if not (current.has_more or view.offset or view.time_dimensions):  # so there is room for groups that have gone
         before = _ask(view, selection, [view.measure], (), sort=view.measure.name, limit=ROWS)

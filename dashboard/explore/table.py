@@ -48,6 +48,11 @@ class Row(NamedTuple):
     series: int | str | None  # its number in the chart, from 1, or `other`
     is_partly_unpriced: bool
 
+    @property
+    def url(self) -> str:
+        """Narrows the view to the whole row."""
+        return self.names[-1].url
+
 
 class Table:
     def __init__(self, view: View, links: Links, current: Answer, comparison: Comparison | None) -> None:

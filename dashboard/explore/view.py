@@ -3,15 +3,17 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
 
 from dashboard.access import chosen_ids, chosen_project_name, visible_projects
 from dashboard.explore import dimensions
 from dashboard.explore.forms import BY_KEY, NO_GROUPS, PageForm
 from dashboard.explore.measures import BUCKETS, MEASURES, DisplayMeasure
 from dashboard.explore.spans import STEPS, Span
-from dashboard.filters import PeriodFilters
+from dashboard.filters import Filters, PeriodFilters
+from dashboard.queries.selection import Selection
 
 Keys = Mapping[str, Any]  # a group's key in each of some dimensions
 
@@ -72,6 +74,12 @@ class View:
             "per": self.per,
             **self.chosen_sort,
         }
+
+    @property
+    def earlier_selection(self) -> Selection:
+        """The filters are read again, since `same_model` may stand for other spellings in the period before."""
+        at_any_time = Filters(QueryDict(urlencode(self.filters.query_without_period, doseq=True)))
+        return at_any_time.selection(self.selection.projects).during(*self.span.previous)
 
     def keys_of(self, key: Sequence[Any], group_by: Sequence[str] | None = None) -> dict[str, Any]:
         """A key from `aggregate`, by dimension, and with a project's name in place of its id."""

@@ -132,7 +132,7 @@ def test_a_wrong_parameter_is_named(api, field, value):
 def test_every_row_leads_to_its_own_requests(traffic, explore, api, group_by):
     page = explore(since="2026-08-15T18:30", until="2026-08-18", group_by=group_by, measure="requests")
     for row in page.context["table"].rows[:5]:
-        assert listed(api, row.measure.url) == total(explore(row.names[-1].url)) == int(row.measure.text)
+        assert listed(api, row.measure.url) == total(explore(row.url)) == int(row.measure.text)
     assert listed(api, page.context["table"].total.measure.url) == total(page)
     assert "<i>" not in page.text
 
@@ -144,6 +144,7 @@ def test_bars_add_up_and_lead_to_their_hours_requests_and_explanation(traffic, e
     assert len(chart["data"]) == 7 and len(heights) == 31 and sum(heights) == total(page)
     zoom, explain, logs = chart["bars"][15]["links"].values()
     assert explain == f"/explain?model={MODEL}&since=2026-08-16&until=2026-08-16"
+    assert explore(explain).status_code == explore(page.context["links"].what_if).status_code == 200
     day = explore(zoom)
     assert total(day) == listed(api, logs) == heights[15] and len(day.context["chart"]["bars"]) == 24
 
@@ -169,6 +170,12 @@ def test_a_comparison_shows_what_is_new_and_what_has_gone(send, explore):
     by_hour = explore(**query, group_by="hour")
     assert cells(by_hour)["Sun 16 Aug 2026, 12:00–13:00"] == "3 | 2 | ▲ 1 (50.0%)"
     assert "base_since=2026-08-15T12:00" in by_hour.context["table"].rows[0].change.url
+
+
+def test_a_comparison_finds_the_spellings_of_the_period_before(send, explore):
+    send(event("a", model="claude-haiku-4-5-20251001"), event("b", model="claude-haiku-4-5", at=DAY))
+    query = {"since": "2026-08-16", "until": "2026-08-16", "compare": "true", "measure": "requests"}
+    assert cells(explore(**query, same_model="claude-haiku-4-5"))["Total"] == "1 | 1 | no change"
 
 
 def test_a_long_list_is_paged_and_each_page_compared(send, explore):
