@@ -166,6 +166,12 @@ def test_an_exception_in_a_bedrock_stream_is_an_error(book, provider, sent):
     assert [event["status"] for event in sent()] == ["error"]
 
 
+def test_a_bedrock_stream_is_read_under_any_media_type(book, provider, sent):
+    provider.will(Reply(wire.converse_stream().body))
+    list(book.track(sdks.bedrock(provider.url)).converse_stream(**CONVERSE)["stream"])
+    assert sent()[0]["stream"][-1]["metadata"]["usage"] == wire.CONVERSE_USAGE
+
+
 def read_in_block(body):
     with body as raw:
         return raw.read()

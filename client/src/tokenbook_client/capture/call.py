@@ -1,7 +1,5 @@
 """One attempt at one call to a provider, from its first byte to its event."""
 
-import json
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,6 +16,7 @@ from .fingerprint import HashedPrompt
 from .prompt import read_prompt
 from .readers import AwsEvents, Decode, Reader, UsageHidden, WholeBody, parse, reader_for
 from .replies import ReplyStart
+from .request_body import request_fields, shows_a_model_call, with_characters
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
 from .summary import responses
 
@@ -32,9 +31,6 @@ HEADERS_READ = (
 _STREAMING_URL = endpoint("always_streamed")
 _NO_PREFIX_URL = endpoint("no_prompt")
 _SPEECH_URL = endpoint("speech")
-_TOKEN_COUNT = re.compile(r'(tokens|token_?count|eval_count|seconds)": \d', re.IGNORECASE)
-_FORM_MODEL = re.compile(rb'name="model"\r\n\r\n([^\r]+)\r\n')
-_PROMPT_KEYS = ("messages", "input", "prompt", "texts", "documents", "document", "previous_response_id")
 
 
 @dataclass(eq=False)
@@ -80,6 +76,8 @@ class TrackedCall:
             self.sender.forget(self)
 
     def _reader(self, content_type: str, decode: Decode) -> Reader:
+        if self.url.endswith("-stream") and "text/" not in content_type:  # Bedrock's, whatever a gateway calls it
+            return AwsEvents(decode)
         return reader_for(content_type, decode)
 
     def feed(self, data: bytes) -> bytes:
@@ -121,12 +119,12 @@ class TrackedCall:
             self.sender.submit(self.event, len(self.request) + self.reader.held_bytes + len(self._reply.data))
 
     def event(self) -> Json | None:
-        request = _request_fields(self.request)
+        request = request_fields(self.request)
         event = self._from_response() | self._from_request(request) | self.labels
-        if self.needs_evidence and not _is_model_call(request, event):
+        if self.needs_evidence and not shows_a_model_call(request, event):
             return None
         if _SPEECH_URL.search(self.url) and event["status"] == "ok" and isinstance(request.get("input"), str):
-            event = _with_characters(event, request["input"])
+            event = with_characters(event, request["input"])
         if len(response_id(event)) < UNIQUE_ID_LENGTH:
             event["request_id"] = new_request_id()
         event |= {
@@ -176,25 +174,6 @@ class TrackedCall:
         if request.get("stream") is True or _STREAMING_URL.search(self.url):
             found["streamed"] = True
         return found
-
-
-def _request_fields(body: bytes) -> Json:
-    if body.startswith(b"--") and (model := _FORM_MODEL.search(body)):  # a form that uploads a file
-        return {"model": model[1].decode(errors="replace")}
-    request = parse(body)
-    return request if isinstance(request, dict) else {}
-
-
-def _with_characters(event: Json, text: str) -> Json:
-    """Speech comes with no usage unless it is streamed as events, and most of it is billed by the character."""
-    return event if holds(event, USAGE_BLOCKS) else event | {"usage": {"input_characters": len(text)}}
-
-
-def _is_model_call(request: Json, event: Json) -> bool:
-    """Whether the request gives a model a prompt, or the answer counts tokens."""
-    if isinstance(request.get("model") or request.get("agent"), str) and any(key in request for key in _PROMPT_KEYS):
-        return True
-    return bool(_TOKEN_COUNT.search(json.dumps(responses(event))))
 
 
 class Poll(TrackedCall):
