@@ -14,7 +14,7 @@ from .conversations import Conversations
 from .events import UNIQUE_ID_LENGTH, new_request_id, response_id
 from .fingerprint import HashedPrompt
 from .prompt import read_prompt
-from .readers import AwsEvents, Decode, Reader, UsageHidden, WholeBody, parse, reader_for
+from .readers import AwsEvents, Decode, Reader, UsageHidden, WholeBody, reader_for
 from .replies import ReplyStart
 from .request_body import request_fields, shows_a_model_call, with_characters
 from .scrub import BEDROCK_METRICS, USAGE_BLOCKS, Json, holds, scrub
@@ -31,6 +31,7 @@ HEADERS_READ = (
 _STREAMING_URL = endpoint("always_streamed")
 _NO_PREFIX_URL = endpoint("no_prompt")
 _SPEECH_URL = endpoint("speech")
+_NO_BODY = WholeBody()  # of every call that has no answer yet, and so never fed
 
 
 @dataclass(eq=False)
@@ -47,7 +48,7 @@ class TrackedCall:
     request: bytes = field(repr=False)
     labels: Json
     started_at: float = field(default_factory=time.time)
-    reader: Reader = field(default_factory=WholeBody)
+    reader: Reader = _NO_BODY
     headers: Mapping[str, str] = field(default_factory=dict)
     request_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     failed: bool = False

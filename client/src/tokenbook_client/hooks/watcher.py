@@ -1,7 +1,5 @@
 """What every HTTP library's hook shares: which requests to follow, and following each only once."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
@@ -50,18 +48,20 @@ class Watcher:
         )
 
 
-@contextmanager
-def sending(call: TrackedCall) -> Iterator[None]:
+class sending:
     """Around the wait for a response's headers."""
-    outer = _being_sent.get()
-    _being_sent.set((*outer, call))
-    try:
-        yield
-    except BaseException as error:
-        call.unanswered(may_be_billed=_gave_up_waiting(error))
-        raise
-    finally:
-        _being_sent.set(outer)
+
+    def __init__(self, call: TrackedCall) -> None:
+        self._call = call
+        self._outer = _being_sent.get()
+
+    def __enter__(self) -> None:
+        _being_sent.set((*self._outer, self._call))
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        _being_sent.set(self._outer)
+        if error is not None:
+            self._call.unanswered(may_be_billed=_gave_up_waiting(error))
 
 
 def _gave_up_waiting(error: BaseException) -> bool:
