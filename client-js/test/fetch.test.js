@@ -167,6 +167,17 @@ test("other traffic is passed on untouched", async (t) => {
   assert.deepEqual(await sent(), []);
 });
 
+test("an upload to another API's /messages is not held back", async (t) => {
+  const { book, sent } = await setUp(t);
+  const endless = new Request("http://127.0.0.1/messages", {
+    method: "POST",
+    body: new ReadableStream(),
+    duplex: "half",
+  });
+  assert.equal((await book.track(async () => new Response(null, { status: 201 }))(endless)).status, 201);
+  assert.deepEqual(await sent(), []);
+});
+
 test("a call through two wrappers is reported once, under the outer one's provider", async (t) => {
   const { book, provider, sent } = await setUp(t);
   provider.will({ status: 500, json: {} });

@@ -48,8 +48,8 @@ export abstract class Exchange implements OpenCall {
   }
 
   answered(response: Response): void {
-    this.headers = response.headers;
     this.#arrived();
+    this.headers = response.headers;
     this.#failed = response.status >= 400;
     if (response.status >= 300 && !this.#failed) {
       this.#close(); // the request that follows a redirect is the call

@@ -42,11 +42,12 @@ function isForm(body: unknown): body is FormData {
   return Object.prototype.toString.call(body) === "[object FormData]";
 }
 
-/** The same for a `Request`, which stays unread. */
-export async function bodyTextOf(request: Request): Promise<string> {
-  const copy = request.clone();
-  const isMultipart = request.headers.get("content-type")?.startsWith("multipart/");
-  return isMultipart ? bodyText(await copy.formData()) : copy.text();
+/** The same for a `Request`, which stays unread. An upload to what may be another API is left alone. */
+export async function bodyTextOf(url: URL, request: Request): Promise<string> {
+  const type = request.headers.get("content-type") ?? "";
+  if (/json|^text\/plain/i.test(type)) return request.clone().text();
+  if (!MODEL_CALL.test(url.pathname)) return "";
+  return /^multipart\//i.test(type) ? bodyText(await request.clone().formData()) : request.clone().text();
 }
 
 /** For a chat stream that would carry no usage: its model, and its body with the usage asked for. */

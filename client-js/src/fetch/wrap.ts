@@ -70,7 +70,7 @@ export class TrackedFetch {
     const request = requestIn(input);
     const headers = options.headers ?? request?.headers;
     const body =
-      request && !options.body ? await bodyTextOf(request).catch(() => "") : safely(() => bodyText(options.body));
+      request && !options.body ? await bodyTextOf(url, request).catch(() => "") : safely(() => bodyText(options.body));
     const begin = (body: string) => this.#tracker.beginCall({ url: publicUrl(url), body, headers }, this.#provider);
     const call = body !== undefined && isModelCall(url, body) && safely(() => begin(body));
     if (!call) return this.#inner(input, options);
