@@ -31,7 +31,7 @@ setup-js:
 	@$(if $(HAS_NODE),$(MAKE) --silent client-js/dist,echo 'The JavaScript client is skipped: it needs Node.js 20 or later.')
 
 client-js/node_modules: client-js/package-lock.json
-	npm ci --prefix client-js --ignore-scripts --no-audit --no-fund --loglevel error
+	npm ci --prefix client-js --no-audit --no-fund --loglevel error
 	@touch $@
 
 client-js/dist: client-js/node_modules client/src/tokenbook_client/rules.json $(wildcard client-js/src/*.ts client-js/src/*/*.ts)

@@ -15,7 +15,7 @@ import type { Outcome } from "./readers.js";
 import { ReplyStart } from "./replies.js";
 import { BEDROCK_METRICS, holds, scrub } from "./scrub.js";
 
-const PROMPT_KEYS = ["messages", "input", "prompt", "texts", "documents", "previous_response_id"];
+const PROMPT_KEYS = ["messages", "input", "prompt", "texts", "documents", "document", "previous_response_id"];
 const TOKEN_COUNT = /(tokens|token_?count|eval_count|seconds)":\d/i;
 
 /** What all the calls of one `Tokenbook` share. */
