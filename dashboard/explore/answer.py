@@ -59,7 +59,7 @@ def _comparison(view: View, current: Breakdown) -> Comparison:
     selection = view.earlier_selection
     earlier_keys = _earlier_keys(view, [group.key for group in current.groups])
     if not (current.has_more or view.offset or view.time_dimensions):  # so there is room for groups that have gone
-        before = _ask(view, selection, [view.measure], (), sort=view.measure.name, limit=ROWS)
+        before = _ask(view, selection, [view.measure], (), sort=view.measure.ranked_by, limit=ROWS)
         if not before.table.has_more:
             return Comparison(before, earlier_keys)
     keys = list(dict.fromkeys(earlier_keys.values()))
@@ -84,9 +84,8 @@ def _ask(
     measure, figures = view.measure, figures_for(columns)
     if view.time_dimensions:
         table = aggregate(selection, view.group_by, figures=figures, **rows)
-        largest = measure.name if measure.adds_up else "requests"
         drawn = figures_for([measure, *BUCKETS] if measure.name == "tokens" else [measure])
-        chart = aggregate(selection, series, figures=drawn, sort=largest, limit=SERIES_SHOWN, over=view.step)
+        chart = aggregate(selection, series, figures=drawn, sort=measure.ranked_by, limit=SERIES_SHOWN, over=view.step)
     else:
         table = chart = aggregate(
             selection, view.group_by, figures=figures, over=view.step, charted=SERIES_SHOWN, **rows

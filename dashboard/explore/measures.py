@@ -57,6 +57,11 @@ class DisplayMeasure:
         return FIGURES[self.name].is_count
 
     @property
+    def ranked_by(self) -> str:
+        """The most extreme rates and averages are those of groups with a request or two, so the busiest come first."""
+        return self.name if self.adds_up else "requests"
+
+    @property
     def is_money(self) -> bool:
         return self.unit is Unit.MONEY
 

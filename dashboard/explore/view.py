@@ -45,14 +45,11 @@ class View:
     def sort(self) -> str:
         if self.chosen_sort:
             return self.chosen_sort["sort"]
-        return BY_KEY if self.group_by and self.group_by[0] in STEPS else self.measure.name
+        return BY_KEY if self.group_by and self.group_by[0] in STEPS else self.measure.ranked_by
 
     @property
     def rising(self) -> bool:
-        """Unless another order is chosen, the worst comes first."""
-        if self.chosen_sort:
-            return self.chosen_sort["order"] == "asc"
-        return self.sort == "hit_rate"
+        return self.chosen_sort.get("order") == "asc"
 
     @property
     def time_dimensions(self) -> list[str]:

@@ -208,6 +208,13 @@ def test_unknown_is_never_zero(send, explore, api, fields, measure, column, show
     assert rows(api("explore.csv", group_by="model", measure=measure))[0][column] == ""
 
 
+def test_rates_put_the_busiest_first_until_their_heading_is_chosen(send, explore):
+    send(event("a", user="ada", latency_ms=1), event("b", user="ada"), event("c", user="bo", latency_ms=9))
+    page = explore(month=MONTH, group_by="user", measure="latency_p99")
+    slowest = explore(page.context["table"].figure_headings[0].url)
+    assert (list(cells(page)), list(cells(slowest))) == (["ada", "bo", "Total"], ["bo", "ada", "Total"])
+
+
 def test_a_known_zero_is_zero(send, explore):
     send(event("a", session_id="s"))
     for measure, shown in {"lost": "$0.00", "cache_read": "0", "error_rate": "0.0%"}.items():
