@@ -53,6 +53,10 @@ class Message(Struct):
         spell_out(self, "id", "session_id", "provider_id", "model_id")
 
     @property
+    def is_answer(self) -> bool:
+        return bool(self.tokens) or self.role == "assistant" or self.type in ("assistant", "compaction")
+
+    @property
     def compacts(self) -> bool:
         return self.summary is True or self.type == "compaction"
 
@@ -83,11 +87,11 @@ class Sessions(Struct, omit_defaults=True):
 
     def _calls(self, entry: Message, session: Session) -> list[LoggedEvent]:
         message = entry.info or entry
-        if message.role != "assistant" and (message.type or entry.type) not in ("assistant", "compaction"):
+        message.id, message.type = message.id or entry.id, message.type or entry.type
+        if not message.is_answer:
             return []
         if message.role and message.metadata and not message.tokens:
             raise EventError("this message is from before opencode 0.3, so its token counts were not read")
-        message.id, message.type = message.id or entry.id, message.type or entry.type
         own_session = session.id or message.session_id or ""
         events = _events(message, _steps(message, entry.parts or []), session)
         for event in events:

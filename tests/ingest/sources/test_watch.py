@@ -75,13 +75,20 @@ def claude(n, **fields):
 def test_the_usual_folders_give_the_rows_that_importing_does(link, project, new_project, tmp_path, monkeypatch):
     shutil.copytree(FIXTURES / "gemini", tmp_path / ".gemini/tmp/shop")
     data = shutil.copytree(STORES / "storage", tmp_path / ".local/share/opencode/storage").parent
+    write(data / "worktree/shop/recorded.json", {"model": MODEL, "usage": {"input_tokens": 1}})
     monkeypatch.setattr(upload, "PART_SIZE", 2)
     options = ["--user", "ada", "--provider", "a-relay", "--tag", "team=web", "--tag", "note=a=b"]
     with database(data / "opencode.db", 1), database(data / "opencode-next.db", 2):
-        assert main(["push", *options]) == 0
+        assert main(["push", *options]) == main(["push", str(tmp_path), *options]) == 0
         import_usage(imported := new_project(), tmp_path, *options)
     assert rows(project) == rows(imported) and len(numbers(stored(project))) == 16
     assert {(r.provider, json.loads(r.tags)["note"]) for r in stored(project)} == {("a-relay", "a=b")}
+
+
+def test_carriage_returns_and_counts_as_text_are_pushed_right(link, project, tmp_path):
+    quoted = answer(2, tokens={name: str(count) for name, count in answer(2)["tokens"].items()})
+    (tmp_path / "a.jsonl").write_text("\r".join(map(json.dumps, (HEADER, answer(1), quoted))))
+    assert main(["push", str(tmp_path)]) == 0 and numbers(stored(project)) == [1, 2]
 
 
 def test_pushing_again_with_a_provider_moves_the_calls(link, project):

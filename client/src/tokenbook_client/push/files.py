@@ -48,7 +48,7 @@ def usage_lines(
             try:
                 found = _parse(item)
             except (ValueError, RecursionError):
-                if item.endswith("\n") and not item.isspace():
+                if item.endswith(("\n", "\r")) and not item.isspace():
                     complain(f"{path}:{number}: not JSON")
                 continue
             for line in lines_in(found):
@@ -84,8 +84,8 @@ def _new_lines(file: io.BufferedReader, bookmark: Bookmark) -> Iterator[tuple[in
     if _bytes_before(file, bookmark.offset) != bookmark.last_bytes or not file.peek(1):
         bookmark.rewind()
     file.seek(bookmark.offset)
-    for line in file:
-        is_ended = line.endswith(b"\n")
+    for line in chain.from_iterable(piece.splitlines(keepends=True) for piece in file):
+        is_ended = line.endswith((b"\n", b"\r"))
         if not (is_ended or _is_json(line)):
             break
         yield bookmark.lines + 1, line.decode(errors="replace")

@@ -13,9 +13,7 @@ def default_paths() -> list[Path]:
     gemini = _folder("GEMINI_CLI_HOME", "~") / ".gemini"
     opencode = _folder("XDG_DATA_HOME", "~/.local/share") / "opencode"
     paths = [Path(home.strip(), "projects").expanduser() for home in claude.split(",")]
-    paths += [codex / "sessions", codex / "archived_sessions", *gemini.glob("tmp/*/chats")]
-    paths += [*opencode.glob("opencode*.db"), opencode / "storage/message"]
-    paths += opencode.glob("project/*/storage/session/message")
+    paths += [codex / "sessions", codex / "archived_sessions", *gemini.glob("tmp/*/chats"), *_opencode_logs(opencode)]
     if database := os.environ.get("OPENCODE_DB"):
         paths.append(opencode / database)
     return [path for path in paths if path.exists()]
@@ -28,13 +26,24 @@ def logs_at(path: Path) -> list[Path]:
     logs = set()
     for place, subfolders, names in os.walk(path):
         folder = Path(place)
-        subfolders[:] = [name for name in subfolders if not (name in _TOOL_OUTPUTS or name.startswith("msg_"))]
-        for name in names:
-            if name.startswith("msg_") and folder.name.startswith("ses_"):
-                logs.add(folder)
-            elif name.lower().endswith(_SUFFIXES) or (name.startswith("opencode") and name.endswith(".db")):
-                logs.add(folder / name)
-    return sorted(log for log in logs if log.is_file() or log.is_dir())
+        if folder.name == "opencode" and (found := _opencode_logs(folder)):  # the rest is its keys and working trees
+            logs.update(found)
+            subfolders.clear()
+        elif folder.name.startswith("ses_") and any(name.startswith("msg_") for name in names):
+            logs.add(folder)
+        else:
+            logs.update(folder / name for name in names if _may_be_log(name) and (folder / name).is_file())
+            subfolders[:] = [name for name in subfolders if not (name in _TOOL_OUTPUTS or name.startswith("msg_"))]
+    return sorted(logs)
+
+
+def _opencode_logs(folder: Path) -> list[Path]:
+    patterns = ("opencode*.db", "storage/message/ses_*", "project/*/storage/session/message/ses_*")
+    return [path for pattern in patterns for path in folder.glob(pattern)]
+
+
+def _may_be_log(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) or (name.startswith("opencode") and name.endswith(".db"))
 
 
 def log_name(path: Path) -> str:

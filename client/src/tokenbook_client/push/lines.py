@@ -85,10 +85,21 @@ _CODEX = {
         "usage": scrub_usage,
     },
 }
+
+
+def _counts(tokens: Any) -> Any:
+    """Gemini CLI's and opencode's `tokens`, in which a script on the way may have written `"12"`."""
+    if isinstance(tokens, dict):
+        return scrub_usage({name: _counts(count) for name, count in tokens.items()})
+    if isinstance(tokens, str):
+        return int(tokens) if tokens.isdecimal() and len(tokens) < 20 else None
+    return tokens if isinstance(tokens, int | float) else None
+
+
 _GEMINI = {
     **_scalars("id timestamp type model sessionId kind $rewindTo"),
     "projectHash": bool,  # the hash of a path, which only tells whose log this is
-    "tokens": scrub_usage,
+    "tokens": _counts,
     "$set": _scalars("sessionId"),
 }
 
@@ -96,14 +107,14 @@ _GEMINI = {
 def _steps(parts: Any) -> list[Json]:
     listed = parts if isinstance(parts, list) else []
     steps = (part for part in listed if isinstance(part, dict) and part.get("type") == "step-finish")
-    return [_only(step, {"type": _scalar, "tokens": scrub_usage}) for step in steps]
+    return [_only(step, {"type": _scalar, "tokens": _counts}) for step in steps]
 
 
 _OPENCODE_FIELDS = {
     **_scalars("id sessionID role type providerID modelID finish"),
     "model": _scalars("id providerID"),
     "time": _scalars("created streamed completed"),
-    "tokens": scrub_usage,
+    "tokens": _counts,
     "error": _scalars("name type"),
     "summary": lambda summary: summary is True,  # in version 2 it is the summary's text
     "metadata": bool,
@@ -142,11 +153,11 @@ def trimmed(line: Any) -> Json | None:
             return _only(line, _CODEX)
         case {"payload": {"usage": dict()}}:  # of a kind that is new, which the server will name
             return _only(line, _CODEX)
-        case {"projectHash": _} | {"type": "gemini", "tokens": dict()} | {"$rewindTo": _} | {"$set": {"sessionId": _}}:
+        case {"projectHash": _} | {"timestamp": _, "tokens": dict()} | {"$rewindTo": _} | {"$set": {"sessionId": _}}:
             return _only(line, _GEMINI)
         case {"info": dict(), "messages": [dict(message)]}:
             return _only(line, _OPENCODE) if _is_answer(message) else None
-        case {"role": "assistant", "sessionID": _}:
+        case {"role": _, "sessionID": _} if _is_answer(line):
             return _only(line, _OPENCODE_FIELDS)
         case {"type": "result", "session_id": str()} | {"type": "result", "usage": dict()}:
             return _only(line, _RESULT)
@@ -165,7 +176,11 @@ def trimmed(line: Any) -> Json | None:
 
 def _is_answer(message: Json) -> bool:
     match message:
-        case {"info": {"role": "assistant"}} | {"role": "assistant"} | {"type": "assistant" | "compaction"}:
+        case {"type": "assistant" | "compaction"}:
+            return True
+        case {"info": dict(info)}:
+            return _is_answer(info)
+        case {"role": "assistant"} | {"tokens": dict()}:
             return True
     return False
 
