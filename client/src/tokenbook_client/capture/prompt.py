@@ -4,42 +4,17 @@ from dataclasses import dataclass
 from itertools import groupby, takewhile
 from typing import Any, NamedTuple
 
+from ..rules import RULES
 from .scrub import Json
 
-_SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction", "preamble", "cachedContent")
-_MESSAGES = ("messages", "contents", "input", "chat_history", "inputText")
-_SETTINGS = (
-    "additionalModelRequestFields",
-    "context_management",
-    "documents",
-    "function_call",
-    "output_config",
-    "output_format",
-    "outputConfig",
-    "parallel_tool_calls",
-    "prompt_cache_key",
-    "reasoning",
-    "reasoning_effort",
-    "response_format",
-    "service_tier",
-    "speed",
-    "text",
-    "thinking",
-    "tool_choice",
-    "verbosity",
-)
-_NESTED_SETTINGS = {
-    "generationConfig": ("mediaResolution", "responseJsonSchema", "responseSchema", "thinkingConfig"),
-    "generation_config": ("thinking_level", "tool_choice"),
-    "toolConfig": ("functionCallingConfig", "toolChoice"),
-}
-_MARKERS = frozenset({"cache_control", "cachePoint", "prompt_cache_breakpoint"})
+_SYSTEM = RULES["prompt"]["system"]
+_MESSAGES = RULES["prompt"]["messages"]
+_SETTINGS = RULES["prompt"]["settings"]
+_NESTED_SETTINGS = RULES["prompt"]["nested_settings"]
+_MARKERS = frozenset(RULES["prompt"]["markers"])
 # The app's own JSON, which the model reads as it was written: keys that move in it break the cache.
-_VERBATIM = frozenset(
-    {"args", "arguments", "input", "json", "response"}
-    | {"input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema", "schema"}
-)
-_IMPLIED_TYPES = ("message", "text", "input_text", "output_text", "user_input")
+_VERBATIM = frozenset(RULES["prompt"]["verbatim"])
+_IMPLIED_TYPES = RULES["prompt"]["implied_types"]
 _NOTHING: tuple[Any, ...] = (None, "", [])
 _REPLY_ROLES = ("assistant", "model", "CHATBOT")
 _REPLY_TYPES = ("reasoning", "thought", "model_output", "item_reference")

@@ -3,13 +3,14 @@
 import json
 import re
 
+from ..rules import RULES
 from .readers import parse
 from .scrub import USAGE_BLOCKS, Json, holds
 from .summary import responses
 
 _TOKEN_COUNT = re.compile(r'(tokens|token_?count|eval_count|seconds)": \d', re.IGNORECASE)
 _FORM_MODEL = re.compile(rb'name="model"\r\n\r\n([^\r]+)\r\n')
-_PROMPT_KEYS = ("messages", "input", "prompt", "texts", "documents", "document", "previous_response_id")
+_PROMPT_KEYS = RULES["prompt"]["evidence"]
 
 
 def request_fields(body: bytes) -> Json:
