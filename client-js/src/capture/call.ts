@@ -15,7 +15,6 @@ import type { Outcome } from "./readers.js";
 import { ReplyStart } from "./replies.js";
 import { BEDROCK_METRICS, holds, scrub } from "./scrub.js";
 
-const PROMPT_KEYS = ["messages", "input", "prompt", "texts", "documents", "document", "previous_response_id"];
 const TOKEN_COUNT = /(tokens|token_?count|eval_count|seconds)":\d/i;
 
 /** What all the calls of one `Tokenbook` share. */
@@ -132,7 +131,8 @@ export class Call extends Exchange {
 
 /** Whether the request gives a model a prompt, or the answer counts tokens. */
 function showsModelCall(body: Json, event: Json): boolean {
-  if (typeof (body.model ?? body.agent) === "string" && PROMPT_KEYS.some((key) => key in body)) return true;
+  const namesModel = typeof (body.model ?? body.agent) === "string";
+  if (namesModel && RULES.prompt.evidence.some((key) => key in body)) return true;
   return TOKEN_COUNT.test(JSON.stringify(responses(event)));
 }
 

@@ -1,41 +1,12 @@
 /** Reads a request of any format into the parts of its prompt, without what a provider's cache ignores. */
 
 import { fields, isFilled, isObject, type Json } from "../json.js";
+import { RULES } from "../rules.js";
 
-const SYSTEM = ["system", "instructions", "systemInstruction", "system_instruction", "preamble", "cachedContent"];
-const MESSAGES = ["messages", "contents", "input", "chat_history", "inputText"];
-const SETTINGS = [
-  "additionalModelRequestFields",
-  "context_management",
-  "documents",
-  "function_call",
-  "output_config",
-  "output_format",
-  "outputConfig",
-  "parallel_tool_calls",
-  "prompt_cache_key",
-  "reasoning",
-  "reasoning_effort",
-  "response_format",
-  "service_tier",
-  "speed",
-  "text",
-  "thinking",
-  "tool_choice",
-  "verbosity",
-];
-const NESTED_SETTINGS = {
-  generationConfig: ["mediaResolution", "responseJsonSchema", "responseSchema", "thinkingConfig"],
-  generation_config: ["thinking_level", "tool_choice"],
-  toolConfig: ["functionCallingConfig", "toolChoice"],
-};
-const MARKERS = new Set(["cache_control", "cachePoint", "prompt_cache_breakpoint"]);
+const MARKERS = new Set(RULES.prompt.markers);
 /** The app's own JSON, which the model reads as it was written: keys that move in it break the cache. */
-const VERBATIM = new Set([
-  ...["args", "arguments", "input", "json", "response"],
-  ...["input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema", "schema"],
-]);
-const IMPLIED_TYPES = new Set<unknown>(["message", "text", "input_text", "output_text", "user_input"]);
+const VERBATIM = new Set(RULES.prompt.verbatim);
+const IMPLIED_TYPES = new Set<unknown>(RULES.prompt.implied_types);
 const SYSTEM_ROLES = new Set<unknown>(["system", "developer", "SYSTEM"]);
 const REPLY_ROLES = new Set<unknown>(["assistant", "model", "CHATBOT"]);
 const REPLY_TYPE = /^(reasoning|thought|model_output|item_reference|.*_call)$/;
@@ -66,7 +37,7 @@ export interface Prompt {
 }
 
 export function readPrompt(request: Json): Prompt {
-  const system = SYSTEM.map((name) => request[name]);
+  const system = RULES.prompt.system.map((name) => request[name]);
   if (isObject(request.prompt)) system.push(request.prompt); // a template that the provider stores
   const all = messagesOf(request);
   const firstOther = all.findIndex((message) => !isSystem(fields(message)));
@@ -88,7 +59,7 @@ export function readPrompt(request: Json): Prompt {
 }
 
 function messagesOf(request: Json): unknown[] {
-  const lists = MESSAGES.map((name) => listed(request[name]));
+  const lists = RULES.prompt.messages.map((name) => listed(request[name]));
   // Cohere's first format, where the next call has it in `chat_history`
   if (isFilled(request.message)) lists.push([{ role: "USER", message: request.message }]);
   if (!isObject(request.prompt)) lists.push(listed(request.prompt));
@@ -130,8 +101,8 @@ function toolsOf(request: Json): unknown[] {
 }
 
 function settingsOf(request: Json): Json {
-  const settings = picked(request, SETTINGS);
-  for (const [parent, names] of Object.entries(NESTED_SETTINGS)) {
+  const settings = picked(request, RULES.prompt.settings);
+  for (const [parent, names] of Object.entries(RULES.prompt.nested_settings)) {
     const nested = picked(fields(request[parent]), names);
     settings[parent] = isFilled(nested) ? nested : null;
   }
