@@ -12,7 +12,6 @@ _MODEL_FILTERS = ("model", "same_model")
 
 
 class CompareFilters(Filters):
-    before = None  # type: ignore[assignment]
     model = text_field("Any spelling of the model. By default, the one that has the most providers.")
     sort = one_of({name: name for name in SORTS}, "The figure to rank by; `per_million` by default.")
 

@@ -78,8 +78,8 @@ class Provider:
         return self.overcharge / cost if cost > 0 and self.overcharge is not None else None
 
     @property
-    def all_agree(self) -> bool:
-        return bool(self._compared) and all(part.cause == causes.AGREES for part in self._compared)
+    def is_never_overcharged(self) -> bool:
+        return bool(self._compared) and all(part.cause in causes.NO_COMPLAINT for part in self._compared)
 
     @property
     def error_rate(self) -> float:
