@@ -52,7 +52,7 @@ def test_no_page_overflows_a_phone_and_no_table_a_laptop(page, server, tmp_path)
         f"/months/{time.strftime('%Y-%m', time.gmtime(time.time() - 3600))}/statement?{ours}&group_by=tag:{LONG}"
     )
     for listing, detail in (
-        (f"/logs?{ours}&q=huge-0", "/requests/"),
+        (f"/logs?{ours}&sort=spend&min_spend=90000", "/requests/"),
         (f"/sessions?{ours}", "/sessions/"),
         (f"/billing?{ours}", "/billing/bills/"),
         ("/settings", "/settings/projects/"),

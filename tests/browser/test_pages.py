@@ -19,7 +19,6 @@ def test_a_posted_request_is_found_and_its_receipt_read(page):
     page.get_by_label("Main").get_by_role("link", name="Logs").click()
     page.get_by_label("Search").fill("turn-1")
     page.keyboard.press("Enter")
-    page.get_by_role("link", name="2026-08-15 12:00:30").click()
     receipt = page.get_by_role("region", name="Cost lines")
     expect(receipt.get_by_role("row", name="Cache read")).to_have_text(
         "Cache read 9,000 $0.20 / M $0.00180", use_inner_text=True

@@ -19,10 +19,11 @@ def test_a_filter_is_added_and_removed_and_money_stays_in_view(page):
     page.set_viewport_size({"width": 390, "height": 800})
     page.goto("/sessions?project=phone")
     page.get_by_text("Add a filter").click()
-    page.get_by_label("Verdict").select_option("expired")
+    page.get_by_label("Prompt cache").select_option("expired")
+    page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.get_by_role("cell", name="2 of 4")).to_be_attached()
-    page.get_by_label("Verdict: Expired").click()
+    page.get_by_label("Remove the filter Prompt cache: Expired").click()
     expect(page.locator("tbody tr")).to_have_count(2)
 
     def right_edge(heading):
