@@ -88,10 +88,16 @@ class Filters(Checked):
     min_latency = LeastCountField(help_text="Requests that took at least this many milliseconds.")
     pick = forms.Field(required=False, widget=forms.MultipleHiddenInput, help_text="Rows ticked in Logs.")
 
+    def __init__(self, data: QueryDict) -> None:
+        super().__init__(data)
+        self._dimensions: dict[str, str] = {}  # what `selection` took each filter's name to mean
+
     @cached_property
     def query(self) -> Query:
         """The filters in force, each tag under its own `tag:NAME`, so that a link can replace one and keep the rest."""
         given = {name: [value for value in values if value] for name, values in self.data.lists() if is_filter(name)}
+        if given.get("month"):  # which is in place of them
+            given.pop("days", None)
         tag_name = given.pop("tag_name", [""])[-1:]
         for tag in given.pop("tag", []):
             parts = [*tag_name, tag] if any(tag_name) else re.split("[:=]", tag, maxsplit=1)
@@ -184,7 +190,7 @@ class Filters(Checked):
         found: dict[str, list[str]] = {}
         for name, values in self.query.items():
             if name in DIMENSIONS or name.startswith("tag:"):
-                dimension = _dimension_meant(projects, name)
+                dimension = self._dimensions[name] = _dimension_meant(projects, name)
                 for value in values:
                     if meant := _value_meant(projects, dimension, value):
                         found.setdefault(dimension, []).append(meant)
@@ -195,7 +201,10 @@ class Filters(Checked):
 
         A `project` is given by name. The period is always written out, so it means the same on every page.
         """
-        query, (since, until) = self.query_without_period, self.bounds()
+        since, until = self.bounds()
+        query = {
+            name: values for name, values in self.query_without_period.items() if self._dimensions.get(name) not in keys
+        }
         for dimension, key in keys.items():
             if dimension in ("hour", "day", "week", "month"):
                 start, end = span_of(dimension, key)

@@ -12,9 +12,11 @@ from dashboard.periods import Period
 
 
 class MonthFilters(Grouping, Filters):
+    month: Period  # type: ignore[assignment]  # the field of that name stays in `fields`
+
     def __init__(self, data: QueryDict, month: Period) -> None:
         super().__init__(data)
-        self.month = month  # type: ignore[assignment]
+        self.month = month
 
     @classmethod
     def of(cls, request: HttpRequest | Request, month: str) -> Self:

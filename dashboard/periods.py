@@ -73,7 +73,9 @@ class Period(NamedTuple):
 
     @property
     def previous(self) -> "Period":
-        return self.month(self.first - DAY) if self.is_month else self.ending(self.first - DAY, len(self.days))
+        if self.is_month:
+            return self.month(self.first - DAY)
+        return self.ending(self.first - DAY, (self.last - self.first).days + 1)
 
     @property
     def query(self) -> dict[str, str]:

@@ -1,5 +1,5 @@
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from django import forms
 from django.http import HttpRequest, HttpResponse
@@ -36,6 +36,7 @@ COLUMNS = {
     "id": _("Request id"),
     "project": _("Project"),
 }
+_LONGEST_WAY_BACK = 2000  # characters; a server refuses an address of about twice as many
 _VIEW = ("project", "sort", "column", "currency")
 
 
@@ -98,6 +99,9 @@ def _address_of_id(request: HttpRequest, filters: LogsQuery) -> str | None:
 
 def _way_back(request: HttpRequest, list_query: str) -> str:
     """The query string with which a request's page leads back to a list."""
-    given = {"project": chosen_project_name(request), "back": list_query}
-    query = {name: value for name, value in given.items() if value}
+    query = {}
+    if project := chosen_project_name(request):
+        query["project"] = project
+    if 0 < len(quote(list_query)) <= _LONGEST_WAY_BACK:
+        query["back"] = list_query
     return f"?{urlencode(query)}" if query else ""

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable
 from datetime import date
-from itertools import islice
 from typing import NamedTuple
 
 from dashboard.periods import DAY, local, midnight
@@ -11,9 +10,10 @@ from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
 from ingest.cache.lone_calls import Call
 from ingest.columns import duck
-from ingest.models import Request
+from ingest.ledger import store
+from ingest.runtime import sql
 
-_ROWS_PER_READ = 5000
+_CALLS = f"SELECT {', '.join(Call.__struct_fields__)} FROM wanted CROSS JOIN {store.TABLE} WHERE id = k0"
 
 
 class Sample(NamedTuple):
@@ -89,9 +89,5 @@ def _primary_keys(selection: Selection, samples: list[Sample]) -> dict[Sample, l
 
 
 def _calls_at(pks: Iterable[int]) -> dict[int, Call]:
-    calls, left = {}, iter(pks)
-    while some := list(islice(left, _ROWS_PER_READ)):
-        for row in Request.objects.filter(pk__in=some).values_list(*Call.__struct_fields__):
-            call = Call(*row)
-            calls[call.id] = call
-    return calls
+    calls = (Call(*row) for row in sql.for_each(_CALLS, [(pk,) for pk in pks]))
+    return {call.id: call for call in calls}

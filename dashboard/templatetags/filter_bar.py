@@ -6,6 +6,7 @@ from typing import NamedTuple
 from django import template
 from django.http import HttpRequest, QueryDict
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import ngettext
 
 from dashboard.filter_fields import time_text
 from dashboard.filters import PERIOD, Filters, Query, is_filter
@@ -17,7 +18,7 @@ register = template.Library()
 _PAGING = ("before", "after", "page", "offset")
 _LABELS = {
     "q": _("Id"),
-    "days": _("Last days"),
+    "days": _("Period"),
     "month": _("Month"),
     "since": _("From"),
     "until": _("To"),
@@ -35,11 +36,11 @@ _LABELS = {
     "markup": _("Markup %"),
     "but_markup": _("Except markup %"),
     "streamed": _("Streamed"),
-    "min_spend": _("Least cost, USD"),
-    "min_lost": _("Least loss, USD"),
-    "min_input": _("Least input tokens"),
-    "min_output": _("Least output tokens"),
-    "min_latency": _("Least latency, ms"),
+    "min_spend": _("Minimum cost, USD"),
+    "min_lost": _("Minimum loss, USD"),
+    "min_input": _("Minimum input tokens"),
+    "min_output": _("Minimum output tokens"),
+    "min_latency": _("Minimum latency, ms"),
     "pick": _("Ticked rows"),
 }
 _TABS = {7: _("7 days"), 30: _("30 days"), 90: _("90 days")}
@@ -149,6 +150,8 @@ class Bar:
         return self.filters.cleaned_data.get(name)
 
     def _worded(self, name: str, value: str) -> Text:
+        if name == "days" and (days := self._cleaned(name)):
+            return ngettext("last {count} day", "last {count} days", days).format(count=days)
         if name in ("since", "until") and self._time_control(name).type == "datetime-local":
             return self._time_control(name).value.replace("T", " ")
         return dict(getattr(self.filters.fields.get(name), "choices", ())).get(value, value)

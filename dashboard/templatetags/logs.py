@@ -16,7 +16,7 @@ register.filter("cursor", lambda place: str(place))  # `querystring` would repea
 def narrowed_to(context: RequestContext, dimension: str, value: str) -> str:
     """The same list, with only that value of the dimension."""
     filters = context["filters"]
-    return Bar(context.request, filters).url(filters.query | {dimension: [value]})
+    return Bar(context.request, filters).url(filters.narrowed({dimension: value}))
 
 
 @register.filter

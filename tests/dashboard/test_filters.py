@@ -89,6 +89,13 @@ def test_each_groups_filters_select_just_that_group(send, api, project, group_by
         assert len(api("requests", **query)["results"]) == group.totals.requests
 
 
+def test_a_group_replaces_a_tag_whose_name_was_typed_with_spaces(send, ids, project):
+    send(event("a", tags={"env": "prod"}), event("b", tags={"env": "test"}))
+    filters = Filters(QueryDict("tag=env :prod&tag=env :test"))
+    assert aggregate(filters.selection((project.pk,))).totals.requests == 2
+    assert ids(**filters.narrowed({"tag:env": "test"})) == "b"
+
+
 @pytest.mark.parametrize(
     ("route", "query"),
     [
