@@ -150,6 +150,9 @@ def _headline_and_cause(explanation: Explanation, whole: Difference, now: str, b
     headline = wordings[explanation.per][whole.change > 0].format(now=now, base=base, amount=size)
     if not whole.effects:
         return _("{headline}. The requests were pruned, so the cause cannot be told.").format(headline=headline)
+    if not (whole.now.requests and whole.base.requests):
+        empty = base if whole.now.requests else now
+        return _("{headline}: there are no requests in {side}.").format(headline=headline, side=empty)
     driver = next((one for one in explanation.drivers if one.difference.change * whole.change > 0), None)
     if driver and _tells_the_story(driver, whole):
         cause = _cause(explanation, driver.difference, slice_name(driver.slice))

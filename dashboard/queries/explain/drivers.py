@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dashboard.queries.explain.comparison import Slice
 from dashboard.queries.explain.slices import Finder, Move, Values
 
-MOST_DRIVERS = 5
+MOST_DRIVERS = 4
 NEARLY_ALL = 0.85
 LEAST_SHARE = 0.1  # of the whole change, for a slice to be named
 ABOUT_THE_SAME = 0.01  # a change below this share of spend
@@ -42,23 +42,23 @@ class _Candidate(NamedTuple):
 
 def drivers(finder: Finder, whole: Move) -> list[Found]:
     least = max(abs(whole.change) * LEAST_SHARE, max(whole.spend, whole.base_spend) * _LEAST_OF_SPEND, 1)
+    everywhere = finder.everywhere(least / 2)
+    remaining = {name: values for name, values in everywhere.items() if _is_worth_another_look(values)}
+    candidates = list(_candidates(everywhere, {}))
+    best = _clearest([one for one in candidates if _is_real(one, least, whole, None)], whole)
+    stands_out = best is not None
+    first = best = best or _largest(candidates, whole)
     found: list[Found] = []
-    dimensions, rest, first = finder.rows.dimensions, whole, None
-    while len(found) < MOST_DRIVERS and (rest.spend or rest.base_spend):
-        taken = [driver.slice for driver in found]
-        by_dimension = finder.moves(dimensions, least / 2, {}, taken)
-        candidates = list(_candidates(by_dimension, {}))
-        best = _clearest([one for one in candidates if one.credit >= least and _is_real(one, whole, first)], rest)
-        stands_out = best is not None
-        if not (best or found):
-            best = _largest(candidates, whole)
-        if not best:
-            break
-        dimensions = [name for name, values in by_dimension.items() if _is_worth_another_look(values)]
-        others = [name for name in dimensions if name not in best.slice]
-        best = _narrowed(best, finder.moves(others, abs(best.move.change) / 20, best.slice, taken))
-        found.append(Found(best.slice, stands_out, best.replaces))
-        rest, first = rest.less(best.move), first or best
+    rest, taken = whole, []
+    while best and len(found) < MOST_DRIVERS:
+        parts = finder.within(best.slice, taken, abs(best.move.change) / 20, remaining)
+        narrow = _narrowed(best, parts)
+        found.append(Found(narrow.slice, stands_out, narrow.replaces))
+        taken.append(best.slice)
+        remaining = {name: values.less(parts[name]) for name, values in remaining.items()}
+        rest, stands_out = rest.less(best.move), True
+        candidates = [one for one in _candidates(remaining, {}) if _is_mostly_its_own(one, everywhere)]
+        best = _clearest([one for one in candidates if _is_real(one, least, whole, first)], rest)
     return found
 
 
@@ -68,14 +68,31 @@ def is_about_the_same(move: Move) -> bool:
 
 def _is_worth_another_look(values: Values) -> bool:
     """A dimension with many values is slow to read, and if none of them moved it has nothing to add."""
-    return values.count > 1 and (values.count < _MANY_VALUES or any(value is not None for value in values.moves))
+    has_moves = any(_is_a_slice(value, move, values) for value, move in values.moves.items() if value is not None)
+    return values.distinct > 1 and (values.distinct < _MANY_VALUES or has_moves)
+
+
+def _is_a_slice(value: object, move: Move, values: Values) -> bool:
+    is_one_request = values.is_unique and value is not None and not move.has_several
+    return not is_one_request and move.requests + move.base_requests > 1e-9
+
+
+def _is_mostly_its_own(one: _Candidate, everywhere: dict[str, Values]) -> bool:
+    """Otherwise its change is mainly that of a driver which is named already."""
+    ((dimension, value),) = one.slice.items()
+    in_all = everywhere[dimension].moves[value].change
+    return in_all * one.move.change > 0 and abs(one.move.change) >= abs(in_all) * 0.6
 
 
 def _candidates(by_dimension: dict[str, Values], inside: Slice) -> Iterator[_Candidate]:
     for dimension, values in by_dimension.items():
+        if dimension in inside:
+            continue
         by_change = sorted(values.moves.values(), key=lambda move: move.change)
         new_or_gone = [move for move in by_change if _is_new_or_gone(move)]
         for value, move in values.moves.items():
+            if not _is_a_slice(value, move, values) or (dimension, value) == ("status", "ok"):
+                continue
             others = by_change if _is_new_or_gone(move) else new_or_gone
             furthest = others[:_REPLACED] if move.change > 0 else others[-_REPLACED:]
             opposite = [other for other in furthest if other.change * move.change < 0]
@@ -105,7 +122,7 @@ def _clearest(candidates: list[_Candidate], rest: Move) -> _Candidate | None:
 def _stands_out(move: Move, whole: Move) -> bool:
     """At least half of its change is more than it would have had at the pace of the other requests."""
     others = whole.less(move)
-    if not whole.base_spend or not whole.spend:  # nothing has a pace
+    if whole.base_spend < 1 or whole.spend < 1:  # nothing has a pace
         return _left_out(move, whole) > 0
     if others.base_spend < 1:
         return False
@@ -113,7 +130,7 @@ def _stands_out(move: Move, whole: Move) -> bool:
     return copysign(1, move.change) * (move.change - expected) >= abs(move.change) / 2
 
 
-def _is_real(one: _Candidate, whole: Move, first: _Candidate | None) -> bool:
+def _is_real(one: _Candidate, least: float, whole: Move, first: _Candidate | None) -> bool:
     """A count of random calls varies by its square root. A large part of the change is named all the same."""
     move = one.move
     if first:
@@ -123,12 +140,12 @@ def _is_real(one: _Candidate, whole: Move, first: _Candidate | None) -> bool:
     else:
         is_large = one.credit >= abs(whole.change) / 4 and move.change * whole.change > 0
     deviation = (move.spend + move.base_spend) / sqrt(move.requests + move.base_requests)
-    return is_large or one.credit >= _NOISE * deviation
+    return one.credit >= least and (is_large or one.credit >= _NOISE * deviation)
 
 
 def _largest(candidates: list[_Candidate], whole: Move) -> _Candidate | None:
     """For a change that no slice stands out in. What came with it, such as a release, is the best lead."""
-    named = [one for one in candidates if one.is_named]
+    named = [one for one in candidates if one.is_named and abs(one.move.change) >= 1]
     if is_about_the_same(whole):
         return max(named, key=lambda one: (abs(one.move.change), _left_out(one.move, whole)), default=None)
     same_way = [one for one in named if one.move.change * whole.change > 0]
