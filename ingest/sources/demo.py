@@ -1,8 +1,8 @@
-"""Two months of believable traffic, with each kind of cache and billing problem in it."""
+"""Two months of believable traffic, with each kind of cache and billing problem, a spike and a bad release in it."""
 
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -48,6 +48,14 @@ WORKLOADS = [
     Workload("routing", "self-hosted", "intent-classifier-7b", 6, 1, 400),
     Workload("tagging", "anthropic", "claude-haiku-4-5", 12, 1, 9_000),
 ]
+TENANTS = ("acme", "globex", "initech", "umbrella", "hooli")
+# Both recur, since a day's traffic depends only on its date, and the last 30 days should always hold one.
+SPIKE_EVERY_DAYS = 28
+BAD_RELEASE_EVERY_WEEKS = 4
+_FIRST_RELEASE = date(2026, 1, 8)  # a Thursday, as every release is
+_FIRST_SPIKE = date(2026, 1, 27)  # a Tuesday, between bad releases
+_SPIKE = replace(WORKLOADS[1], sessions=36)
+_SPIKE_TENANT = "initech"
 
 
 def project() -> Project:
@@ -77,18 +85,29 @@ def fill(progress: Callable[[int, int], object] = jobs.progress) -> int:
 def _day(day: date) -> Iterator[dict[str, Any]]:
     pick = random.Random(day.toordinal())
     midnight = datetime.combine(day, time(), UTC).timestamp()
+    week = (day - _FIRST_RELEASE).days // 7
+    tags = {"release": f"1.{week}"}
     for work in WORKLOADS:
+        if work.feature == "coding-agent" and week % BAD_RELEASE_EVERY_WEEKS == 0:
+            work = replace(work, drift=0.4)  # it puts something that changes into its system prompt
         for _ in range(round(work.sessions * pick.uniform(0.7, 1.3) * (0.4 if day.weekday() >= 5 else 1))):
-            yield from _session(work, midnight + (pick.choices(range(24), _BUSY_HOURS)[0] + pick.random()) * 3600, pick)
+            start = midnight + (pick.choices(range(24), _BUSY_HOURS)[0] + pick.random()) * 3600
+            yield from _session(work, start, pick, tags)
+    if (day - _FIRST_SPIKE).days % SPIKE_EVERY_DAYS == 0:
+        for _ in range(_SPIKE.sessions):
+            yield from _session(_SPIKE, midnight + pick.uniform(13, 16) * 3600, pick, tags | {"tenant": _SPIKE_TENANT})
 
 
-def _session(work: Workload, clock: float, pick: random.Random) -> Iterator[dict[str, Any]]:
+def _session(work: Workload, clock: float, pick: random.Random, tags: dict[str, str]) -> Iterator[dict[str, Any]]:
+    session_id = f"{work.feature}-{pick.randbytes(4).hex()}" if work.turns > 1 else None
+    user = int(pick.paretovariate(0.6)) % 40
+    env = "staging" if pick.random() < 0.1 else "production"
     shared = {
         "provider": work.provider,
         "model": work.model,
-        "session_id": f"{work.feature}-{pick.randbytes(4).hex()}" if work.turns > 1 else None,
-        "user": f"user-{int(pick.paretovariate(0.6)) % 40:02}",
-        "tags": {"feature": work.feature, "env": "staging" if pick.random() < 0.1 else "production"},
+        "session_id": session_id,
+        "user": f"user-{user:02}",
+        "tags": {"feature": work.feature, "env": env, "tenant": TENANTS[user % len(TENANTS)]} | tags,
     }
     prompt, cached, system = int(work.prompt * pick.uniform(0.7, 1.3)), 0, pick.randbytes(4).hex()
     for _ in range(max(round(work.turns * pick.uniform(0.4, 1.6)), 1) if work.turns > 1 else 1):
