@@ -21,6 +21,7 @@ MIN_REQUESTS = 20
 MIN_GAP_TICKS = TICKS_PER_USD
 LARGE_GAP_TICKS = 25 * TICKS_PER_USD
 MIN_SHARE = 0.01  # of the cost of the day's billed requests, unless the gap is large
+_AS_AGREED = (causes.AGREES, causes.BELOW_TERMS)
 _NO_COMPARISON = ("", causes.UNPRICED)
 
 
@@ -69,7 +70,7 @@ def detect(check: Check) -> Results:
     for alert in check.open_alerts.values():
         yield _recheck(check, alert)
     recent = check.days_since(check.today - DAY).exclude(provider__in=check.open_alerts)
-    if _count_requests(recent.exclude(cause__in=(*_NO_COMPARISON, causes.AGREES))) < MIN_REQUESTS:
+    if _count_requests(recent.exclude(cause__in=(*_NO_COMPARISON, *_AS_AGREED))) < MIN_REQUESTS:
         return
     for provider, days in _by_provider_and_day(recent).items():
         drifted = {day: billed for day, billed in days.items() if billed.has_drifted}
@@ -101,7 +102,7 @@ def _by_provider_and_day(rows: QuerySet[DailyRollup]) -> dict[str, dict[date, Bi
     found: dict[str, dict[date, BilledDay]] = defaultdict(lambda: defaultdict(BilledDay))
     billed = grouped(rows.exclude(cause__in=_NO_COMPARISON), "provider", "day", "model", "cause")
     for (provider, day, model, cause), totals in billed.items():
-        if cause == causes.AGREES:
+        if cause in _AS_AGREED:
             found[provider][day].agreeing.append(totals)
         else:
             found[provider][day].mismatches.append(Mismatch(model, cause, totals))
@@ -119,7 +120,7 @@ def _recheck(check: Check, alert: Alert) -> Problem | Resolved:
         return Resolved(alert, Alert.Resolution.RECOVERED)
     if last_day < check.today - DAY:
         models = {mismatch.model for mismatch in days[last_day].mismatches}
-        if _count_requests(rows.filter(day__gt=last_day, cause=causes.AGREES, model__in=models)) >= MIN_REQUESTS:
+        if _count_requests(rows.filter(day__gt=last_day, cause__in=_AS_AGREED, model__in=models)) >= MIN_REQUESTS:
             return Resolved(alert, Alert.Resolution.RECOVERED)
     if last_day < check.today - DAY * IDLE_DAYS:
         return Resolved(alert, Alert.Resolution.IDLE)
