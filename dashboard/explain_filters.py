@@ -1,7 +1,6 @@
 """The filters, with what an explanation compares, as they are written in a URL."""
 
 from dataclasses import replace
-from functools import cached_property
 
 from django import forms
 from django.http import QueryDict
@@ -10,16 +9,14 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.filter_fields import TimeField
 from dashboard.filters import Filters, PeriodFilters
 from dashboard.params import any_or_one_of, text_field
-from dashboard.periods import DAY, Period, local
 from dashboard.queries.aggregate import aggregate
+from dashboard.queries.earlier import as_far_as, period_before
 from dashboard.queries.explain.comparison import Comparison
-from dashboard.queries.explain.explanation import Per, length_us
+from dashboard.queries.explain.explanation import Per
 from dashboard.queries.selection import Selection
 from ingest.calls.event import MAX_NAME
-from pricing.times import microseconds
 
 MOST_VALUES = 200
-_HOUR_US = 3600 * 10**6
 _PER = {Per.TOTAL.value: _("In total"), Per.DAY.value: _("Per day"), Per.REQUEST.value: _("Per request")}
 
 
@@ -58,23 +55,24 @@ class ExplainFilters(PeriodFilters):
         return Per(given["per"] or (Per.REQUEST if given["compare"] else Per.TOTAL))
 
     def comparison(self, projects: tuple[int, ...]) -> Comparison:
-        given, (since, until) = self.checked(), self.bounds()
-        now = self._at_any_time.selection(projects).during(since, until)
+        given, now = self.checked(), movable_selection(self, projects)
         if dimension := given["compare"]:
             value, base_value = given["value"], given["base_value"]
             if not (value and base_value):
                 value, base_value = _two_values(newest_values(now, dimension), value, base_value)
             return Comparison(now.where(dimension, value), now.where(dimension, base_value), dimension)
-        since, until = (given["base_since"], given["base_until"]) if given["base_since"] else period_before(now)
-        return Comparison(now, replace(now, since=since, until=until))
+        if given["base_since"]:
+            return Comparison(now, replace(now, since=given["base_since"], until=given["base_until"]))
+        return Comparison(now, as_far_as(now, period_before(now)))
 
-    @cached_property
-    def _at_any_time(self) -> Filters:
-        """`same_model` must find the spellings that are in use in either period."""
-        query = QueryDict(mutable=True)
-        for name, values in self.query_without_period.items():
-            query.setlist(name, values)
-        return Filters(query)
+
+def movable_selection(filters: PeriodFilters, projects: tuple[int, ...]) -> Selection:
+    """One that also holds for other periods, in which `same_model` may have other spellings."""
+    filters.checked()
+    query = QueryDict(mutable=True)
+    for name, values in filters.query_without_period.items():
+        query.setlist(name, values)
+    return Filters(query).selection(projects).during(*filters.bounds())
 
 
 def newest_values(selection: Selection, dimension: str) -> list[str]:
@@ -90,23 +88,3 @@ def _two_values(newest: list[str], value: str, base_value: str) -> tuple[str, st
     position = newest.index(value) if value in newest else len(newest)
     neighbours = [*newest[position + 1 :], *reversed(newest[:position])]
     return value, base_value or next(iter(neighbours), "")
-
-
-def period_before(selection: Selection) -> tuple[int, int]:
-    """The month before a month. Otherwise the same times of day, as many days earlier as it lasts."""
-    days = Period(*selection.dates)
-    if selection.whole_days:
-        return shifted(selection, (days.first - days.previous.first).days, days.previous.end)
-    hours = ((selection.until or 0) - (selection.since or 0)) / _HOUR_US
-    return shifted(selection, max(-int(-hours // 24), 1))
-
-
-def shifted(selection: Selection, days: int, end: int | None = None) -> tuple[int, int]:
-    """Its bounds so many days earlier. Half of today is compared with the same half of that day."""
-    start, stop = selection.since or 0, selection.until or 0
-    since = max(microseconds(local(start) - days * DAY), 1)
-    until = max(end or microseconds(local(stop) - days * DAY), since + 1)
-    passed = length_us(selection)
-    if passed < stop - start:
-        until = min(until, since + passed + -passed % (60 * 10**6))
-    return since, until

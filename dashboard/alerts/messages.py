@@ -3,12 +3,15 @@
 from html import escape
 from typing import Any
 
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from msgspec import Struct
 
-from dashboard import models
+from dashboard import currency, models
 from dashboard.alerts import details
 from dashboard.api.shapes import instant, money
+from dashboard.periods import local
+from dashboard.queries.earlier import HOUR_US
 
 
 class Alert(Struct):
@@ -24,6 +27,7 @@ class Alert(Struct):
     fired_at: str
     resolved_at: str | None
     resolution: str | None
+    explain_url: str | None = None
 
 
 class Message(Struct):
@@ -35,6 +39,15 @@ class Message(Struct):
 FIRED, RESOLVED, TEST = "alert.fired", "alert.resolved", "alert.test"
 
 
+def explain_path(alert: models.Alert) -> str:
+    """For a spike, the page that sets its hours against the same hours of an earlier day."""
+    spike = details.from_json(alert.details)
+    if not isinstance(spike, details.SpendSpike):
+        return ""
+    times = {"since": instant(spike.since_us), "until": instant(spike.since_us + spike.hours * HOUR_US)}
+    return reverse("explain", query={"project": alert.project.name, **times})
+
+
 def facts(alert: models.Alert, origin: str) -> dict[str, Any]:
     """The fields of `Alert` that are not sentences. Links start with `origin`."""
     return {
@@ -43,6 +56,7 @@ def facts(alert: models.Alert, origin: str) -> dict[str, Any]:
         "kind": alert.kind,
         "cost": money(alert.cost),
         "evidence_url": origin + alert.evidence_path,
+        "explain_url": origin + path if (path := explain_path(alert)) else None,
         "since": instant(alert.since),
         "fired_at": instant(alert.fired_at),
         "resolved_at": instant(alert.resolved_at) if alert.resolved_at else None,
@@ -60,8 +74,15 @@ def shape(alert: models.Alert, origin: str) -> Alert:
 
 
 def of_delivery(delivery: models.Delivery) -> Message:
-    queued = delivery.message
-    return Message(queued["type"], queued["timestamp"], _with_sentences(queued["data"], delivery.details))
+    """People read the chosen currency, at the rate of the day when it fired. Programs read USD, as in the API."""
+    queued, shown = delivery.message, currency.DOLLAR
+    if delivery.destination.kind != models.Destination.Kind.WEBHOOK:
+        shown = currency.on_day(local(delivery.alert.fired_at).date())
+    with currency.showing(shown):
+        alert = _with_sentences(queued["data"], delivery.details)
+    if shown.is_converted:
+        alert.costing = f"{alert.costing} ({shown.rate_text})"
+    return Message(queued["type"], queued["timestamp"], alert)
 
 
 def sample(project: str, url: str, now_us: int) -> Message:
@@ -95,9 +116,14 @@ def _paragraphs(message: Message) -> list[str]:
     return [*paragraphs, _one_line(message.data.change), _one_line(message.data.costing)]
 
 
+def _links(message: Message) -> dict[str, str]:
+    links = {_("Explain it"): message.data.explain_url, _("See the requests"): message.data.evidence_url}
+    return {label: url for label, url in links.items() if url}
+
+
 def email_body(message: Message) -> str:
-    link = _("See the requests:\n{url}").format(url=message.data.evidence_url)
-    return "\n\n".join([*_paragraphs(message), link]) + "\n"
+    links = [f"{label}:\n{url}" for label, url in _links(message).items()]
+    return "\n\n".join([*_paragraphs(message), *links]) + "\n"
 
 
 def slack_body(message: Message) -> dict[str, Any]:
@@ -106,10 +132,9 @@ def slack_body(message: Message) -> dict[str, Any]:
     def plain(text: str) -> dict[str, Any]:
         return {"type": "section", "text": {"type": "plain_text", "text": _for_slack(text), "emoji": False}}
 
-    url = _for_slack(message.data.evidence_url, limit=2900)
-    label = _("See the requests")
-    link = {"type": "mrkdwn", "text": f"<{url}|{label}>"}
-    blocks = [*map(plain, _paragraphs(message)), {"type": "section", "text": link}]
+    links = [f"<{_for_slack(url, limit=2900)}|{label}>" for label, url in _links(message).items()]
+    blocks = [*map(plain, _paragraphs(message))]
+    blocks += [{"type": "section", "text": {"type": "mrkdwn", "text": link}} for link in links]
     return {"text": _for_slack(headline(message)), "mrkdwn": False, "unfurl_links": False, "blocks": blocks}
 
 

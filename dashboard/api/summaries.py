@@ -8,8 +8,10 @@ from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.pruned import Pruned
 from dashboard.api.shapes import Group, Totals, money
-from dashboard.params import PeriodForm
+from dashboard.explain_filters import movable_selection
+from dashboard.filters import PeriodFilters
 from dashboard.queries import overview
 from pricing.money import usd_text
 
@@ -41,13 +43,15 @@ class Overview(Struct):
     month_to_date: str
     month_projected: str
     needs_attention: list[Concern]
+    pruned: Pruned | None
+    previous_pruned: Pruned | None
 
 
 class OverviewView(ReadView):
-    @documented("get_overview", Overview, PeriodForm)
+    @documented("get_overview", Overview, PeriodFilters)
     def get(self, request: Request) -> HttpResponse:
         """A period against the one before, this month's projection, and what needs attention."""
-        found = overview.overview(chosen_ids(request), PeriodForm(request.GET).period())
+        found = overview.overview(movable_selection(PeriodFilters(request.GET), chosen_ids(request)))
         return reply(
             Overview(
                 since=found.period.first,
@@ -59,5 +63,7 @@ class OverviewView(ReadView):
                 month_to_date=usd_text(found.month_to_date),
                 month_projected=usd_text(found.projected),
                 needs_attention=[Concern(*c[:5], money(c.money), c.filters, c.up_to) for c in found.concerns],
+                pruned=Pruned.of(found.pruned),
+                previous_pruned=Pruned.of(found.pruned_earlier),
             )
         )

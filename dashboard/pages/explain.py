@@ -10,20 +10,19 @@ from django.utils.translation import gettext as _
 from dashboard import explain_wording as wording
 from dashboard import formatting
 from dashboard.access import chosen_ids
-from dashboard.explain_filters import ExplainFilters, newest_values, period_before, shifted
+from dashboard.explain_filters import ExplainFilters, newest_values
 from dashboard.filter_fields import time_text
 from dashboard.filters import PERIOD, Query
 from dashboard.periods import local
 from dashboard.queries import names
+from dashboard.queries.earlier import DAY_US, HOUR_US, as_far_as, bounds, days_before, length_us, period_before
 from dashboard.queries.explain.comparison import Slice
-from dashboard.queries.explain.explanation import Difference, Explanation, Per, explain, length_us
+from dashboard.queries.explain.explanation import Difference, Explanation, Per, explain
 from dashboard.queries.selection import Selection
 from dashboard.words import Text
 from ingest.models.measures import Totals
 
 _COMPARING = ("base_since", "base_until", "compare", "value", "base_value", "per")
-_HOUR_US = 3600 * 10**6
-_WEEK_US = 7 * 24 * _HOUR_US + _HOUR_US  # the clocks may go back in it
 _EFFECT_SORTS = {"volume": "recent", "size": "input", "model_mix": "spend", "cache": "lost", "price": "spend"}
 
 
@@ -105,7 +104,7 @@ class Report:
             (now_name, comparison.now, difference.now, weights.now),
         ):
             query = {key: values for key, values in shared.items() if key not in PERIOD}
-            query |= _times(selection.since or 0, selection.until or 0)
+            query |= _times(*bounds(selection))
             if comparison.dimension:
                 query[comparison.dimension] = list(selection.only[comparison.dimension])
             spend = wording.amount(round(totals.spend * weight), self.explanation.per)
@@ -149,18 +148,18 @@ def explain_page(request: HttpRequest) -> HttpResponse:
 
 def _period_controls(now: Selection, base: Selection, per: Per) -> dict[str, Any]:
     choices = {_("The period before"): period_before(now)}
-    if length_us(now) <= _WEEK_US and (week_before := shifted(now, 7)) not in choices.values():
-        choices[_("A week before")] = week_before
-    bases = [
-        {"label": label, "query": _times(*times, prefix="base_"), "is_current": times == (base.since, base.until)}
-        for label, times in choices.items()
-    ]
-    since, until = base.since or 0, base.until or 0
+    if length_us(now) < 6 * DAY_US:
+        choices[_("A week before")] = days_before(now, 7)
+    bases = []
+    for label, whole in choices.items():
+        choice = as_far_as(now, whole)
+        bases.append({"label": label, "query": _times(*bounds(choice), "base_"), "is_current": choice == base})
+    since, until = bounds(base)
     if base.whole_days:
         inputs = {"type": "date", "since": time_text(since), "until": time_text(until, is_end=True)}
     else:
         inputs = {"type": "datetime-local", "since": _minute(since), "until": _minute(until)}
-    is_uneven = per is Per.TOTAL and abs(length_us(now) - length_us(base)) > _HOUR_US
+    is_uneven = per is Per.TOTAL and abs(length_us(now) - length_us(base)) > HOUR_US
     lengths = [formatting.duration(length_us(side)) for side in (now, base)]
     return {"bases": bases, "base_inputs": inputs, "uneven_lengths": lengths if is_uneven else None}
 

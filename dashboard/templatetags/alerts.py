@@ -4,12 +4,14 @@ from django import template
 from django.http import HttpRequest
 
 from dashboard.access import chosen_ids
+from dashboard.alerts.messages import explain_path
 from dashboard.models import Alert
 from dashboard.periods import Period
 from dashboard.queries.alerts import alerts
 from dashboard.queries.budgets import BudgetStatus, budget_statuses
 
 register = template.Library()
+register.filter(explain_path)
 
 
 @register.simple_tag

@@ -5,8 +5,10 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
+import time_machine
 
-from tests.events import MODEL, RATES, event
+from ingest.ledger.pruning import prune
+from tests.events import MODEL, RATES, START, event
 
 DAY = 86400
 DAYS = {"since": "2026-08-16", "until": "2026-08-16", "base_since": "2026-08-15", "base_until": "2026-08-15"}
@@ -361,3 +363,41 @@ def test_every_figure_on_the_page_leads_to_its_requests(pick, send, api, admin_c
             assert len(api("requests", limit=1000, **side.query)["results"]) == side.totals.requests
         assert api("explain", **drivers[0].query)["totals"]["requests"] == drivers[0].sides[1].totals.requests
     assert "Give both ends" in admin_client.get("/explain", {"base_since": "2026-08-01"}).text
+
+
+class TestAfterPruning:
+    @pytest.fixture(autouse=True)
+    def _prune_the_first_day(self, pick, explained, project):
+        days = usual(pick, 0, 200), usual(pick, 1, 200)
+        for one in where(days[1], feature="f3"):
+            broken_cache(one)
+        self.before, self.month = explained(*days), explained(month="2026-08", tag="feature:f3")
+        assert prune(project.pk, (START + DAY // 2) * 10**6)
+
+    def test_the_daily_totals_still_give_the_effects_and_the_model(self, explained):
+        after = explained()
+        assert (after["change"], after["pruned"]["until"]) == (self.before["change"], "2026-08-15")
+        assert share(after, "cache") == pytest.approx(share(self.before, "cache"), abs=0.02)
+        assert slices(after) == [{"model": "other-model"}]
+
+    def test_what_needs_the_requests_is_not_guessed(self, api, admin_client):
+        query = DAYS | {"tag": "feature:f3", "user": "u1"}
+        answer = api("explain", **query)
+        assert (answer["change"], answer["effects"], answer["drivers"]) == (None, None, [])
+        assert "cannot be told" in answer["sentence"]
+        assert "were pruned" in admin_client.get("/explain", query).text
+
+    def test_a_month_keeps_its_change_for_one_tag(self, api):
+        answer = api("explain", month="2026-08", tag="feature:f3")
+        assert (answer["change"], answer["effects"]) == (self.month["change"], None)
+
+    def test_a_what_if_says_what_it_leaves_out(self, api):
+        answer = api("what-if", as_model="dear-model")
+        assert answer["requests"] == self.before["totals"]["requests"]
+        assert answer["pruned"]["requests"] == self.before["base_totals"]["requests"]
+
+
+def test_today_is_set_against_the_same_part_of_yesterday(api):
+    with time_machine.travel(START + DAY, tick=False):
+        base = api("explain", days=1)["base"]
+    assert (base["since"], base["until"]) == ("2026-08-15T00:00:00Z", "2026-08-15T12:00:00Z")

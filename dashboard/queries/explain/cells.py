@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dashboard.queries.earlier import DAY_US
 from dashboard.queries.explain.comparison import Rows, Slice, dimensions_of, holds
 from dashboard.queries.scan import Parameters
 from ingest.models.measures import MEASURES, Totals
@@ -14,7 +15,6 @@ from pricing.usage import Terms
 INPUT_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h")
 TOKEN_ITEMS = (*INPUT_ITEMS, "output")
 OTHER = "other"  # fees, audio and whatever else the counts above do not account for
-_DAY_US = 86_400 * 10**6
 
 
 class Charge(NamedTuple):
@@ -92,7 +92,7 @@ def cells(rows: Rows, slices: Sequence[Slice]) -> list[Cell]:
     statement = f"""SELECT is_now, is_base, coalesce(provider, ''), coalesce(model, ''), card, min(timestamp),
             coalesce(sum(cache_write_1h), 0), {in_driver} {sums}
         FROM $rows GROUP BY is_now, is_base, provider, model, card, {in_driver} unpriced_requests > 0, spend = 0,
-            ({has_tokens}) IS TRUE, {f"timestamp // {_DAY_US}" if rows.from_rollups else "card"}"""
+            ({has_tokens}) IS TRUE, {f"timestamp // {DAY_US}" if rows.from_rollups else "card"}"""
     found = []
     for is_now, is_base, provider, model, card, timestamp, hour_writes, *rest in rows.query(
         statement, dimensions_of(slices), parameters

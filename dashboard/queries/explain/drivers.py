@@ -110,7 +110,7 @@ def _clearest(candidates: list[_Candidate], rest: Move) -> _Candidate | None:
     """Production holds all of a tenant's spike, but so much else that the tenant is the better answer."""
 
     def clarity(one: _Candidate) -> float:
-        score = one.credit * _left_out(one.move, rest)
+        score = one.credit * _left_out(one.move, rest) if _has_both_sides(rest) else one.credit
         if one.replaces:
             score /= 2
         return score if one.is_named else score * 0.7
@@ -122,12 +122,16 @@ def _clearest(candidates: list[_Candidate], rest: Move) -> _Candidate | None:
 def _stands_out(move: Move, whole: Move) -> bool:
     """At least half of its change is more than it would have had at the pace of the other requests."""
     others = whole.less(move)
-    if whole.base_spend < 1 or whole.spend < 1:  # nothing has a pace
-        return _left_out(move, whole) > 0
+    if not _has_both_sides(whole):  # nothing has a pace, so it need only be more than another name for the whole
+        return _left_out(move, whole) >= _LEAST_GAIN
     if others.base_spend < 1:
         return False
     expected = move.base_spend * others.change / others.base_spend
     return copysign(1, move.change) * (move.change - expected) >= abs(move.change) / 2
+
+
+def _has_both_sides(move: Move) -> bool:
+    return move.spend >= 1 and move.base_spend >= 1
 
 
 def _is_real(one: _Candidate, least: float, whole: Move, first: _Candidate | None) -> bool:
@@ -162,7 +166,7 @@ def _narrowed(wide: _Candidate, by_dimension: dict[str, Values]) -> _Candidate:
 
     def gain(part: _Candidate) -> float:
         """Leaving out a tenth of the calls is no gain if that also leaves out a tenth of the change."""
-        return _left_out(part.move, wide.move) - 2 * max(1 - kept(part), 0)
+        return _left_out(part.move, wide.move) - 2 * max(1 - part.credit / abs(wide.move.change), 0)
 
     parts = [part for part in _candidates(by_dimension, wide.slice) if kept(part) >= NEARLY_ALL and not part.replaces]
     narrower = [part for part in parts if gain(part) >= _LEAST_GAIN]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from dashboard.queries import rollups
 from dashboard.queries.aggregate import aggregate
+from dashboard.queries.earlier import DAY_US, length_us
 from dashboard.queries.explain.cells import Cell, cells
 from dashboard.queries.explain.comparison import Comparison, Rows, Slice
 from dashboard.queries.explain.drivers import drivers
@@ -19,9 +20,6 @@ from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
 from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
-from ingest.times import now as time_now
-
-_DAY_US = 86_400 * 10**6
 
 
 class Per(StrEnum):
@@ -98,12 +96,6 @@ def explain(comparison: Comparison, per: Per = Per.TOTAL) -> Explanation:
     return Explanation(comparison, per, weights, whole, chosen, pruned)
 
 
-def length_us(selection: Selection) -> int:
-    """Of a period that is still running, only the part that has passed."""
-    since, until, present = selection.since or 0, selection.until or 0, time_now()
-    return (present if since < present < until else until) - since
-
-
 def _pruned(sides: Sequence[Selection]) -> Pruned | None:
     found = list(dict.fromkeys(filter(None, map(rollups.pruned_among, sides))))
     if not found:
@@ -122,7 +114,7 @@ def _totals(rows: Rows) -> tuple[Totals, Totals]:
 
 def _weight(per: Per, selection: Selection, totals: Totals) -> Fraction:
     if per is Per.DAY:
-        return Fraction(_DAY_US, length_us(selection))
+        return Fraction(DAY_US, length_us(selection))
     if per is Per.REQUEST:  # one with no price and no charge is no free request
         counted = totals.requests - totals.unpriced_requests
         return Fraction(1, counted) if counted else Fraction(0)

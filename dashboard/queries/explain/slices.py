@@ -82,7 +82,7 @@ class Finder(NamedTuple):
     def within(
         self, part: Slice, outside: Sequence[Slice], least: float, known: dict[str, Values]
     ) -> dict[str, Values]:
-        """The same for some requests and the dimensions of `known`, whose values are given however little they moved."""
+        """The same within a slice, for the dimensions of `known`. Its values are given however little they moved."""
         found: dict[str, Values] = {}
         for some in _batches(list(known)):
             parameters: Parameters = {}

@@ -11,6 +11,8 @@ from dashboard.alerts import channels, delivery
 from dashboard.alerts.episodes import evaluate, resolve
 from dashboard.models import Alert, Delivery, Destination
 from ingest.models import Project
+from pricing import rules
+from pricing.models import PriceRule
 from tests import receivers
 from tests.faults import hour_of
 from tokenbook.mail import email_settings
@@ -251,3 +253,18 @@ def test_a_mail_server_that_is_down_is_named(add, settings, fire):
         settings.EMAIL_HOST, settings.EMAIL_PORT = closed.getsockname()
         fire()
     assert Destination.objects.get().failure == "The mail server 127.0.0.1 could not be used: Connection refused."
+
+
+def test_a_spike_leads_to_its_explanation_and_people_read_their_own_currency(clock, add, hook, smtp, admin_client):
+    add("webhook", hook.url)
+    add("email", "ada@example.com")
+    rules.save_rules([PriceRule(kind=PriceRule.Kind.EXCHANGE_RATE, currency="EUR", factor="0.5")], "test")
+    rules.choose_currency("EUR", "test")
+    clock.history(40, sessions=1)
+    clock.run(1, sessions=1, turns=400, prompt=900_000)
+    delivery.send_due()
+    alert, text = json.loads(hook.posts[0][1])["data"], smtp.mails[0][1].get_content()
+    assert alert["kind"] == "spend_spike" and "$" in alert["costing"]
+    assert "€" in text and "$" not in text and "1 USD = 0.5 EUR" in text and alert["explain_url"] in text
+    assert "more than" in admin_client.get(alert["explain_url"]).context["sentence"]
+    assert "Explain it" in admin_client.get("/alerts").text
