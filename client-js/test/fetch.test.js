@@ -219,7 +219,7 @@ test("Bedrock's frames are read wherever they are cut, and an exception among th
     [start, wire.awsFrame("throttlingException", { message: SECRET }, "exception")],
   ];
   for (const bytes of streams.map((frames) => Buffer.concat(frames))) {
-    const headers = { "content-type": "application/vnd.amazon.eventstream" };
+    const headers = { "content-type": "application/octet-stream" }; // as a gateway may send it
     provider.will({ headers, parts: [bytes.subarray(0, 7), bytes.subarray(7, 90), bytes.subarray(90)] });
     assert.deepEqual(Buffer.from(await (await post({}, "/model/m/converse-stream")).arrayBuffer()), bytes);
   }

@@ -11,7 +11,7 @@ import { newRequestId, responseId, responses, UNIQUE_ID_LENGTH } from "./events.
 import { Exchange } from "./exchange.js";
 import { type FingerprintKey, HashedPrompt } from "./fingerprint.js";
 import { readPrompt } from "./prompt.js";
-import type { Outcome } from "./readers.js";
+import { AwsEvents, type Outcome, type Reader } from "./readers.js";
 import { ReplyStart } from "./replies.js";
 import { BEDROCK_METRICS, holds, scrub } from "./scrub.js";
 
@@ -60,6 +60,11 @@ export class Call extends Exchange {
     const event = this.#withoutPrompt(body);
     if (event && isFilled(body) && !NO_PROMPT.test(this.#request.url)) safely(() => this.#addPrompt(event, body));
     return event;
+  }
+
+  protected override readerFor(contentType: string): Reader {
+    const isBedrockStream = this.#request.url.endsWith("-stream") && !contentType.includes("text/");
+    return isBedrockStream ? new AwsEvents() : super.readerFor(contentType); // whatever a gateway calls it
   }
 
   protected override heldBytes(): number {

@@ -215,7 +215,7 @@ const CHECKSUM_BYTES = 4;
 const EVENT_TYPE_HEADER = ":event-type\x07\x00";
 
 /** Bedrock's binary frames: two lengths and a checksum, headers, a JSON payload, another checksum. */
-class AwsEvents extends Reader {
+export class AwsEvents extends Reader {
   #buffer = NO_BYTES;
 
   feed(data: Buffer): Buffer {
