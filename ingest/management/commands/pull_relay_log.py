@@ -14,7 +14,7 @@ from ingest.management.arguments import project_named
 from ingest.management.importing import BATCH_SIZE, MOST_SHOWN, add_import_arguments, audit_hint, given_by
 from ingest.management.progress import progress_bar
 from ingest.models import Request
-from ingest.sources.relays.log import RelayLog, rows_in
+from ingest.sources.relays.log import RelayLog
 from ingest.sources.relays.pull import KEY_LOG_ROWS, TOKEN_VARIABLE, PullError, Relay, site_of
 from ingest.times import days_ago, now
 from pricing.times import microseconds, utc_midnight
@@ -67,7 +67,7 @@ class Command(BaseCommand):
                         self.bad += 1
                         if self.bad <= MOST_SHOWN:
                             self.stderr.write(problem)
-                    show(log.rows, max(log.stated_rows, log.rows + len(rows_in(page) or ())))
+                    show(log.rows, max(log.stated_rows, log.rows))
                     inbox.wait_for_room()
             finally:
                 log.intake.flush()

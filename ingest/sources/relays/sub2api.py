@@ -1,7 +1,7 @@
 """A row of sub2api's log, from its API or from the CSV file that its usage page exports."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from functools import cache, partial
@@ -149,8 +149,8 @@ class Export:
                 except (RowError, BillError, dates.AmbiguousDate):
                     problem = _("{column}: it cannot be read, or has two readings")
                     raise EventError(problem.format(column=cell_at(self.table.header, position))) from None
-        if not fields.keys() >= {"created_at", "model", "actual_cost"}:
-            raise EventError(_("it needs a Time, a Model and a Billed Cost"))
+        if not all(_COLUMNS[column] in fields for column in ("time", "model", *_TELLTALE)):
+            raise EventError(_("it needs a Time, a Model, a Billed Cost and all four counts of tokens"))
         streamed = fields.pop("type", "").lower() in ("stream", "ws", "live")
         return fields | {"api_key": {"name": fields.pop("key", "")}, "stream": streamed}
 
@@ -167,7 +167,7 @@ class Export:
             raise EventError(_("Time: it names no time zone. Add one to the header, as in Time (UTC+8)"))
         return time
 
-    def _first_sign(self, sign_in: Any, column: str) -> str:
+    def _first_sign(self, sign_in: Callable[[str], str], column: str) -> str:
         """What the first cell that settles it says of how the whole file writes its numbers or dates."""
         cells = self.table.column(self.positions[column])
-        return str(next(filter(None, map(sign_in, cells)), ""))
+        return next(filter(None, map(sign_in, cells)), "")
