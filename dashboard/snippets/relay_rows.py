@@ -7,7 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from dashboard.periods import local
-from ingest.calls.relay_row import RelayRow, Software
+from ingest.calls.relay_row import RelayRow, Software, by_ratio
 from pricing.items import BUCKETS
 from pricing.money import plain
 from pricing.times import moment
@@ -68,12 +68,5 @@ def _time(row: RelayRow) -> str:
 def _terms(row: RelayRow) -> dict[str, Decimal | None]:
     if row.software is Software.SUB2API:
         return {"Original Cost": row.original_cost, "Rate Multiplier": row.multiplier}
-    hour = row.tokens.parts.get("cache_write_1h", 0)
-    used = {
-        "output": row.tokens.output,
-        "cache_read": row.tokens.cache_read,
-        "cache_write": (row.tokens.cache_write or 0) - hour,
-        "cache_write_1h": hour,
-    }
-    ratios = {name: row.ratios.get(item) for item, name in _RATIO_NAMES.items() if used[item]}
+    ratios = {name: row.ratios.get(item) for item, name in _RATIO_NAMES.items() if item in by_ratio(row.tokens)}
     return {"model_price": row.price_per_call, "model_ratio": row.model_ratio, **ratios, "group_ratio": row.multiplier}

@@ -77,3 +77,16 @@ class RelayRow(Struct, omit_defaults=True, kw_only=True, gc=False):
             return {}
         plain = self.model_ratio / self.units_per_dollar
         return {"uncached_input": plain} | {item: plain * ratio for item, ratio in self.ratios.items()}
+
+
+def by_ratio(tokens: Usage) -> dict[str, int]:
+    """The tokens that each of a row's rates applies to, leaving out those with none."""
+    hour = tokens.parts.get("cache_write_1h", 0)
+    counts = {
+        "uncached_input": tokens.uncached_input,
+        "cache_read": tokens.cache_read,
+        "cache_write": (tokens.cache_write or 0) - hour,
+        "cache_write_1h": hour,
+        "output": tokens.output,
+    }
+    return {item: count for item, count in counts.items() if count}

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from msgspec import json, structs
 
-from ingest.calls.relay_row import RelayRow
+from ingest.calls.relay_row import RelayRow, by_ratio
 from pricing import causes
 from pricing.book import PriceBook
 from pricing.card import Card
@@ -165,16 +165,8 @@ class RelayCall:
         if not (stated and listed and self.logged_multiplier) or self._has_own_price:
             return excess
         discount = self.logged_multiplier / (self.row.multiplier or 1)  # the part that is in the model ratio
-        hour = tokens.parts.get("cache_write_1h", 0)
-        quantities = {
-            "uncached_input": tokens.uncached_input,
-            "cache_read": tokens.cache_read,
-            "cache_write": (tokens.cache_write or 0) - hour,
-            "cache_write_1h": hour,
-            "output": tokens.output,
-        }
-        for item, quantity in quantities.items():
-            if quantity and item in stated and item in listed:
+        for item, quantity in by_ratio(tokens).items():
+            if item in stated and item in listed:
                 above = (stated[item] / discount - listed[item]) * self._multiplier
                 excess[self._cause_of_rate(item, listed)] += to_ticks(quantity * above)
         return excess

@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from msgspec import DecodeError, Struct, json, structs
 
 from ingest.calls.event import EventError
-from ingest.calls.relay_row import RelayRow, RowKind, Software
+from ingest.calls.relay_row import RelayRow, RowKind, Software, by_ratio
 from ingest.sources.labels import fitted
 from ingest.sources.relays.rows import Call, Count, Special, key_hash, read_fields
 from ingest.times import parse_time
@@ -158,15 +158,7 @@ def _tokens(row: RelayRow, given: Row, other: Other) -> Usage:
 def _explains_quota(row: RelayRow, tokens: Usage) -> bool:
     if row.model_ratio is None or row.multiplier is None:
         return False
-    hour = tokens.parts.get("cache_write_1h", 0)
-    counts = {
-        "uncached_input": tokens.uncached_input,
-        "cache_read": tokens.cache_read,
-        "cache_write": (tokens.cache_write or 0) - hour,
-        "cache_write_1h": hour,
-        "output": tokens.output,
-    }
-    weighted = sum((count or 0) * row.ratios.get(item, Decimal(1)) for item, count in counts.items())
+    weighted = sum(count * row.ratios.get(item, Decimal(1)) for item, count in by_ratio(tokens).items())
     return abs(weighted * row.model_ratio * row.multiplier - row.amount) <= 1
 
 
