@@ -6,9 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import arithmetic, ingest, large, peer
+from bench import arithmetic, ingest, large, pages, peer
 
-PARTS = ("ingest", "arithmetic", "pages", "large", "client", "transcripts")
+PARTS = ("ingest", "arithmetic", "explore", "pages", "large", "client", "client_js", "transcripts")
 
 
 def main() -> None:
@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="requests in the large store")
     parser.add_argument("--store", type=Path, metavar="FOLDER", help="keep the large store here, to use again")
     parser.add_argument("--mlflow", type=Path, metavar="PYTHON", help="a Python with MLflow installed, to compare with")
+    parser.add_argument("--repeats", type=int, default=pages.REPEATS, help="how often to fetch each page")
     parser.add_argument("--verbose", action="store_true", help="list every page's time")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="tokenbook-bench-") as scratch:
@@ -25,10 +26,10 @@ def main() -> None:
             ingest.run(folder, options.mlflow and peer.mlflow_rate(options.mlflow.absolute(), folder))
         if "arithmetic" in options.only:
             arithmetic.run(folder)
-        if {"pages", "large"}.intersection(options.only):
-            only_pages = "large" not in options.only
-            large.run(options.store or folder / "large", options.rows, only_pages=only_pages, verbose=options.verbose)
-    for script in ("client", "transcripts"):
+        if {"explore", "pages", "large"}.intersection(options.only):
+            store = options.store or folder / "large"
+            large.run(store, options.rows, options.only, options.repeats, verbose=options.verbose)
+    for script in ("client", "client_js", "transcripts"):
         if script in options.only:
             subprocess.run([sys.executable, "-m", f"bench.{script}"], check=True)
 

@@ -2,7 +2,11 @@
 
 import json
 import re
+import shutil
+import subprocess
 import time
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from bench import pages
@@ -11,20 +15,29 @@ from bench.load import batches, bearer, post_all, show
 from bench.traffic import MODELS, Traffic
 from tests.server import Server
 
+MOST_SENT = 1_000_000  # a larger store repeats these requests
 
-def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
+
+def run(folder: Path, rows: int, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
     """Fills the store in `folder`, unless an earlier run has."""
     filled = (folder / "data").exists()
     folder.mkdir(exist_ok=True)
-    traffic = Traffic(5 if filled else 4, rows, wide=True)
+    sent = min(rows, MOST_SENT)
+    traffic = Traffic(5 if filled else 4, sent, wide=True)
     with Server(folder) as server:
         key = server.manage("create_key", "bench")
         if not filled:
             post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
-            post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, rows), CONNECTIONS)
-        pages.time_pages(server, f"{rows:,} requests", verbose=verbose)
+            post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, sent), CONNECTIONS)
+            if rows > sent:
+                _in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
+        if "explore" in parts:
+            _explore(server, repeats, verbose=verbose)
+        if "pages" not in parts and "large" not in parts:
+            return
+        pages.time_pages(server, f"{rows:,} requests", repeats, verbose=verbose)
         pages.time_charts(server)
-        if only_pages:
+        if "large" not in parts:
             return
         found = rate(server, "/api/v1/events", bearer(key), list(batches(traffic, EVENTS)), CONNECTIONS)
         show(f"Events API, SQLite, {rows:,} stored", f"{found:,.0f}/s")
@@ -45,6 +58,35 @@ def run(folder: Path, rows: int, *, only_pages: bool, verbose: bool) -> None:
             file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
         _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
         server.manage("verify")
+
+
+def _explore(server: Server, repeats: int, *, verbose: bool) -> None:
+    copy = server.data / "columns"
+    server.kill()
+    shutil.rmtree(copy, ignore_errors=True)
+    seconds = _in_shell(server, "from ingest.columns.upkeep import tidy; tidy()")
+    megabytes = sum(path.stat().st_size for path in copy.glob("*.parquet")) / 10**6
+    show("The column copy, written from nothing", f"{seconds:.0f} s, {megabytes:,.0f} MB")
+    _restart(server)
+    peak = 0.0
+    with ThreadPoolExecutor(1) as pool:
+        timing = pool.submit(pages.time_questions, server, repeats, verbose=verbose)
+        while not wait([timing], timeout=0.5).done:
+            peak = max(peak, _memory(server, "Pss"))
+        timing.result()
+    show("Memory at work, all processes", f"{peak:.0f} MB at most, read twice a second")
+    time.sleep(20)
+    show("Memory 20 s later", f"{_memory(server, 'Pss'):.0f} MB")
+
+
+def _in_shell(server: Server, code: str) -> float:
+    """Runs it with the server stopped, and returns the seconds that it took."""
+    server.kill()
+    began = time.perf_counter()
+    subprocess.run([*server.command, "shell", "-v0", "-c", code], env=server.env, check=True)
+    seconds = time.perf_counter() - began
+    server.start()
+    return seconds
 
 
 def _restart(server: Server) -> None:

@@ -5,8 +5,9 @@ import json
 import re
 import shutil
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 from threading import Event
@@ -17,7 +18,7 @@ from bench.ingest import CONNECTIONS
 from bench.load import bearer, fetch, percentile, post_all, show
 from tests.server import Server
 
-REPEATS = 20
+REPEATS = 10
 
 
 def rarities(start: float) -> bytes:
@@ -28,6 +29,36 @@ def rarities(start: float) -> bytes:
     events = [rare | {"usage": usage, "timestamp": start, "status": "incomplete", "upstream_request_id": "up-rare"}]
     events += [turn | {"request_id": f"long-{n}", "timestamp": start + n * 20} for n in range(5000)]
     return json.dumps(events).encode()
+
+
+def questions() -> dict[str, list[str]]:
+    """What the column copy answers, by kind."""
+    today = datetime.now(UTC).date()
+    periods = [
+        f"since={today - timedelta(days - 1)}&until={today}"
+        f"&base_since={today - timedelta(2 * days - 1)}&base_until={today - timedelta(days)}"
+        for days in (2, 15)
+    ]
+    groupings = [f"group_by={name}" for name in ("model", "tag:feature", "user", "session_id", "hour")]
+    groupings += ["group_by=tag:tenant&group_by=tag:feature", "group_by=tag:tenant&group_by=model&group_by=day"]
+    groupings += ["group_by=day&group_by=model&tag=feature:chat", "group_by=day&tag=tenant:tenant-7"]
+    measures = ("tokens", "hit_rate", "lost", "error_rate", "spend_per_request", "spend_per_session", "latency_p95")
+    sorts = [f"sort={sort}" for sort in ("recent", "spend", "lost", "input", "output", "latency")]
+    sorts += ["sort=spend&model=claude-sonnet-4-6", "sort=latency&tag=feature:chat&min_spend=0.01"]
+    targets = ("as_model=claude-haiku-4-5", "as_model=gpt-5.4&as_tier=batch", "as_provider=openrouter")
+    return {
+        "Explore by a dimension": [
+            f"{route}?{query}" for query in groupings for route in ("/explore", "/api/v1/explore")
+        ],
+        "Explore by each measure": [
+            f"/explore?group_by={by}&measure={name}" for by in ("tag:feature", "user") for name in measures
+        ],
+        "Explore with the period before": [f"/explore?days=15&compare=true&{query}" for query in groupings[:3]],
+        "Explore by the unique tag": ["/explore?group_by=tag:trace", "/api/v1/explore?group_by=tag:trace"],
+        "Logs in each order": [f"{route}?{query}" for query in sorts for route in ("/logs", "/api/v1/requests")],
+        "Explanations": [f"{route}?{query}" for query in periods for route in ("/explain", "/api/v1/explain")],
+        "What-ifs": [f"{route}?{query}" for query in targets for route in ("/what-if", "/api/v1/what-if")],
+    }
 
 
 def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list[str]:
@@ -44,12 +75,13 @@ def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list
         flag=billed_differs verdict=expired streamed=true without=user without=tag:rare user=user-7&provider=openai
         tag=feature:chat&model=gemini-2.5-flash tag=feature:chat&status=incomplete tag=feature:chat&{deep}
         provider=openai&{deep} tag=feature:chat&tag=customer:customer-1""".split()
-    groupings = ("project", "provider", "model", "user", "day", "tag:feature", "tag:customer")
+    groupings = ("project", "provider", "model", "user", "day", "tag:feature", "tag:tenant")
     sorts = [f"sessions?sort={sort}" for sort in ("recent", "spend", "lost", "hit_rate")]
     sorts.append("sessions?sort=lost&after=0_1000")
     session, request = first_link("/sessions?q=long", r"/sessions/\d+"), first_link("/logs", r"/requests/\d+")
     return [
-        *("/", "/?days=90", "/cache", "/logs", "/billing", "/prices", "/alerts", "/connect", "/settings"),
+        *("/", "/?days=90", "/cache", "/compare", "/logs", "/billing", "/prices", "/alerts", "/connect", "/settings"),
+        *(f"/{page}?tag=feature:chat" for page in ("", "cache", "sessions", "months")),
         *(session, f"{session}?page=50", request),
         *(f"/{sort}" for sort in sorts),
         *(f"/logs?{query}" for query in filters),
@@ -57,20 +89,42 @@ def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list
         *(f"/api/v1/{route}" for route in ("overview", "cache", "requests/rare", "requests/rare/snippet")),
         *(f"/api/v1/{route}" for route in ("sessions/long", "requests", "requests?limit=1000", *sorts)),
         *(f"/api/v1/requests?{query}" for query in filters),
-        *(f"/api/v1/months/{month}{form}?group_by={name}" for name in groupings for form in ("", "/export.csv")),
+        *(f"/api/v1/months/{month}?group_by={name}" for name in groupings),
+        *(f"/api/v1/months/{month}/export.csv?group_by={name}" for name in groupings if name != "user"),
     ]
 
 
 def time_pages(server: Server, what: str, repeats: int = REPEATS, *, verbose: bool = False) -> None:
+    with _signed_in(server) as (link, headers):
+        _report(f"pages and routes, {what}", _p95s(link, headers, addresses(link, headers), repeats), 5, verbose)
+
+
+def time_questions(server: Server, repeats: int, *, verbose: bool) -> None:
+    with _signed_in(server) as (link, headers):
+        for what, paths in questions().items():
+            _report(f"× {what}", _p95s(link, headers, paths, repeats), 1, verbose)
+
+
+@contextmanager
+def _signed_in(server: Server) -> Iterator[tuple[http.client.HTTPConnection, dict[str, str]]]:
     headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in server.sign_in().items())}
     with closing(http.client.HTTPConnection("127.0.0.1", server.port, timeout=300)) as link:
-        paths = addresses(link, headers)
-        rounds = [[fetch(link, "GET", path, headers)[0] for path in paths] for _ in range(repeats + 1)][1:]
-    p95 = sorted(
+        yield link, headers
+
+
+def _p95s(
+    link: http.client.HTTPConnection, headers: dict[str, str], paths: list[str], repeats: int
+) -> list[tuple[float, str]]:
+    """The slowest first. The first round only warms up."""
+    rounds = [[fetch(link, "GET", path, headers)[0] for path in paths] for _ in range(repeats + 1)][1:]
+    return sorted(
         ((percentile(list(times), 95), path) for path, *times in zip(paths, *rounds, strict=True)), reverse=True
     )
-    show(f"{len(paths)} pages and routes, {what}", f"median p95 {p95[len(p95) // 2][0]:.0f} ms; the slowest:")
-    for ms, path in p95 if verbose else p95[:5]:
+
+
+def _report(what: str, p95s: list[tuple[float, str]], slowest: int, verbose: bool) -> None:
+    show(f"{len(p95s)} {what}", f"median p95 {p95s[len(p95s) // 2][0]:.0f} ms; the slowest:")
+    for ms, path in p95s if verbose else p95s[:slowest]:
         show(f"  {path}", f"p95 {ms:.0f} ms")
 
 
