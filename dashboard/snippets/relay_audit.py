@@ -15,9 +15,10 @@ from dashboard.snippets.layout import PlainText, writer_for
 from dashboard.snippets.relay_rows import QUOTA, QuotedRow, rounded, unit_of
 from dashboard.words.relay_findings import MULTIPLIER_ROSE, UNRECORDED
 from ingest.calls.entry import Entry
+from ingest.calls.relay_row import by_ratio
 from pricing import causes
-from pricing.items import BUCKETS
 from pricing.money import plain
+from pricing.usage import Usage
 
 MOST_CASES = 5
 # A call after a rise may have another fault too, so only what the rise added is stated.
@@ -36,7 +37,8 @@ class Case(Struct):
         row = QuotedRow.of(charge.row, charge.amount)
         reported = None
         if entry and code == causes.HIGHER_COUNTS:
-            reported = {bucket: count for bucket in BUCKETS if (count := getattr(entry, bucket))}
+            hour = {"cache_write_1h": entry.cache_write_1h or 0}
+            reported = by_ratio(Usage(entry.uncached_input, entry.cache_read, entry.cache_write, entry.output, hour))
         expected, difference = charge.in_units(charge.billed - claim.excess), charge.in_units(claim.excess)
         return cls(row, rounded(expected, row.unit), rounded(difference, row.unit), reported)
 

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from dashboard.periods import local
 from ingest.calls.relay_row import RelayRow, Software, by_ratio
-from pricing.items import BUCKETS
 from pricing.money import plain
 from pricing.times import moment
 
@@ -35,13 +34,12 @@ class QuotedRow(Struct):
 
     @classmethod
     def of(cls, row: RelayRow, amount: Decimal) -> Self:
-        counts = {bucket: getattr(row.tokens, bucket) for bucket in BUCKETS} | row.tokens.parts
         return cls(
             request_id=row.request_id or None,
             time=_time(row),
             created_at=row.logged_at // 10**6 if row.counts_quota else None,
             model=row.model,
-            tokens={item: count for item, count in counts.items() if count},
+            tokens=by_ratio(row.tokens),
             terms={name: plain(number) for name, number in _terms(row).items() if number is not None},
             amount=plain(amount),
             unit=unit_of(row),
