@@ -174,6 +174,7 @@ def test_no_route_lets_a_reader_change_anything_in_their_own_project(addresses, 
         bill = SimpleUploadedFile("bill.csv", b"id,cost\nr1,9")
         assert client.post(url, form | {"project": project, "file": bill}).status_code < 500, url
         assert client.get(url).status_code < 500, url
+    SavedView.objects.filter(owner=reader).delete()  # their own, which nobody else sees
     assert everything() == before
 
 
@@ -184,7 +185,7 @@ def test_a_reader_is_shown_no_link_or_form_that_they_cannot_use(addresses, reade
     assert len(links) > 20 and [link for link in links if client.get(link).status_code == 403] == []
     forms = [form for page in pages for form in re.findall(r'<form [^>]*method="post".*?</form>', page, re.S)]
     buttons = {button for form in forms for button in re.findall(r"<button[^>]*>(.*?)</button>", form)}
-    assert buttons == {"Sign in", "Sign out", "Change password", "Create key"}
+    assert buttons == {"Sign in", "Sign out", "Change password", "Create key", "Save"}
 
 
 def test_no_page_takes_a_post_from_another_site(addresses, admin_user):
