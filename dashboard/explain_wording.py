@@ -15,7 +15,7 @@ from dashboard.queries.selection import Selection
 from ingest.models import Project
 from ingest.models.measures import Totals
 
-EFFECTS = {
+_EFFECTS = {
     "volume": gettext_lazy("Number of calls"),
     "size": gettext_lazy("Size of calls"),
     "model_mix": gettext_lazy("Model mix"),
@@ -81,15 +81,16 @@ def period_name(selection: Selection) -> str:
     return f"{date_format(start, 'j M H:i')} – {date_format(end, 'j M H:i')}"
 
 
-def main_effect(difference: Difference) -> str:
-    """The largest of those that go the way of the change."""
-    return next(iter(_effects_with(difference)), "")
-
-
-def _effects_with(difference: Difference) -> dict[str, int]:
+def main_effects(difference: Difference) -> list[str]:
+    """The largest of those that go the way of the change, and the next if it is at least half as large."""
     amounts = difference.effects._asdict() if difference.effects else {}
-    ranked = sorted(amounts, key=lambda name: -abs(amounts[name]))
-    return {name: abs(amounts[name]) for name in ranked if amounts[name] * difference.change > 0}
+    sizes = {name: abs(ticks) for name, ticks in amounts.items() if ticks * difference.change > 0}
+    ranked = sorted(sizes, key=lambda name: -sizes[name])
+    return [name for name in ranked[:2] if sizes[name] * 2 >= sizes[ranked[0]]]
+
+
+def effect_name(effect: str, per: Per) -> str:
+    return _("Share of calls") if effect == "volume" and per is Per.REQUEST else str(_EFFECTS[effect])
 
 
 def _value_name(dimension: str, value: str | None) -> str:
@@ -163,9 +164,8 @@ def _headline_and_cause(explanation: Explanation, whole: Difference, now: str, b
 
 def _tells_the_story(driver: Driver, whole: Difference) -> bool:
     is_most = driver.difference.change / whole.change >= 0.7
-    return (
-        driver.stands_out and is_most and not driver.replaces and main_effect(driver.difference) == main_effect(whole)
-    )
+    has_same_cause = main_effects(whole)[0] in main_effects(driver.difference)
+    return driver.stands_out and is_most and has_same_cause and not driver.replaces
 
 
 def _where(explanation: Explanation, driver: Driver | None) -> str:
@@ -177,13 +177,11 @@ def _where(explanation: Explanation, driver: Driver | None) -> str:
     if not driver.stands_out:
         return _("No one slice of the traffic stands out.")
     size = amount(abs(driver.difference.change), explanation.per)
-    return _("The largest part, {amount}, is in {slice}.").format(amount=size, slice=slice_name(driver.slice))
+    return _("The largest change, {amount}, is in {slice}.").format(amount=size, slice=slice_name(driver.slice))
 
 
 def _cause(explanation: Explanation, difference: Difference, where: str = "") -> str:
-    """The main effect, and the next if it is at least half as large."""
-    amounts = _effects_with(difference)
-    names = [name for name in amounts if amounts[name] * 2 >= max(amounts.values())][:2]
+    names = main_effects(difference)
     if where and names == ["volume"] and explanation.per is Per.TOTAL:
         return _calls_of(where, difference.now.requests - difference.base.requests)
     clauses = [_clause(name, difference, explanation) for name in names]

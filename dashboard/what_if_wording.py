@@ -59,7 +59,7 @@ def assumptions(estimate: Estimate) -> list[str]:
         )
     if target.tier:
         found.append(_("Every request can be served in that tier, however long that takes."))
-    if any(note.code == "maker_list_price" for card in estimate.cards for note in card.modifiers):
+    if any(note.code == "maker_list_price" for card in estimate.by_card.values() for note in card.modifiers):
         found.append(_("A provider with no price of its own for the model charges the maker's list price."))
     if whole.spend != whole.cost:
         wording = _("Both figures are computed from prices. With bills and subscriptions, spend was {amount}.")

@@ -7,8 +7,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 
+from dashboard import currency, formatting
 from dashboard import explain_wording as wording
-from dashboard import formatting
 from dashboard.access import chosen_ids
 from dashboard.explain_filters import ExplainFilters, newest_values
 from dashboard.filter_fields import time_text
@@ -19,10 +19,11 @@ from dashboard.queries.earlier import DAY_US, HOUR_US, as_far_as, bounds, days_b
 from dashboard.queries.explain.comparison import Slice
 from dashboard.queries.explain.explanation import Difference, Explanation, Per, explain
 from dashboard.queries.selection import Selection
-from dashboard.words import Text
 from ingest.models.measures import Totals
+from pricing.money import TICKS_PER_USD
 
 _COMPARING = ("base_since", "base_until", "compare", "value", "base_value", "per")
+_CENT = TICKS_PER_USD // 100
 _EFFECT_SORTS = {"volume": "recent", "size": "input", "model_mix": "spend", "cache": "lost", "price": "spend"}
 
 
@@ -47,7 +48,7 @@ class Side(NamedTuple):
 
 
 class EffectRow(NamedTuple):
-    label: Text
+    label: str
     amount: str
     bar: dict[str, int]
     query: Query
@@ -57,7 +58,7 @@ class DriverRow(NamedTuple):
     name: str
     sides: list[Side]
     change: str
-    mainly: Text
+    mainly: str
     query: Query  # explains this slice alone
 
 
@@ -72,20 +73,23 @@ class Report:
     def effects(self) -> Iterator[EffectRow]:
         amounts = self.whole.effects._asdict() if self.whole.effects else {}
         below, above = -min([0, *amounts.values()]), max([0, *amounts.values()])
+        if self.explanation.per is Per.REQUEST:
+            amounts.pop("volume", None)
         for name, ticks in amounts.items():
             fall, rise = max(-ticks, 0), max(ticks, 0)
             bar = {"gap": below - fall, "fall": fall, "rise": rise, "gap end": above - rise}
             query = self.sides[1].query | {"sort": [_EFFECT_SORTS[name]]}
             if name == "model_mix" and self.whole.switch:
                 query |= {"provider": [self.whole.switch.new[0]], "model": [self.whole.switch.new[1]]}
-            yield EffectRow(wording.EFFECTS[name], self._signed(ticks), bar, query)
+            yield EffectRow(wording.effect_name(name, self.explanation.per), self._signed(ticks), bar, query)
 
     def drivers(self) -> Iterator[DriverRow]:
         comparing = {name: self.filters.data.getlist(name) for name in _COMPARING if self.filters.data.get(name)}
         if dimension := self.explanation.comparison.dimension:
             comparing |= {"base_value": self.sides[0].query[dimension], "value": self.sides[1].query[dimension]}
+        per = self.explanation.per
         for driver in self.explanation.drivers:
-            mainly = wording.EFFECTS.get(wording.main_effect(driver.difference), "")
+            mainly = ", ".join(wording.effect_name(name, per) for name in wording.main_effects(driver.difference))
             yield DriverRow(
                 wording.slice_name(driver.slice),
                 self._sides(driver.difference, driver.slice),
@@ -112,9 +116,11 @@ class Report:
         return sides
 
     def _signed(self, ticks: int) -> str:
-        """What is left of rounding is no effect."""
-        if abs(ticks) * 10**6 < max(map(abs, self.whole.effects or [0])):
-            ticks = 0
+        """To the precision of the largest effect, so that the column lines up and rounding's leftovers are 0."""
+        largest = max(map(abs, [self.whole.change, *(self.whole.effects or ())]))
+        step = min(10 ** max(len(str(largest)) - 3, 0), _CENT // (100 if self.explanation.per is Per.REQUEST else 1))
+        if abs(ticks) < step / 2 or not currency.shown().is_converted:
+            ticks = (ticks + step // 2) // step * step
         return ("+" if ticks > 0 else "") + wording.amount(ticks, self.explanation.per)
 
 
@@ -125,6 +131,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
     comparison = filters.comparison(chosen_ids(request))
     found = explain(comparison, filters.chosen_per)
     now_name, base_name = wording.side_names(comparison)
+    report = Report(filters, found, found.whole) if found.whole else None
     in_period = filters.selection(chosen_ids(request))
     context = {
         "filters": filters,
@@ -132,8 +139,10 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         "explanation": found,
         "sentence": wording.sentence(found),
         "now_name": now_name,
+        "period_name": wording.period_name(in_period),
         "base_name": base_name,
-        "report": Report(filters, found, found.whole) if found.whole else None,
+        "report": report,
+        "unpriced": [side for side in report.sides if side.totals.unpriced_requests] if report else [],
         "tag_names": names.tag_names(in_period),
     }
     if comparison.dimension:

@@ -37,7 +37,7 @@ def what_if_page(request: HttpRequest) -> HttpResponse:
             "models": models,
             "more_models": len(estimate.by_model) - len(models),
             "cards": cards,
-            "more_cards": len(estimate.by_card) - len(cards),
+            "more_cards": len(estimate.cards) - len(cards),
         }
     return render(request, "what_if.html", context)
 

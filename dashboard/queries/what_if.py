@@ -15,6 +15,7 @@ from dashboard.queries.selection import Selection
 from ingest.calls.relay_row import RelayRow, Software
 from ingest.ledger.relay_terms import RelayCall
 from ingest.runtime.sql import snapshot
+from ingest.times import now
 from pricing import book, names
 from pricing.book import PriceBook, stored_card
 from pricing.card import Card
@@ -50,6 +51,7 @@ class Line:
     compared_requests: int = 0  # priced both ways
     compared_cost: int = 0
     compared_would_cost: int = 0
+    is_listed: bool = True  # whether the target has a price today, which matters only if no request needs one
 
     @property
     def no_rate_requests(self) -> int:
@@ -57,7 +59,8 @@ class Line:
 
     @property
     def would_cost(self) -> int | None:
-        return None if self.unpriced_requests and not self.priced_requests else self.priced_cost
+        is_known = self.priced_requests or (self.is_listed and not self.unpriced_requests)
+        return self.priced_cost if is_known else None
 
     @property
     def difference(self) -> int | None:
@@ -89,14 +92,16 @@ class Line:
 class Estimate:
     target: Target
     pruned: Pruned | None  # these are in no line
-    whole: Line = field(default_factory=Line)
+    whole: Line
     by_model: dict[tuple[str, str], Line] = field(default_factory=lambda: defaultdict(Line))  # their own, with provider
     by_card: dict[int, Card] = field(default_factory=dict)
 
     @property
     def cards(self) -> list[Card]:
-        """The target's rate cards that were used."""
-        return sorted(self.by_card.values(), key=lambda card: (card.model, card.since or "", card.above, card.id))
+        """The target's rate cards that were used, less those that differ only in their notes."""
+        ordered = sorted(self.by_card.values(), key=lambda card: (card.model, card.since or "", card.above, card.id))
+        by_rates = {(card.provider, card.model, card.since, *card.rates.items()): card for card in ordered}
+        return list(by_rates.values())
 
     def dearest_models(self) -> list[tuple[tuple[str, str], Line]]:
         ranked = sorted(self.by_model.items(), key=lambda item: (-item[1].cost, -item[1].requests, item[0]))
@@ -111,7 +116,10 @@ def what_if(selection: Selection, *targets: Target) -> list[Estimate]:
     prices = book.current()
     with snapshot():
         pruned = rollups.pruned_among(selection)
-        estimators = [_Estimator(prices, Estimate(target, pruned)) for target in targets]
+        estimators = [
+            _Estimator(prices, Estimate(target, pruned, Line(is_listed=_is_listed(prices, target))))
+            for target in targets
+        ]
         moved = {moved_to(prices, terms, target) for terms in alike.terms_in(selection) for target in targets}
         sorter = alike.Sorter(selection, prices, moved)
         for kind in sorter.kinds():
@@ -130,6 +138,11 @@ def moved_to(prices: PriceBook, terms: Terms, target: Target) -> Terms:
         provider = prices.maker_of(target.model) or provider
     region = terms.region if provider == terms.provider else ""
     return Terms(provider, target.model or terms.model, target.tier or terms.service_tier, region)
+
+
+def _is_listed(prices: PriceBook, target: Target) -> bool:
+    provider = names.provider_id(target.provider) or prices.maker_of(target.model) or ""
+    return not target.model or prices.card(Terms(provider, target.model), now(), 0) is not None
 
 
 class _Estimator:

@@ -265,6 +265,21 @@ def test_periods_of_unequal_length(pick, explained):
     assert slices(daily) == [T3_F2]
 
 
+def test_the_example_in_the_manual(explained):
+    monday = [event(f"m{n}", 1000, 0, 20_000, 0) for n in range(1000)]
+    tuesday = [event(f"t{n}", 13_000, 0, 10_000, 0, at=DAY) for n in range(1500)]
+    effects = explained(monday, tuesday)["effects"]
+    assert effects == {"volume": "14", "size": "4", "model_mix": "0", "cache": "18", "price": "0"}
+
+
+def test_a_large_store_is_read_another_way_with_the_same_result(pick, explained, monkeypatch):
+    """The glance then takes `user` for a dimension in which every request has a value of its own."""
+    answer = explained(usual(pick, 0), [call(pick, 1) | {"user": "eve"} for _ in range(300)], usual(pick, 1))
+    monkeypatch.setattr("dashboard.queries.explain.slices._GLANCE", 10)
+    monkeypatch.setattr("dashboard.queries.explain.slices._FEW_COMBINATIONS", 1)
+    assert explained() == answer
+
+
 def test_an_empty_side(pick, explained):
     nothing = explained()
     assert (nothing["change"], nothing["drivers"]) == ("0", [])

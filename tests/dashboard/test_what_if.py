@@ -1,7 +1,7 @@
 """A what-if must equal the ledger's own pricing of each request, read from its reports and moved to the target."""
 
 import random
-from datetime import date
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import pytest
@@ -10,10 +10,12 @@ from msgspec import structs
 from dashboard.queries import alike
 from dashboard.queries.selection import Selection
 from dashboard.queries.what_if import Target, moved_to, what_if
+from ingest.intake import accept
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
 from ingest.ledger.reports import merged, unpack
 from ingest.models import Request
+from ingest.sources.relays import demo as relay_demo
 from pricing import book, rules
 from pricing.cost import price
 from pricing.models import PriceRule
@@ -137,6 +139,16 @@ def test_the_api_compares_only_what_is_priced_both_ways(send, api, set_prices):
     assert api("what-if", as_model="half", model="mine")["difference"] is None
     unknown = api("what-if", as_model="no-such-model")
     assert (unknown["would_cost"], unknown["unpriced_requests"]) == (None, 3)
+    of_nothing = [api("what-if", as_model=model, user="nobody")["would_cost"] for model in ("half", "no-such-model")]
+    assert of_nothing == ["0", None]
+
+
+def test_a_relay_keeps_the_multiplier_that_its_log_gave(project):
+    events = relay_demo.events_of_day(date(2026, 8, 18), datetime(2027, 1, 1, tzinfo=UTC))
+    accept.take(project.pk, events, lambda one: one)
+    at_the_relay, direct = what_if(Selection((project.pk,)), Target(tier="standard"), Target(provider="anthropic"))
+    assert at_the_relay.whole.difference == 0
+    assert direct.whole.difference > 0
 
 
 @pytest.mark.parametrize("query", [{}, {"as_tier": "gold"}, {"as_model": "half", "colour": "red"}])
