@@ -49,7 +49,8 @@ def drivers(finder: Finder, whole: Move) -> list[Found]:
     stands_out = best is not None
     first = best = best or _largest(candidates, whole)
     found: list[Found] = []
-    rest, taken = whole, []
+    taken: list[Slice] = []
+    rest = whole
     while best and len(found) < MOST_DRIVERS:
         parts = finder.within(best.slice, taken, abs(best.move.change) / 20, remaining)
         narrow = _narrowed(best, parts)
