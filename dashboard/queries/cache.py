@@ -1,6 +1,6 @@
 """How the prompt cache is doing for each provider and model, and what to do about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from heapq import nlargest
@@ -8,7 +8,7 @@ from heapq import nlargest
 from dashboard.periods import Period
 from dashboard.queries import cache_samples, lone_calls
 from dashboard.queries.cache_samples import Sample
-from dashboard.queries.cache_traffic import Names, Traffic, daily_sums
+from dashboard.queries.cache_traffic import DailySum, Names, Traffic, daily_sums
 from dashboard.queries.diagnosis import Diagnosis
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
@@ -136,12 +136,15 @@ def _if_priced(money: int, requests: Totals) -> int | None:
     return None if not money and requests.unpriced_requests else money
 
 
-def by_model(selection: Selection) -> list[ModelCache]:
-    """Those with any turn, cache report or problem, the most money at stake first. The selection has both bounds."""
+def by_model(selection: Selection, sums: Mapping[Names, list[DailySum]] | None = None) -> list[ModelCache]:
+    """Those with any turn, cache report or problem, the most money at stake first.
+
+    The selection has both bounds. `sums` spares a scan, for a caller that has its `daily_sums` already.
+    """
     only = {dimension: values for dimension, values in selection.only.items() if dimension not in ("verdict", "id")}
     any_outcome = replace(selection, only=only, at_least={})
     with snapshot():
-        models = _models(selection)
+        models = _models(selection, sums)
         if any_outcome == selection:
             _read_calls(selection, list(models.values()), _suspects(list(models.values())))
         else:
@@ -153,9 +156,11 @@ def by_model(selection: Selection) -> list[ModelCache]:
     return sorted(shown, key=lambda model: (-_at_stake(model), -model.totals.cost))
 
 
-def _models(selection: Selection) -> dict[Names, ModelCache]:
+def _models(selection: Selection, sums: Mapping[Names, list[DailySum]] | None = None) -> dict[Names, ModelCache]:
     prices = book.current()
-    return {names: ModelCache(selection, *names, sums, prices) for names, sums in sorted(daily_sums(selection).items())}
+    if sums is None:
+        sums = daily_sums(selection)
+    return {names: ModelCache(selection, *names, sums[names], prices) for names in sorted(sums)}
 
 
 def _suspects(models: list[ModelCache]) -> list[ModelCache]:
