@@ -1,6 +1,6 @@
 """A period at a glance."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
@@ -10,20 +10,22 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from dashboard.periods import DAY, Period
-from dashboard.queries import cache, months, requests
+from dashboard.queries import cache, months, requests, rollups
 from dashboard.queries.aggregate import aggregate, every_group
-from dashboard.queries.earlier import period_before
+from dashboard.queries.cache_traffic import DailySum, Names, daily_sums
+from dashboard.queries.earlier import bounds, period_before
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from dashboard.queries.spikes import HISTORY_DAYS, Spike, spikes
-from dashboard.queries.totals import regrouped
+from dashboard.queries.totals import combined, regrouped
 from dashboard.receipt import Receipt
 from ingest.calls import flags
-from ingest.models.measures import Totals
+from ingest.models.measures import Totals, add
 from ingest.runtime.sql import snapshot
 
 MAX_CONCERNS = 8  # besides spikes
 _MOST_SPIKES = 2
+_CONCERNING = flags.COST_UNKNOWN | flags.UNREAD_USAGE | flags.BILLED_DIFFERS
 _SAMPLE = 50  # requests that are searched for the names of unread fields
 
 
@@ -57,45 +59,58 @@ class Overview:
     pruned_earlier: Pruned | None  # and those that `previous` does
 
 
-class _Cell(NamedTuple):
-    day: date
+class _Flagged(NamedTuple):
     provider: str
     model: str
     flags: int
+
+
+_Sums = dict[Names, list[DailySum]]
 
 
 def overview(selection: Selection) -> Overview:
     """The selection has both its bounds. Its filters also hold for the period before, and for this month."""
     period, earlier = Period(*selection.dates), period_before(selection)
     with snapshot():
-        found = aggregate(selection, _Cell._fields, sort=None)
-        cells = {}
-        for group in found.groups:
-            day, provider, model, bits = group.key
-            cells[_Cell(day, provider or "", model or "", bits)] = group.totals
-        previous, daily = aggregate(earlier), _daily_spend(selection, period)
-        concerns = _concerns(selection, cells, spikes(daily, period))
-    by_model = regrouped(cells, lambda cell: (cell.day, cell.model))
+        sums = daily_sums(selection)  # the cache's diagnoses need these, so the days are summed from them too
+        by_model = _by_day_and_model(sums)
+        days = regrouped(by_model, lambda key: key[0])
+        previous, daily = aggregate(earlier), _daily_spend(selection, days)
+        latest_spikes = [_spike(spike, days) for spike in spikes(daily, period)[:_MOST_SPIKES]]
+        concerns = latest_spikes + _concerns(selection, sums)
+        pruned = None if rollups.can_filter(selection) else rollups.pruned_among(selection)
     return Overview(
         period,
-        found.totals,
+        combined(days.values()),
         earlier,
         previous.totals,
-        regrouped(by_model, lambda key: key[0]),
+        days,
         {key: totals.spend for key, totals in by_model.items()},
         *_month_to_date_and_projection(daily),
         concerns,
-        found.pruned,
+        pruned,
         previous.pruned,
     )
 
 
-def _daily_spend(selection: Selection, period: Period) -> dict[date, int]:
+def _by_day_and_model(sums: _Sums) -> dict[tuple[date, str], Totals]:
+    parts = defaultdict(list)
+    for (_provider, model), rows in sums.items():
+        for row in rows:
+            parts[row.day, model].append(row.amounts)
+    return {key: Totals._make(add(amounts)) for key, amounts in parts.items()}
+
+
+def _daily_spend(selection: Selection, known: dict[date, Totals]) -> dict[date, int]:
     """For the period, this month, and the days before each that they are judged by."""
-    month = Period.this_month()
-    days = Period(min(period.first, month.first) - HISTORY_DAYS * DAY, max(period.last, month.last))
-    groups = every_group(replace(selection, since=days.start, until=days.end), ["day"], figures=["spend"], sort=None)
-    return {group.key[0]: group.figures["spend"] for group in groups}
+    period, month = Period(*selection.dates), Period.this_month()
+    wanted = Period(min(period.first, month.first) - HISTORY_DAYS * DAY, max(period.last, month.last))
+    spend = Counter({day: totals.spend for day, totals in known.items()})
+    since, until = bounds(selection)
+    for start, end in ((wanted.start, since), (until, wanted.end)):
+        for group in every_group(replace(selection, since=start, until=end), ["day"], figures=["spend"], sort=None):
+            spend[group.key[0]] += group.figures["spend"]
+    return spend
 
 
 def _month_to_date_and_projection(daily: dict[date, int]) -> tuple[int, int]:
@@ -106,34 +121,44 @@ def _month_to_date_and_projection(daily: dict[date, int]) -> tuple[int, int]:
     return spent, months.projection(spent, sum(recent.values()), min(recent, default=week.first))
 
 
-def _concerns(selection: Selection, cells: dict[_Cell, Totals], all_spikes: list[Spike]) -> list[Concern]:
-    """The latest spikes come first, then unknown costs, since they may be the largest, and then the rest by money."""
-    latest = [_spike(spike, cells) for spike in all_spikes[:_MOST_SPIKES]]
+def _concerns(selection: Selection, sums: _Sums) -> list[Concern]:
+    """Unknown costs come first, since they may be the largest, and then the rest by money."""
+    cells = _by_flags(selection)
     unknown = _unknown_costs(cells)
     unknown.sort(key=lambda concern: -concern.requests)
-    costly = _billing_gaps(cells) + _cache_problems(selection)
+    costly = _billing_gaps(cells) + _cache_problems(selection, sums)
     costly.sort(key=lambda concern: (-(concern.money or 0), -concern.requests))
     unread = _unread_usage(cells)
-    shown = [*latest, *[*unknown[:3], *unread[:2], *costly, *unknown[3:], *unread[2:]][:MAX_CONCERNS]]
+    shown = [*unknown[:3], *unread[:2], *costly, *unknown[3:], *unread[2:]][:MAX_CONCERNS]
     return [_with_fields(concern, selection) if concern.kind == "unread" else concern for concern in shown]
 
 
-def _spike(spike: Spike, cells: dict[_Cell, Totals]) -> Concern:
+def _spike(spike: Spike, days: dict[date, Totals]) -> Concern:
     first, last = spike.days
     title = _("Spend jumped on {day}").format(day=date_format(first, "l j M"))
     if first != last:
         title = _("Spend jumped during {days}").format(days=spike.days)
-    requests = sum(totals.requests for cell, totals in cells.items() if first <= cell.day <= last)
+    requests = sum(totals.requests for day, totals in days.items() if first <= day <= last)
     filters = {"since": first.isoformat(), "until": last.isoformat()}
     return Concern("spike", title, "", "", requests, spike.excess, filters, base=spike.base)
 
 
-def _flagged(cells: dict[_Cell, Totals], flag: str) -> dict[tuple[str, str], Totals]:
+def _by_flags(selection: Selection) -> dict[_Flagged, Totals]:
+    """Only the requests, cost and charges of those that have a flag worth a concern."""
+    flagged = replace(selection, flags=selection.flags or _CONCERNING)
+    cells = {}
+    for group in every_group(flagged, _Flagged._fields, figures=["cost", "billed"], sort=None):
+        provider, model, bits = group.key
+        cells[_Flagged(provider or "", model or "", bits)] = Totals(**group.figures)
+    return cells
+
+
+def _flagged(cells: dict[_Flagged, Totals], flag: str) -> dict[tuple[str, str], Totals]:
     flagged = {cell: totals for cell, totals in cells.items() if cell.flags & flags.BITS[flag]}
     return regrouped(flagged, lambda cell: (cell.provider, cell.model))
 
 
-def _unknown_costs(cells: dict[_Cell, Totals]) -> list[Concern]:
+def _unknown_costs(cells: dict[_Flagged, Totals]) -> list[Concern]:
     titles = {"unpriced": _("No price for this model"), "no_usage": _("Requests arrive with no usage")}
     return [
         Concern("unpriced", title, provider, model, totals.requests, None, {"flag": flag})
@@ -142,7 +167,7 @@ def _unknown_costs(cells: dict[_Cell, Totals]) -> list[Concern]:
     ]
 
 
-def _unread_usage(cells: dict[_Cell, Totals]) -> list[Concern]:
+def _unread_usage(cells: dict[_Flagged, Totals]) -> list[Concern]:
     title, filters = _("Usage has counts that are not read"), {"flag": "unread_usage"}
     concerns = [
         Concern("unread", title, provider, model, totals.requests, None, filters)
@@ -158,7 +183,7 @@ def _with_fields(concern: Concern, selection: Selection) -> Concern:
     return concern._replace(fields=tuple(name for name, _count in names.most_common()))
 
 
-def _billing_gaps(cells: dict[_Cell, Totals]) -> list[Concern]:
+def _billing_gaps(cells: dict[_Flagged, Totals]) -> list[Concern]:
     concerns = []
     for (provider, model), totals in _flagged(cells, "billed_differs").items():
         gap = totals.billed - totals.cost
@@ -169,7 +194,7 @@ def _billing_gaps(cells: dict[_Cell, Totals]) -> list[Concern]:
     return concerns
 
 
-def _cache_problems(selection: Selection) -> list[Concern]:
+def _cache_problems(selection: Selection, sums: _Sums) -> list[Concern]:
     """Billing has a concern of its own for a discount that was not given."""
     return [
         Concern(
@@ -182,7 +207,7 @@ def _cache_problems(selection: Selection) -> list[Concern]:
             found.filters,
             found.up_to,
         )
-        for model in cache.by_model(selection)
+        for model in cache.by_model(selection, sums)
         for found in model.diagnoses
         if not found.problem.normal and found.code != "billed_as_uncached"
     ]
