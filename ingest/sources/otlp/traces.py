@@ -14,6 +14,7 @@ from ingest.sources.otlp.labels import inherit, labels_of
 from ingest.sources.otlp.wire import Labels, Record
 
 WINDOW = 5000  # spans that are held at once; an SDK exports 512
+_SHORTEST_CALL_NANOSECONDS = 10 * 10**6
 
 
 class Ancestry(NamedTuple):
@@ -35,15 +36,16 @@ def to_event(item: Record | LoggedEvent) -> LoggedEvent | None:
 
 def _read_window(records: list[Record]) -> Iterator[Record | LoggedEvent]:
     """A call takes each label that it lacks from the nearest span above it that has one."""
-    calls, parents, own_labels = [], {}, {}
+    calls, others, parents, own_labels = [], [], {}, {}
     for span in records:
         key = span.key
         parents[key] = span.parent_key
         own_labels[key] = span.labels = labels_of(span)
         if spans.is_call(span):
             calls.append(span)
+        elif not _is_quick_query(span):
+            others.append(key)
     by_key = {call.key: call for call in calls}
-    others = [key for key in parents if key not in by_key]
     ancestries = _ancestries([*others, *(call.parent_key for call in calls)], own_labels, parents)
     for call in calls:
         if ancestry := ancestries.get(call.parent_key):
@@ -51,6 +53,12 @@ def _read_window(records: list[Record]) -> Iterator[Record | LoggedEvent]:
     _share_ids(by_key)
     yield from calls
     yield from _for_other_exports({key: ancestries[key] for key in others})
+
+
+def _is_quick_query(span: Record) -> bool:
+    """Most of an app's spans are. No call is below one, though a slower query may wait for an embedding."""
+    is_query = "db.system" in span.attributes or "db.system.name" in span.attributes
+    return is_query and span.end - span.start < _SHORTEST_CALL_NANOSECONDS
 
 
 def _ancestries(keys: list[str], own_labels: dict[str, Labels], parents: dict[str, str]) -> dict[str, Ancestry]:

@@ -26,3 +26,13 @@ def test_a_rollout_and_codexs_own_span_of_a_call_count_once(post, project, tmp_p
         assert len(stored(project)) == 1
     (request,) = stored(project)
     assert (request.model, request.session_id, request.output, request.flags) == (MODEL, "a", 5, 0)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_provider_that_its_telemetry_names_stands_over_the_rollouts(post, project, tmp_path, step):
+    resource = {"attributes": [{"key": "tokenbook.provider", "value": {"stringValue": "a-relay"}}]}
+    export = json.dumps({"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": [SPAN]}]}]})
+    rollout = write(tmp_path / "a.jsonl", *begin("a"), record(9, 5))
+    for send in [lambda: post("/v1/traces", export), lambda: import_usage(project, rollout)][::step]:
+        send()
+    assert [request.provider for request in stored(project)] == ["a-relay"]

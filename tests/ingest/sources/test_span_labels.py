@@ -14,6 +14,7 @@ from dashboard.erasure import erase
 from ingest.ledger.erasure import ERASED, EndUser
 from ingest.ledger.identity import ancestors
 from ingest.models import Ancestor
+from tests.events import START
 from tests.ingest.sources.support import FIXTURES, SECRET, rows, stored
 from tests.ingest.sources.test_otlp import GENAI, OPENINFERENCE, PROTOBUF, SDK, export, span
 
@@ -146,7 +147,8 @@ def test_a_loop_of_spans_in_separate_exports_ends(post, project):
 
 
 def test_spans_are_kept_only_while_they_may_label_a_call(post, project):
-    post("/v1/traces", export(span(1, {}), span(2, {}, parent=1), span(3, {"user.id": "ada"}, parent=1)))
+    query = span(4, {"db.system": "redis"}, parent=3, endTimeUnixNano=START * 10**9 + 10**6)
+    post("/v1/traces", export(span(1, {}), span(2, {}, parent=1), span(3, {"user.id": "ada"}, parent=1), query))
     ancestors.forget_old()
     assert Ancestor.objects.count() == 1
     with time_machine.travel(timezone.now() + timedelta(hours=7)):
