@@ -28,6 +28,7 @@ def test_a_member_makes_no_key_and_sees_only_their_own_projects_arrivals(client,
 
     page = client.get("/connect").text
     assert "payroll" not in page and "<span data-project>shop<" in page
+    assert "Upload it" not in page
     assert client.post("/connect", {"project": "shop"}).status_code == 403 and Key.objects.count() == 1
     assert client.get(f"/connect/arrival?key={Key.objects.get().pk}").status_code == 404
     assert client.get("/connect/arrival?key=soon").status_code == 400
