@@ -37,7 +37,7 @@ export class Tokenbook {
   constructor({ url, key, maxQueue = 50_000, exitTimeoutMs = 3000 }: Options = {}) {
     const api = new EventsApi(url, key);
     this.#sender = new Sender(api, maxQueue, exitTimeoutMs);
-    this.#tracker = new Tracker(this.#sender, api.key);
+    this.#tracker = new Tracker(this.#sender, api);
     this.fetch = this.track(globalThis.fetch);
   }
 

@@ -5,6 +5,7 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import nodeFetch from "node-fetch";
+import { Tokenbook } from "tokenbook-client";
 import { gate, HANG_UP, NEVER, setUp, waitFor } from "./loopback.js";
 import * as wire from "./wire.js";
 import { ASK, CHAT_USAGE, SECRET, STREAMED_ASK, usageOf } from "./wire.js";
@@ -186,6 +187,20 @@ test("a call through two wrappers is reported once, under the outer one's provid
   assert.deepEqual(
     (await sent()).map((event) => event.provider),
     ["acme"],
+  );
+});
+
+test("a call through two books is reported once for each server and key", async (t) => {
+  const { book, inbox, provider } = await setUp(t);
+  provider.will({ status: 500, json: {} });
+  const [first, second] = [1, 2].map(() => new Tokenbook({ url: inbox.url, key: "another" }));
+  await second
+    .track(first.track(book.fetch))(`${provider.url}/v1/chat/completions`, { method: "POST", body: "{}" })
+    .then((response) => response.text());
+  await Promise.all([book, first, second].map((each) => each.flush()));
+  assert.deepEqual(
+    [book, first, second].map((each) => each.stats.sent),
+    [1, 0, 1],
   );
 });
 

@@ -49,6 +49,31 @@ const ENDINGS = {
     "SIGTERM",
     ["ok", "ok"],
   ],
+  "a handler that makes one more call, removes every listener and raises the signal again": [
+    "stay(); process.on('SIGTERM', () => call().then(() => { process.removeAllListeners('SIGTERM'); stop() })); await call(); stop()",
+    "SIGTERM",
+    ["ok", "ok"],
+  ],
+  "a handler that is put first later, and takes its time": [
+    "stay(); await call(); process.prependOnceListener('SIGTERM', () => call().then(() => process.exit(7))); stop()",
+    7,
+    ["ok", "ok"],
+  ],
+  "SIGTERM after the app has removed every listener": [
+    "stay(); await call(); process.removeAllListeners('SIGTERM'); await call(); stop()",
+    "SIGTERM",
+    ["ok", "ok"],
+  ],
+  "SIGTERM in a container's first process, which ignores it": [
+    "Object.defineProperty(process, 'pid', { value: 1 }); process.kill = () => process.exit(9); const open = await post('/v1/chat/completions'); process.emit('SIGTERM'); await open.json()",
+    0,
+    ["ok"],
+  ],
+  "an exit listener that records a call": [
+    "process.on('exit', () => book.record({ id: 'last', usage: {} }, { status: 'error' }))",
+    0,
+    ["error"],
+  ],
   "signal-exit, which acts only if it is the last listener": [
     "stay(); (await import('signal-exit')).onExit(() => {}); await call(); await openStream(); stop()",
     "SIGTERM",

@@ -1,5 +1,7 @@
 /** Starts the tracking of each call, with the labels that are in force. */
 
+import { createHash } from "node:crypto";
+import type { EventsApi } from "../delivery/api.js";
 import type { Sender } from "../delivery/sender.js";
 import type { Json } from "../json.js";
 import { currentScopes, type Labels, labelsOf, type Scope } from "../labels.js";
@@ -12,15 +14,18 @@ import { FingerprintKey } from "./fingerprint.js";
 const MAX_MARKS = 10_000;
 
 export class Tracker {
+  /** The same for all that report to one server with one key, which it does not show. */
+  readonly destination: string;
   #shared: Shared;
   /** The sessions and threads whose next call is a cold start. */
   #compacted = new Set<string>();
   /** Holds that mark for calls outside any scope. */
   #process: Pick<Scope, "compacted"> = {};
 
-  constructor(sender: Sender, ingestKey: string) {
+  constructor(sender: Sender, api: EventsApi) {
+    this.destination = createHash("sha256").update(`${api.url} ${api.key}`).digest("hex");
     const conversations = new Conversations((event) => sender.submitReady(event));
-    this.#shared = { sender, conversations, fingerprintKey: new FingerprintKey(ingestKey) };
+    this.#shared = { sender, conversations, fingerprintKey: new FingerprintKey(api.key) };
   }
 
   markCompacted(): void {

@@ -7,7 +7,7 @@ import { warn } from "../safety.js";
 import type { EventsApi } from "./api.js";
 import { Courier } from "./courier.js";
 import { type Draft, Outbox, type Stats } from "./outbox.js";
-import { finishAtShutdown, nothingToFinish } from "./shutdown.js";
+import { processShutdown } from "./shutdown.js";
 
 const INTERVAL_MS = 200;
 /** Making events gives the event loop back this often. */
@@ -29,6 +29,7 @@ export class Sender {
   #outbox: Outbox;
   #courier: Courier;
   #exitTimeoutMs: number;
+  #shutdown = processShutdown();
   #openCalls = new Set<OpenCall>();
   #timer: NodeJS.Timeout | undefined;
   #dropsLogged = 0;
@@ -43,7 +44,7 @@ export class Sender {
   /** Notes a call that must be reported even if it is still open at exit. */
   expect(call: OpenCall): void {
     this.#openCalls.add(call);
-    finishAtShutdown(this);
+    this.#shutdown.add(this);
   }
 
   forget(call: OpenCall): void {
@@ -59,6 +60,7 @@ export class Sender {
   submitReady(event: Json): void {
     this.#outbox.putReady(() => event);
     this.#schedule();
+    if (this.#shutdown.isOver) this.#deliverBlocking({ retry: false }); // from an exit listener that runs after ours
   }
 
   submitInBulk(event: Json): void {
@@ -97,7 +99,7 @@ export class Sender {
   }
 
   /** The process has been told to stop, and the app decides when. It may do so with no further notice. */
-  secure(): void {
+  sendWhatIsKnown(): void {
     this.#reportSoFar(this.#openCalls);
     this.#deliverBlocking({ retry: false });
   }
@@ -107,7 +109,7 @@ export class Sender {
   }
 
   #schedule(): void {
-    finishAtShutdown(this);
+    this.#shutdown.add(this);
     this.#timer ??= setTimeout(() => this.#work(), INTERVAL_MS).unref();
   }
 
@@ -116,7 +118,7 @@ export class Sender {
     if (performance.now() >= this.#nextDropLog) this.#logDrops();
     this.#timer = undefined;
     if (this.#outbox.pending === 0) {
-      if (this.#openCalls.size === 0) nothingToFinish(this);
+      if (this.#openCalls.size === 0) this.#shutdown.remove(this);
       return;
     }
     this.#schedule(); // now, so that drafts do not keep their text for as long as a slow server takes

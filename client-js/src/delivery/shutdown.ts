@@ -5,52 +5,93 @@ import { safely } from "../safety.js";
 import { singleton } from "../singleton.js";
 
 interface Unfinished {
+  /** The process is about to end. */
   finish(): void;
-  secure(): void;
+  /** The process may end with no further notice, or go on. */
+  sendWhatIsKnown(): void;
 }
 
-const SIGNALS = ["SIGTERM", "SIGINT"] as const;
+const SIGNALS = ["SIGTERM", "SIGINT"];
+const processEvents: EventEmitter = process;
 
-const state = singleton("shutdown", () => ({ senders: new Set<Unfinished>(), awaitedEvents: new Set<string>() }));
+export class Shutdown {
+  /** Our own exit listener has run, so nothing will be sent unless it is sent at once. */
+  isOver = false;
+  #senders = new Set<Unfinished>();
+  /** The events for which `#onEvent` waits. */
+  #awaited = new Set<string>();
+  #isHandlingEvent = false;
+  #listeners = new Map([...SIGNALS, "beforeExit"].map((event) => [event, () => this.#onEvent(event)]));
 
-export function finishAtShutdown(sender: Unfinished): void {
-  state.senders.add(sender);
-  listenOnce("beforeExit", hearLastSignal);
-  listenOnce("exit", finishAll);
-  for (const signal of SIGNALS) listenOnce(signal, onSignal);
-}
+  constructor() {
+    process.prependListener("exit", () => {
+      this.#finishAll();
+      this.isOver = true;
+    });
+    processEvents.on("newListener", (event, listener) => {
+      if (this.#awaited.has(event) && listener !== this.#listeners.get(event))
+        process.nextTick(() => this.#goFirst(event));
+    });
+    // An app may remove every listener of a signal, so as to die by it.
+    processEvents.on("removeListener", (event, listener) => {
+      const wasOurs = listener === this.#listeners.get(event) && this.#awaited.delete(event);
+      if (wasOurs && SIGNALS.includes(event)) this.#sendWhatIsKnown();
+    });
+  }
 
-export function nothingToFinish(sender: Unfinished): void {
-  state.senders.delete(sender);
-}
+  add(sender: Unfinished): void {
+    this.#senders.add(sender);
+    for (const event of this.#listeners.keys()) this.#listen(event);
+  }
 
-/**
- * Our listener goes first and is then gone. So one that ends the process only if it is the last, as those of
- * signal-exit do, does not wait for ours.
- */
-function listenOnce(event: string, listener: (event: string) => void): void {
-  if (state.awaitedEvents.has(event)) return;
-  state.awaitedEvents.add(event);
-  (process as EventEmitter).prependOnceListener(event, () => {
-    listener(event);
-    state.awaitedEvents.delete(event);
-  });
-}
+  remove(sender: Unfinished): void {
+    this.#senders.delete(sender);
+  }
 
-function finishAll(): void {
-  for (const sender of state.senders) safely(() => sender.finish());
-}
+  #listen(event: string): void {
+    if (this.#awaited.has(event) || this.#isHandlingEvent) return;
+    processEvents.prependListener(event, this.#listeners.get(event) as () => void);
+    this.#awaited.add(event);
+  }
 
-function onSignal(signal: string): void {
-  if (process.listenerCount(signal) > 0) {
-    for (const sender of state.senders) safely(() => sender.secure());
-  } else {
-    finishAll();
-    process.kill(process.pid, signal); // with no listener left, it takes its usual course
+  #stopListening(event: string): void {
+    this.#awaited.delete(event);
+    processEvents.removeListener(event, this.#listeners.get(event) as () => void);
+  }
+
+  /** Behind one of the app's that listens only once, ours would take itself for the only one. */
+  #goFirst(event: string): void {
+    if (!this.#awaited.has(event) || processEvents.listeners(event)[0] === this.#listeners.get(event)) return;
+    this.#stopListening(event);
+    this.#listen(event);
+  }
+
+  /** Our listener goes first and is then gone, since some, such as signal-exit's, end the process only if alone. */
+  #onEvent(event: string): void {
+    this.#stopListening(event);
+    const isAlone = processEvents.listenerCount(event) === 0;
+    this.#isHandlingEvent = true;
+    if (event === "beforeExit") {
+      if (isAlone) setImmediate(() => {}); // a signal that has just come is heard only on the event loop's next turn
+    } else if (isAlone && process.pid !== 1) {
+      this.#finishAll();
+      process.kill(process.pid, event); // with no listener left, it takes its usual course
+    } else {
+      this.#sendWhatIsKnown(); // the app decides, or it is a container's first process and ignores the signal
+    }
+    this.#isHandlingEvent = false;
+  }
+
+  #finishAll(): void {
+    for (const sender of this.#senders) safely(() => sender.finish());
+  }
+
+  #sendWhatIsKnown(): void {
+    for (const sender of this.#senders) safely(() => sender.sendWhatIsKnown());
   }
 }
 
-/** A signal that has a listener waits for the event loop's next turn, and would be lost if there were none. */
-function hearLastSignal(): void {
-  if (process.listenerCount("beforeExit") === 0) setImmediate(() => {});
+/** It is made with the first `Tokenbook`, and listens for signals from the first call. */
+export function processShutdown(): Shutdown {
+  return singleton("shutdown", () => new Shutdown());
 }

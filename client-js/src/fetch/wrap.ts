@@ -31,9 +31,9 @@ const DOWNLOADS = [
   [BATCH_STATUS, BatchStatus],
 ] as const;
 
-/** Options that we pass on name their trackers, so that a call through two wrappers is reported once. */
-const TRACKED_BY = Symbol("tokenbook");
-type Options = RequestInit & { [TRACKED_BY]?: Tracker[] };
+/** Options that we pass on name where the call is reported, so that a call through two wrappers is reported once. */
+const REPORTED_TO = Symbol.for("tokenbook-client.reportedTo");
+type Options = RequestInit & { [REPORTED_TO]?: string[] };
 
 export class TrackedFetch {
   #inner: Fetch;
@@ -50,10 +50,11 @@ export class TrackedFetch {
 
   readonly fetch: Fetch = (input, options?: Options) => {
     const url = urlOf(input);
-    const trackers = options?.[TRACKED_BY] ?? [];
-    if (url && !trackers.includes(this.#tracker)) {
+    const reportedTo = options?.[REPORTED_TO] ?? [];
+    const { destination } = this.#tracker;
+    if (url && !reportedTo.includes(destination)) {
       const method = String(options?.method ?? requestIn(input)?.method ?? "GET").toUpperCase();
-      const marked = withTrackers(options, [...trackers, this.#tracker]);
+      const marked = withDestinations(options, [...reportedTo, destination]);
       if (method === "POST" && mayBeModelCall(url)) return this.#post(url, input, marked);
       const download = method === "GET" && safely(() => this.#beginDownload(url));
       if (download) return follow(download, () => this.#inner(input, marked), signalOf(input, marked));
@@ -107,9 +108,9 @@ async function follow(exchange: Exchange, send: () => Promise<Response>, signal?
   return response;
 }
 
-function withTrackers(options: Options | undefined, trackers: Tracker[]): Options {
+function withDestinations(options: Options | undefined, destinations: string[]): Options {
   // In `fetch(url, request)` the options are getters, which a copy would lose.
-  return options && "clone" in options ? options : { ...options, [TRACKED_BY]: trackers };
+  return options && "clone" in options ? options : { ...options, [REPORTED_TO]: destinations };
 }
 
 function signalOf(input: FetchInput, options: Options): AbortSignal | undefined {
