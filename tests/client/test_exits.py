@@ -75,7 +75,10 @@ def test_sigterm_that_lands_inside_the_queue_loses_nothing(inbox):
     assert len(inbox.events) == 2
 
 
-@pytest.mark.parametrize("when", ["before", "after"])
+MOMENTS = {"before the import": 0, "before the first call": 2, "after it": 3}
+
+
+@pytest.mark.parametrize("when", MOMENTS)
 @pytest.mark.parametrize(
     ("handler", "exit_code", "printed"),
     [
@@ -83,19 +86,67 @@ def test_sigterm_that_lands_inside_the_queue_loses_nothing(inbox):
         ("sys.exit(7)", 7, ""),
         ("os._exit(8)", 8, ""),
         ("signal.signal(signal.SIGTERM, signal.SIG_DFL); terminate()", KILLED, ""),
-        ("callable(previous) and previous(*given)", 0, "went on\n"),
+        ("previous(*given) if callable(previous) else sys.exit(9)", 9, ""),
     ],
 )
 def test_the_apps_own_handler_decides_what_sigterm_does(when, handler, exit_code, printed, inbox):
-    steps = ["previous = signal.signal(signal.SIGTERM, handler)", "book = Tokenbook()"]
+    steps = [PRELUDE, "book = Tokenbook()", "book.record(USAGE)"]
+    steps.insert(MOMENTS[when], "previous = set_handler(15, handler)")
+    script = [
+        "from signal import signal as set_handler",
+        f"def handler(*given): {handler}",
+        *steps,
+        "assert signal.getsignal(signal.SIGTERM) is handler",
+        "terminate(); print('went on')",
+    ]
+    assert run_python("-Sc", "\n".join(script), url=inbox.url, exit_code=exit_code).stdout == printed
+    assert len(inbox.events) == 1
+
+
+@pytest.mark.parametrize(
+    ("handler", "exit_code"),
+    [("lambda: os._exit(8)", 8), ("lambda: (loop.remove_signal_handler(15), book.record(USAGE), terminate())", KILLED)],
+)
+def test_an_event_loops_handler_loses_nothing(handler, exit_code, inbox):
     script = f"""
-        def handler(*given): {handler}
-        {"; ".join(steps if when == "before" else reversed(steps))}
+        import asyncio
+        book, loop = Tokenbook(), asyncio.new_event_loop()
+        book.record(USAGE)
+        loop.add_signal_handler(signal.SIGTERM, {handler})
+        loop.call_soon(terminate)
+        loop.run_forever()
+    """
+    run_script(inbox, script, exit_code)
+    assert len(inbox.events) == (2 if exit_code == KILLED else 1)
+
+
+def test_the_apps_handler_does_not_wait_for_retries(inbox):
+    inbox.will(Reply({}, 503))
+    script = """
+        signal.signal(signal.SIGTERM, lambda *_: print(book.stats.pending))
+        book = Tokenbook(exit_timeout=60)
         book.record(USAGE)
         terminate()
-        print("went on")
     """
-    assert run_script(inbox, script, exit_code).stdout == printed
+    assert (run_script(inbox, script).stdout, len(inbox.events)) == ("1\n", 1)
+
+
+def test_a_book_made_off_the_main_thread_sends_at_sigterm(inbox):
+    script = "threading.Thread(target=lambda: (Tokenbook().record(USAGE), terminate())).start(); time.sleep(60)"
+    run_script(inbox, script, KILLED)
+    assert len(inbox.events) == 1
+
+
+def test_a_child_that_is_terminated_as_it_starts_dies(inbox):
+    script = """
+        Tokenbook().record(USAGE)
+        for _ in range(5):
+            child = multiprocessing.get_context("fork").Process(target=time.sleep, args=[2])
+            child.start(); child.terminate(); child.join()
+            print(child.exitcode)
+        terminate()
+    """
+    assert run_script(inbox, script, KILLED).stdout.split() == [str(KILLED)] * 5
     assert len(inbox.events) == 1
 
 
@@ -129,10 +180,11 @@ def test_an_exit_waits_for_as_long_as_the_server_takes_events():
     assert len(inbox.events) == 3000
 
 
-def test_a_call_in_a_later_exit_handler_is_sent(inbox):
+@pytest.mark.parametrize("earlier_calls", [0, 1])
+def test_a_call_in_a_later_exit_handler_is_sent(earlier_calls, inbox):
     script = "import atexit; atexit.register(lambda: book.record(USAGE))" + PRELUDE
-    run_python("-Sc", script + "book = Tokenbook(); book.record(USAGE)", url=inbox.url)
-    assert len(inbox.events) == 2
+    run_python("-Sc", script + "book = Tokenbook()" + "; book.record(USAGE)" * earlier_calls, url=inbox.url)
+    assert len(inbox.events) == earlier_calls + 1
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])

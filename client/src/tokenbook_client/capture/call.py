@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..delivery.exits import uninterruptible
 from ..delivery.sender import Sender
+from ..delivery.sigterm import uninterruptible
 from ..labels import name
 from ..rules import RULES, endpoint
 from ..safety import never_raises

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..safety import never_raises
 from .api import BATCH_SIZE, encode
-from .exits import uninterruptible
+from .sigterm import uninterruptible
 
 MAX_HELD_BYTES = 64 * 1024 * 1024
 MAX_BULK_EVENTS = 200_000  # two of the largest batches that Anthropic takes

@@ -6,10 +6,11 @@ import threading
 import time
 import weakref
 from contextlib import suppress
-from typing import Any, Protocol
+from multiprocessing.util import is_exiting
+from typing import Any, NamedTuple, Protocol
 
 from ..safety import log, never_raises
-from . import exits
+from . import exits, sigterm
 from .api import EventsApi, NotDelivered, backoff
 from .outbox import Draft, Outbox, Stats
 
@@ -25,7 +26,7 @@ class Sender:
     def __init__(self, api: EventsApi, capacity: int, exit_timeout: float) -> None:
         self.api, self.capacity, self.exit_timeout = api, capacity, exit_timeout
         self._workers: dict[int, _Worker] = {}
-        exits.watch()
+        sigterm.watch()
 
     @property
     def _worker(self) -> "_Worker":
@@ -35,12 +36,13 @@ class Sender:
             self._start_worker(pid)
         return self._workers[pid]
 
-    @exits.uninterruptible
+    @sigterm.uninterruptible
     def _start_worker(self, pid: int) -> None:
         worker = _Worker(self)
         if self._workers.setdefault(pid, worker) is worker:
             worker.start()
             exits.add(worker)
+            sigterm.watch()
 
     def expect(self, call: OpenCall) -> None:
         """Notes a call that must be reported even if it is still open at exit."""
@@ -54,7 +56,7 @@ class Sender:
     def submit(self, draft: Draft, size: int = 0) -> None:
         worker = self._worker
         worker.outbox.put(draft, size)
-        if worker.is_exiting and threading.current_thread() is not worker:  # from an exit handler that runs after ours
+        if is_exiting() and threading.current_thread() is not worker:  # from an exit handler that runs after ours
             worker.drain_at_exit()
 
     def submit_in_bulk(self, event: dict[str, Any]) -> None:
@@ -80,17 +82,21 @@ class Sender:
         return self._worker.outbox.stats()
 
 
+class _Flush(NamedTuple):
+    answer: "queue.SimpleQueue[bool]"
+    waits_for_retries: bool
+
+
 class _Worker(threading.Thread):
     def __init__(self, sender: Sender) -> None:
         super().__init__(name="tokenbook", daemon=True)
         self.pid = os.getpid()
-        self.is_exiting = False
         self.outbox = Outbox(sender.capacity)
         self.open_calls: dict[OpenCall, bool] = {}
         self._api, self._exit_timeout = sender.api, sender.exit_timeout
         self._sender = weakref.ref(sender)
         self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()  # unlike an Event, safe in a signal handler
-        self._flushes: set[queue.SimpleQueue[bool]] = set()  # where each waiting flush wants its answer
+        self._flushes: set[_Flush] = set()
         self._failures = 0
         self._gave_up_until = 0.0
         self._backoff_until = self._retry_after_until = 0.0
@@ -116,9 +122,9 @@ class _Worker(threading.Thread):
         except NotDelivered as failure:
             self._back_off(failure)
             if not failure.refused:  # else waiting will not help
-                return
-        for answer in flushes:
-            answer.put(not self._failures)
+                flushes = [flush for flush in flushes if not flush.waits_for_retries]
+        for flush in flushes:
+            flush.answer.put(not self._failures)
 
     def _send_all(self) -> None:
         while batch := self.outbox.batch():
@@ -141,18 +147,21 @@ class _Worker(threading.Thread):
             log.error("Tokenbook's queue is full: %d events dropped so far.", drops)
             self._drops_logged, self._next_drop_log = drops, time.monotonic() + DROP_LOG_INTERVAL
 
-    def flush(self, timeout: float) -> bool:
+    def flush(self, timeout: float, waits_for_retries: bool = True) -> bool:
         if not self.outbox.pending:
             return True
-        answer: queue.SimpleQueue[bool] = queue.SimpleQueue()
-        self._flushes.add(answer)
+        flush = _Flush(queue.SimpleQueue(), waits_for_retries)
+        self._flushes.add(flush)
         self._wake.put(None)
         try:
-            return answer.get(timeout=max(timeout, 0))
+            return flush.answer.get(timeout=max(timeout, 0))
         except queue.Empty:
             return False
         finally:
-            self._flushes.discard(answer)
+            self._flushes.discard(flush)
+
+    def try_once(self) -> None:
+        self.flush(self._exit_timeout, waits_for_retries=False)
 
     def drain(self) -> bool:
         """Flushes for as long as the server keeps taking what waits now, so that a long queue is not cut short."""
