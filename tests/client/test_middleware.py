@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import io
 from types import SimpleNamespace
 from wsgiref.util import FileWrapper
@@ -48,6 +49,29 @@ def test_a_broken_identify_costs_only_the_labels(book, inbox, caplog):
     assert book.flush()
     assert len(inbox.events) == 1
     assert "KeyError" in caplog.text
+
+
+@pytest.mark.parametrize("resumed_in", ["receive", "send"])
+def test_the_next_request_on_a_connection_inherits_no_labels(resumed_in, book, sent):
+    """uvicorn starts it in the context in which it last resumed reading."""
+    contexts = {}
+
+    async def receive():
+        contexts["receive"] = contextvars.copy_context()
+
+    async def send(message):
+        contexts["send"] = contextvars.copy_context()
+
+    @ASGIMiddleware
+    async def app(scope, receive, send):
+        with book.session(user=scope.get("name")):
+            await receive()
+            await send({})
+            book.record(wire.chat())
+
+    asyncio.run(app({"type": "http", "headers": [(b"x-session-id", b"chat")], "name": "ada"}, receive, send))
+    contexts[resumed_in].run(asyncio.run, app({"type": "http"}, receive, send))
+    assert [(event.get("session_id"), event.get("user")) for event in sent()] == [("chat", "ada"), (None, None)]
 
 
 def test_asgi_labels_concurrent_streams_with_what_inner_layers_learn(book, sent):

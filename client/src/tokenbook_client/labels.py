@@ -1,7 +1,7 @@
 """Whom a call is for: its session, thread, user and tags, carried by a context variable."""
 
 import hashlib
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -66,13 +66,27 @@ def name(value: object) -> str:
 
 @contextmanager
 def applied(source: Source) -> Iterator[None]:
-    outer = _sources.get()
-    _sources.set((*outer, source))
+    _sources.set((*_sources.get(), source))
     try:
         yield
     finally:
         # Not `reset`, which raises when a generator ends in another context than it began in.
         _sources.set(tuple(other for other in _sources.get() if other is not source))
+
+
+def with_present_labels(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T]]:
+    """Wraps an async function, so that it runs with the labels of here and not those of its caller."""
+    present = _sources.get()
+
+    async def wrapped(*args: Any) -> T:
+        callers = _sources.get()
+        _sources.set(present)
+        try:
+            return await function(*args)
+        finally:
+            _sources.set(callers)
+
+    return wrapped
 
 
 class StreamLabels:

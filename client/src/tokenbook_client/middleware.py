@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from .delivery import exits
-from .labels import Labels, StreamLabels, applied
+from .labels import Labels, StreamLabels, applied, with_present_labels
 
 Request = MutableMapping[str, Any]
 Identify = Callable[[Request], Labels | None]
@@ -36,6 +36,8 @@ class ASGIMiddleware:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, partial(_send_after_events, send))
             return
+        # Inside these a server may resume its connection, whose next request would inherit this one's labels.
+        receive, send = with_present_labels(receive), with_present_labels(send)
         with applied(lambda: self.identify(scope)):
             await self.app(scope, receive, send)
 
