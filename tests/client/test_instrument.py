@@ -1,6 +1,7 @@
 """`instrument` with the real SDKs and HTTP libraries."""
 
 import asyncio
+import gzip
 import json
 import sys
 import threading
@@ -132,6 +133,33 @@ def test_requests_is_seen_whole_and_streamed(provider, sent):
     whole, streamed = sent()
     assert whole["response"]["usage"] == wire.CHAT_USAGE
     assert (streamed["status"], streamed["stream"][-1]["usage"]) == ("ok", {"output_tokens": 30})
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda raw: raw.read(),
+        lambda raw: b"".join(iter(raw.read1, b"")),
+        lambda raw: b"".join(iter(raw.readline, b"")),
+        lambda raw: b"".join(raw.read_chunked(decode_content=True)),
+        b"".join,
+    ],
+)
+def test_requests_raw_body_keeps_its_settings_however_it_is_read(read, provider, sent):
+    body = json.dumps(wire.chat()).encode()
+    provider.will(Reply([gzip.compress(body)], headers={"Content-Encoding": "gzip"}))
+    response = requests.post(f"{provider.url}/v1/chat/completions", json=ASK_GPT, stream=True)
+    response.raw.decode_content = True
+    with response.raw as raw:
+        assert read(raw) == body
+    assert [(event["status"], event["response"]["usage"]) for event in sent()] == [("ok", wire.CHAT_USAGE)]
+
+
+def test_requests_raw_lines_are_not_held_back(provider, sent):
+    provider.will(Reply([b"first\n", threading.Event(), b"last\n"]))
+    with requests.post(f"{provider.url}/v1/chat/completions", json=ASK_GPT, stream=True) as response:
+        assert next(iter(response.raw)) == b"first\n"
+    assert [event["status"] for event in sent()] == ["incomplete"]
 
 
 def test_a_form_or_a_body_from_a_generator_is_seen(provider, sent):

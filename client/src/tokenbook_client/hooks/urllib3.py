@@ -1,6 +1,6 @@
 """Follows the model calls of boto3 and of requests. Both send each attempt through a `send` that uses urllib3."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -41,20 +41,26 @@ HOOKS = [
 class _Tap:
     """Stands in for the urllib3 response, so that the app still gets the library's own stream objects."""
 
+    _raw: Any
+    _call: TrackedCall
+
     def __init__(self, raw: Any, call: TrackedCall) -> None:
-        self._raw = raw
-        self._call = call
+        vars(self).update(_raw=raw, _call=call)
 
-    def stream(self, *args: Any, **kwargs: Any) -> Iterator[bytes]:
-        try:
-            yield from map(self._call.feed, self._raw.stream(*args, **kwargs))
-            self._call.complete()
-        finally:
-            self._call.end()
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self._raw, name)
+        if name in ("read", "read1", "readline"):
+            return partial(self._read, attribute)
+        if name in ("stream", "read_chunked"):
+            return lambda *args, **kwargs: self._parts(attribute(*args, **kwargs))
+        return attribute
 
-    def read(self, *args: Any, **kwargs: Any) -> bytes:
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._raw, name, value)  # such as decode_content
+
+    def _read(self, read: Callable[..., bytes], *args: Any, **kwargs: Any) -> bytes:
         try:
-            data = self._call.feed(self._raw.read(*args, **kwargs))
+            data = self._call.feed(read(*args, **kwargs))
         except BaseException:
             self._call.end()
             raise
@@ -62,23 +68,33 @@ class _Tap:
             self._call.complete()
         return data
 
+    def _parts(self, parts: Iterable[bytes]) -> Iterator[bytes]:
+        try:
+            yield from map(self._call.feed, parts)
+            self._call.complete()
+        finally:
+            self._call.end()
+
+    def __iter__(self) -> Iterator[bytes]:
+        return self._parts(self._raw)
+
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
     def readlines(self) -> list[bytes]:
-        return self.read().splitlines(keepends=True)
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self.readlines())
+        return list(self)
 
     def close(self) -> None:
         self._call.end()
         self._raw.close()
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._raw, name)
+    def __enter__(self) -> "_Tap":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def __del__(self) -> None:
         self._call.end()
