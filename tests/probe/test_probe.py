@@ -119,6 +119,18 @@ def test_streams_that_are_never_cached_are_not_taken_for_a_pool(probe, model, ve
     assert run.findings == {verdict: STREAMED, "works": [4, 5, 8]}
 
 
+def test_streams_that_count_their_reads_twice_are_not_taken_for_a_pool(probe):
+    def alter(counts, request):
+        return Counts(counts.total, counts.read, counts.written) if request["stream"] else counts
+
+    assert probe(alter=alter).findings == {"extra_input": STREAMED, "partly_cached": STREAMED, "works": [4, 5, 8]}
+
+
+def test_streams_that_always_write_are_not_taken_for_a_pool(probe):
+    run = probe(account=lambda number: number * (number in STREAMED))
+    assert run.findings == {"never_read": STREAMED, "works": [4, 5, 8]}
+
+
 @every_way
 @pytest.mark.parametrize(("accounts", "misses"), [(2, [2, 10]), (3, [2, 3]), (5, [2, 3, 4, 5])])
 def test_an_account_pool(probe, model, protocol, accounts, misses):

@@ -70,6 +70,7 @@ class _Evidence:
             return self._found
         self._set_aside_stripped()
         self._set_aside_uncached()
+        self._set_aside_false_misses()
         if self._left:
             self._judge_cache()
         return self._found
@@ -110,6 +111,20 @@ class _Evidence:
             has_fields = any(_usage(call).has_cache_fields for call in kind)
             self._set_aside(Verdict.NOT_CACHED if has_fields else Verdict.FIELDS_STRIPPED, kind)
 
+    def _set_aside_false_misses(self) -> None:
+        """Beside hits, a miss suggests another account. These have another cause."""
+        reads_of_hits = [_usage(call).read or 0 for call in self._left if self._is_hit(call)]
+        if not reads_of_hits:
+            return
+        # They read as much as a hit did, so their input counts those tokens again.
+        read_as_much = [call for call in self.misses() if (_usage(call).read or 0) >= min(reads_of_hits)]
+        self._set_aside(Verdict.PARTLY_CACHED, read_as_much)
+        if self._misses_are_of_one_kind() and all(map(self._wrote_start, self.misses())):
+            self._set_aside(Verdict.NEVER_READ, self.misses())
+
+    def _wrote_start(self, call: Call) -> bool:
+        return (_usage(call).written or 0) > self._words / 2
+
     def _why_nothing_is_cached(self) -> Verdict:
         if max(_usage(call).input for call in self._left) < HIGHEST_MINIMUM:
             return Verdict.TOO_SHORT
@@ -138,7 +153,7 @@ class _Evidence:
             self._note(Verdict.WORKS, hits)
         elif hits:
             self._note(Verdict.DIFFERENT_ACCOUNTS, misses)
-        elif all((_usage(call).written or 0) > self._words / 2 for call in misses):
+        elif all(map(self._wrote_start, misses)):
             self._note(Verdict.NEVER_READ, misses)
         else:
             self._note(Verdict.PARTLY_CACHED, misses)

@@ -35,7 +35,7 @@ _WORDS = {
         "The usage does not show whether the relay or the model is the cause.",
     ),
     Verdict.PARTLY_CACHED: (
-        "The start is not read from the cache",
+        "Much of the input is counted as not read from the cache",
         "The replies report some use of a cache, but also most of the start's length as not read. "
         "The relay may cache only a prompt of its own, or count cached tokens twice.",
     ),
