@@ -107,6 +107,8 @@ class Filters(Checked):
                 given.setdefault(f"tag:{parts[0]}", []).append(parts[1])
             else:
                 given.setdefault("without", []).append(f"tag:{parts[0]}")
+        for name in given.keys() & {"tag", "without"}:
+            given[name] = [value for value in given[name] if value.strip()]
         return {name: list(dict.fromkeys(values)) for name, values in given.items() if values}
 
     @property
@@ -186,14 +188,15 @@ class Filters(Checked):
             chosen = chosen.where("id", *given["pick"])
         return chosen
 
-    def _values_by_dimension(self, projects: tuple[int, ...]) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def _values_by_dimension(self, projects: tuple[int, ...]) -> dict[str, list[str | None]]:
+        found: dict[str, list[str | None]] = {}
         for name, values in self.query.items():
             if name in DIMENSIONS or name.startswith("tag:"):
                 dimension = self._dimensions[name] = _dimension_meant(projects, name)
                 for value in values:
-                    if meant := _value_meant(projects, dimension, value):
-                        found.setdefault(dimension, []).append(meant)
+                    meant = _value_meant(projects, dimension, value)
+                    if meant or name not in DIMENSIONS:  # `tag=env: ` is `tag=env:`, which means none
+                        found.setdefault(dimension, []).append(meant or None)
         return found
 
     def narrowed(self, keys: Mapping[str, Any]) -> Query:

@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
-from django.utils import timezone
 
 from dashboard.periods import Period
 from dashboard.queries import months
@@ -47,13 +46,8 @@ class MonthField(forms.CharField):
             raise forms.ValidationError(str(error)) from None
 
 
-class PeriodForm(Checked):
-    days = forms.IntegerField(required=False, min_value=1, max_value=366, help_text="The last N days; 30 by default.")
-    month = MonthField(required=False, help_text="YYYY-MM, in place of `days`.")
-
-    def period(self) -> Period:
-        given = self.checked()
-        return given["month"] or Period.ending(timezone.localdate(), given["days"] or 30)
+class MonthChoice(Checked):
+    month = MonthField(required=False)
 
 
 class CursorField(forms.RegexField):

@@ -46,7 +46,8 @@ def test_spaces_are_forgiven_unless_a_value_has_them(send, ids):
     assert ids(user=" ada") == ids(tag=" env: prod  ") == ids(q="a ") == "a"
     assert ids(user="ada ") == ids(tag="env : prod") == "b"
     assert ids(q=" a") == " a"
-    assert ids(user=" ") == ids()
+    assert ids(user=" ", tag=" ", without=" ") == ids()
+    assert ids(tag="env: ") == ids(tag="env:") == " ab"
 
 
 def test_minimums(send, ids):

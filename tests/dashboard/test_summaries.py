@@ -85,10 +85,11 @@ def test_the_demo_shows_each_problem_and_repeats_safely(client, db, monkeypatch)
         ("budget-gateway", "stripped"),
         ("aws", "no_markers"),
         ("budget-gateway", "billed_as_uncached"),
+        ("bargain-relay", "billed_as_uncached"),
         ("anthropic", "unread_writes"),
     }
     overview = client.get("/api/v1/overview", headers=auth).json()
-    assert {concern["kind"] for concern in overview["needs_attention"]} == {"unpriced", "cache", "billing"}
+    assert {concern["kind"] for concern in overview["needs_attention"]} == {"spike", "unpriced", "cache", "billing"}
     assert overview["totals"]["requests"] == count
     assert not verify(project.pk).differences
 

@@ -11,7 +11,7 @@ from msgspec import convert
 from dashboard import job_wording
 from dashboard.access import staff_only, visible_ids
 from dashboard.pages.paging import page_of
-from dashboard.params import PeriodForm
+from dashboard.params import MonthChoice
 from dashboard.periods import Period
 from dashboard.queries.months import active_days
 from ingest.ledger.reprice import Outcome
@@ -24,7 +24,7 @@ from pricing.models import PriceChange
 @staff_only
 def reprice_page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
-        month = PeriodForm(request.POST).checked()["month"]
+        month = MonthChoice(request.POST).checked()["month"]
         return _start_reprice(request, month.query["month"] if month else "", dry_run=True)
     active = active_days(visible_ids(request))
     months = [Period.month(day) for day in sorted({day.replace(day=1) for day in active.days})] if active else []
