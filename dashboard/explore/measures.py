@@ -67,7 +67,7 @@ class DisplayMeasure:
 
     @property
     def survives_pruning(self) -> bool:
-        return FIGURES[self.name].from_sums
+        return FIGURES[self.name].in_rollups
 
     def why_unknown(self, figures: Figures) -> Text:
         """Empty if it is known."""

@@ -5,10 +5,21 @@ from typing import NamedTuple
 
 from ingest.models.measures import MEASURES
 
+# Like measures, these are summed, but no rollup has them. So they leave out pruned requests.
+ADDENDS = {
+    "kept_requests": "requests",
+    "failed_requests": "(status = 'error')::INTEGER",
+    "sessionless_requests": "(verdict IS NULL)::INTEGER",
+    # A request with no price and no charge is no free request, so it is left out of an average.
+    "costed_requests": "(coalesce(cost, billed) IS NOT NULL)::INTEGER",
+    "kept_spend": "spend",
+    "session_spend": "CASE WHEN session_pk > 0 AND coalesce(cost, billed) IS NOT NULL THEN spend END",
+}
+_ONE_PER_REQUEST = {"timestamp", "latency_ms"}
+
 
 class Figure(NamedTuple):
     sql: str  # NULL where it is unknown
-    from_sums: bool = True  # it reads only sums of measures, so a row of sums serves as well as the requests
     is_count: bool = False
     percentile: int | None = None  # of latency
 
@@ -18,51 +29,54 @@ class Figure(NamedTuple):
         return 0 if self.is_count else None
 
     @property
-    def measures(self) -> list[str]:
-        return [word for word in re.findall(r"\w+", self.sql) if word in MEASURES]
+    def words(self) -> set[str]:
+        return set(re.findall(r"\w+", self.sql))
+
+    @property
+    def in_rollups(self) -> bool:
+        return self.from_sums and self.words.isdisjoint({*ADDENDS, "session_pk"})
+
+    @property
+    def from_sums(self) -> bool:
+        """Rows of sums serve it as well as the requests would, if they keep sessions apart."""
+        return self.words.isdisjoint(_ONE_PER_REQUEST)
 
 
-def _sum(*measures: str) -> str:
-    return "(" + " + ".join(f"coalesce(sum({name}), 0)" for name in measures) + ")"
+def _sum(*columns: str) -> str:
+    return "(" + " + ".join(f"coalesce(sum({name}), 0)" for name in columns) + ")"
+
+
+def _count(sql: str) -> Figure:
+    return Figure(sql, is_count=True)
 
 
 def _latency(percentile: int) -> Figure:
     """The least latency that this share of the timed requests do not exceed."""
-    return Figure(f"quantile_disc(latency_ms, {percentile / 100})", from_sums=False, percentile=percentile)
+    return Figure(f"quantile_disc(latency_ms, {percentile / 100})", percentile=percentile)
 
 
 _INPUT = ("uncached_input", "cache_read", "cache_write")
 _SESSIONS = "count(DISTINCT nullif(session_pk, 0))"
-_ERRORS = "count(id) FILTER (status = 'error')"
 
 FIGURES = {
-    **{name: Figure(_sum(name), is_count=True) for name in MEASURES},
-    "input": Figure(_sum(*_INPUT), is_count=True),
-    "tokens": Figure(_sum(*_INPUT, "output"), is_count=True),
+    **{name: _count(_sum(name)) for name in MEASURES},
+    "input": _count(_sum(*_INPUT)),
+    "tokens": _count(_sum(*_INPUT, "output")),
     # As `Totals.hit_rate`.
     "hit_rate": Figure(
         "CASE WHEN sum(warm_turns) > 0 THEN sum(cache_read) / nullif(sum(reported_input) - sum(exempt_input), 0) END"
     ),
-    # A request with no price and no charge is no free request, so it is left out of an average.
-    "spend_per_request": Figure(
-        "sum(spend) FILTER (id > 0) // nullif(count(coalesce(cost, billed)) FILTER (id > 0), 0)", from_sums=False
-    ),
-    "sessions": Figure(_SESSIONS, from_sums=False, is_count=True),
-    "spend_per_session": Figure(
-        f"CASE WHEN count(coalesce(cost, billed)) FILTER (session_pk > 0) > 0"
-        f" THEN sum(spend) FILTER (session_pk > 0) // {_SESSIONS} END",
-        from_sums=False,
-    ),
+    "spend_per_request": Figure("sum(kept_spend) // nullif(sum(costed_requests), 0)"),
+    "sessions": _count(_SESSIONS),
+    "spend_per_session": Figure(f"sum(session_spend) // nullif({_SESSIONS}, 0)"),
     # A request in a session has a verdict. One that was pruned may have had.
-    "judged_requests": Figure(
-        "coalesce(sum(requests) FILTER (id IS NULL OR verdict IS NOT NULL), 0)", from_sums=False, is_count=True
-    ),
-    "errors": Figure(_ERRORS, from_sums=False, is_count=True),
-    "error_rate": Figure(f"{_ERRORS} / nullif(count(id), 0)", from_sums=False),
+    "judged_requests": _count(f"{_sum('requests')} - {_sum('sessionless_requests')}"),
+    "errors": _count(_sum("failed_requests")),
+    "error_rate": Figure("sum(failed_requests) / nullif(sum(kept_requests), 0)"),
     "latency_p50": _latency(50),
     "latency_p95": _latency(95),
     "latency_p99": _latency(99),
-    "first_seen": Figure("min(timestamp)", from_sums=False),
-    "last_seen": Figure("max(timestamp)", from_sums=False),
+    "first_seen": Figure("min(timestamp)"),
+    "last_seen": Figure("max(timestamp)"),
 }
 TOTALS = tuple(MEASURES)  # the figures that make a `Totals`

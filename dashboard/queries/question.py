@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import Any
 
 from dashboard.queries import rollups
-from dashboard.queries.figures import FIGURES
+from dashboard.queries.figures import ADDENDS, FIGURES
 from dashboard.queries.scan import scan, type_of
 from dashboard.queries.selection import Selection
 from ingest.columns import duck
+from ingest.models.measures import MEASURES
 
 REST = 0  # in place of a group's rank
 MANY_GROUPS = 20_000  # past it, sorting finds each group's percentile in far less time and memory than `quantile` does
@@ -30,12 +31,16 @@ class Question:
         self.keys = [f"key{position}" for position in range(len(group_by))]
         self.time = f"key{len(group_by)}" if over else None
         needed = [FIGURES[name] for name in (*self.figures, self.sort or "requests")]
-        self.measures = sorted({measure for figure in needed for measure in figure.measures})
+        words = set().union(*(figure.words for figure in needed))
+        self.measures = [name for name in MEASURES if name in words]
+        self.addends = [name for name in ADDENDS if name in words]
+        self.by_session = ["session_pk"] if "session_pk" in words else []
         self.from_sums = all(figure.from_sums for figure in needed)
         self.parameters: duck.Parameters = {}
 
         self.pruned = None
-        self.reads_copy = not (self.from_sums and rollups.can_filter(selection) and rollups.can_group(self.dimensions))
+        in_rollups = all(figure.in_rollups for figure in needed)
+        self.reads_copy = not (in_rollups and rollups.can_filter(selection) and rollups.can_group(self.dimensions))
         if self.reads_copy:
             self.sums, self.pruned = rollups.pruned(selection, self.dimensions, self.measures)
         else:
@@ -118,17 +123,19 @@ class Question:
         return ", ".join([*by_figure, *self.keys])
 
     def _summed(self, columns: Sequence[str], rows: str) -> str:
-        sums = [f"sum({name}) AS {name}" for name in self.measures]
-        return f"SELECT {', '.join([*columns, *sums])} FROM ({rows}) GROUP BY ALL"
+        sums = [f"sum({name}) AS {name}" for name in (*self.measures, *self.addends)]
+        return f"SELECT {', '.join([*columns, *self.by_session, *sums])} FROM ({rows}) GROUP BY ALL"
 
     def _source(self) -> str:
         parts = []
         if self.reads_copy:
-            parts.append("SELECT true AS has_key, * FROM $requests")
+            columns = ["true AS has_key", "*", *(f"{ADDENDS[name]} AS {name}" for name in self.addends)]
+            parts.append(f"SELECT {', '.join(columns)} FROM $requests")
         if self.sums or not self.reads_copy:
             parts.append(self._rows_of_sums())
         rows = " UNION ALL BY NAME ".join(parts)
-        if self.from_sums and set(self.dimensions) <= _FEW_VALUES:  # one pass over the requests is then enough
+        # Where the sums are far fewer than the requests, one pass over the requests is enough.
+        if self.from_sums and set(self.dimensions) <= _FEW_VALUES:
             keys = [f"key{position}" for position in range(len(self.dimensions))]
             return f"source AS MATERIALIZED ({self._summed(['has_key', *keys], rows)})"
         return f"source AS NOT MATERIALIZED ({rows})"
