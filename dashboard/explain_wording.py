@@ -225,7 +225,7 @@ def _size(difference: Difference, explanation: Explanation) -> str:
         averages[name] = {"base": number(round(base)), "now": number(round(now))}
         growth[name] = (now - base) / max(now, base, 1) * (1 if difference.change > 0 else -1)
     name = max(growth, key=growth.__getitem__)
-    share = abs(difference.change) / max(_spends(difference, explanation))
+    share = abs(difference.change) / max(*_spends(difference, explanation), 1)
     if growth[name] >= share / 10:
         return wordings[name].format(**averages[name])
     if difference.change > 0:
