@@ -13,6 +13,7 @@ from dashboard.queries.aggregate import aggregate
 from dashboard.queries.earlier import as_far_as, period_before
 from dashboard.queries.explain.comparison import Comparison
 from dashboard.queries.explain.explanation import Per
+from dashboard.queries.rollups import pruned_among
 from dashboard.queries.selection import Selection
 from ingest.calls.event import MAX_NAME
 
@@ -63,7 +64,8 @@ class ExplainFilters(PeriodFilters):
             return Comparison(now.where(dimension, value), now.where(dimension, base_value), dimension)
         if given["base_since"]:
             return Comparison(now, replace(now, since=given["base_since"], until=given["base_until"]))
-        return Comparison(now, as_far_as(now, period_before(now)))
+        base = period_before(now)  # pruned days keep only whole days' totals, so they are not cut short
+        return Comparison(now, base if pruned_among(base) else as_far_as(now, base))
 
 
 def movable_selection(filters: PeriodFilters, projects: tuple[int, ...]) -> Selection:

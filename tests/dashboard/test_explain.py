@@ -402,6 +402,10 @@ class TestAfterPruning:
         assert "cannot be told" in answer["sentence"]
         assert "were pruned" in admin_client.get("/explain", query).text
 
+    def test_a_day_that_is_still_running_is_set_against_a_whole_pruned_one(self, explained):
+        with time_machine.travel(START + DAY + 41_000):
+            assert explained(days=1)["change"] == self.before["change"]
+
     def test_a_month_keeps_its_change_for_one_tag(self, api):
         answer = api("explain", month="2026-08", tag="feature:f3")
         assert (answer["change"], answer["effects"]) == (self.month["change"], None)
