@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from dashboard import formatting
 from ingest.ledger.verify import verify
-from ingest.models import Key, Project
+from ingest.models import Key, Project, Request
 from ingest.sources import demo
 from tests.events import MONTH, event
 
@@ -74,7 +74,9 @@ def test_the_overview_compares_periods_and_projects_the_month(send, api):
 def test_the_demo_shows_each_problem_and_repeats_safely(client, db, monkeypatch):
     monkeypatch.setattr(demo, "DAYS", 15)
     demo.fill()
-    count = demo.fill()
+    count, filled_at = Request.objects.count(), Request.objects.latest("timestamp").timestamp
+    demo.fill()
+    count += Request.objects.filter(timestamp__gt=filled_at).count()  # the demo runs up to the present
     project = Project.objects.get(name="demo")
     auth = {"Authorization": f"Bearer {Key.issue(project, 'read')}"}
     models = client.get("/api/v1/cache", headers=auth).json()["results"]
