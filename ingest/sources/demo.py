@@ -7,6 +7,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import Max
+
 from ingest.calls.event import Event
 from ingest.intake import accept
 from ingest.models import DailyRollup, Project
@@ -69,17 +71,20 @@ def project() -> Project:
     return found
 
 
-def fill(progress: Callable[[int, int], object] = jobs.progress) -> int:
+def fill(progress: Callable[[int, int], object] = jobs.progress) -> None:
     """Each day is seeded by its date, so running it again adds only the time since."""
-    project_id, now, accepted = project().pk, datetime.now(UTC), 0
+    project_id, now = project().pk, datetime.now(UTC)
+    # An earlier version may have filled the days before with other traffic.
+    resumed = DailyRollup.objects.filter(project_id=project_id).aggregate(day=Max("day"))["day"] or date.min
     for n in range(DAYS):
         day = now.date() - timedelta(DAYS - 1 - n)
+        if day < resumed - timedelta(1):  # a day's sessions may run past its end
+            continue
         events = (event for event in _day(day) if event["timestamp"] <= now.timestamp())
         from_relays = relays.events_of_day(day, now)
-        accepted += accept.take(project_id, events, lambda fields: Event(**fields)).accepted
-        accepted += accept.take(project_id, from_relays, lambda event: event).accepted
+        accept.take(project_id, events, lambda fields: Event(**fields))
+        accept.take(project_id, from_relays, lambda event: event)
         progress(n + 1, DAYS)
-    return accepted
 
 
 def _day(day: date) -> Iterator[dict[str, Any]]:

@@ -13,7 +13,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         with progress_bar("Generating days") as show:
             try:
-                count = demo.fill(show)
+                demo.fill(show)
             except JobError as error:
                 raise CommandError(str(error)) from error
-        self.stdout.write(f"The project {demo.PROJECT} holds {count:,} generated requests. Choose it in the Overview.")
+        self.stdout.write(f"The project {demo.PROJECT} holds generated requests. Choose it in the Overview.")
