@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext as _
+from duckdb import OutOfMemoryException
 
 from dashboard.pages.errors import explain
 from ingest.columns.pieces import Rebuilding, waiting_at_most
@@ -33,6 +34,9 @@ class ColumnCopyMiddleware:
                 response["Refresh"] = "2"
         elif isinstance(error, Unwritable):
             response = explain(request, 503, _("These figures cannot be shown"), str(error))
+        elif isinstance(error, OutOfMemoryException):
+            detail = _("Choose a shorter period or fewer dimensions, or raise TOKENBOOK_QUERY_MEMORY_MB.")
+            response = explain(request, 503, _("This question needs more memory"), detail)
         else:
             return None
         response["Retry-After"] = "5"

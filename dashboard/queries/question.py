@@ -8,6 +8,9 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from django.conf import settings
+from django.db.models import Sum
+
 from dashboard.queries import rollups
 from dashboard.queries.figures import ADDENDS, FIGURES
 from dashboard.queries.scan import scan, type_of
@@ -17,6 +20,7 @@ from ingest.models.measures import MEASURES
 
 REST = 0  # in place of a group's rank
 MANY_GROUPS = 20_000  # past it, sorting finds each group's percentile in far less time and memory than `quantile` does
+LATENCIES_PER_MB = 6000
 _FEW_VALUES = {"project", "hour", "day", "week", "month", "provider", "model", "status", "verdict", "cause", "streamed"}
 
 
@@ -34,7 +38,7 @@ class Question:
         words = set().union(*(figure.words for figure in needed))
         self.measures = [name for name in MEASURES if name in words]
         self.addends = [name for name in ADDENDS if name in words]
-        self.by_session = ["session_pk"] if "session_pk" in words else []
+        self.kept_apart = [name for name in ("session_pk", "timestamp", "latency_ms") if name in words]
         self.from_sums = all(figure.from_sums for figure in needed)
         self.parameters: duck.Parameters = {}
 
@@ -81,50 +85,66 @@ class Question:
             rows = f"SELECT coalesce(rank, {REST}) AS rank, source.* FROM source LEFT JOIN ranked ON has_key AND {same}"
         else:
             rows = f"SELECT {REST} AS rank, * FROM source"
-        if self.from_sums:  # each level of totals then adds up a few sums, and not every request again
+        if self.from_sums or self._has_many_requests:  # each level then adds up sums, and not every request again
             rows = self._summed(["rank", self.time] if self.time else ["rank"], rows)
         if self.time:
-            time, levels = f"grouping({self.time}) AS for_all_time, {self.time} AS time", f"CUBE (rank, {self.time})"
+            cell, levels = (
+                f"rank, grouping({self.time}) AS for_all_time, {self.time} AS time",
+                f"CUBE (rank, {self.time})",
+            )
         else:
-            time, levels = "true AS for_all_time, NULL AS time", "ROLLUP (rank)"
-        figures = ", ".join(f"{FIGURES[name].sql} AS {_column(name)}" for name in self.figures)
+            cell, levels = "rank, true AS for_all_time, NULL AS time", "ROLLUP (rank)"
+        if self._has_many_requests:
+            by_level = f"""SELECT {", ".join([cell, *self.kept_apart, *self._sums()])}
+                FROM ({rows}) GROUP BY {", ".join([levels, *self.kept_apart])}"""
+            figures = _by_sorting(self.figures, "rank, for_all_time, time", by_level)
+        else:
+            figures = f"SELECT {', '.join([cell, *map(_named, self.figures)])} FROM ({rows}) GROUP BY {levels}"
         columns = ["figures.rank", "for_all_time", "time", "more", *self.keys, *map(_column, self.figures)]
         wanted = "true" if charted is None else f"for_all_time OR coalesce(figures.rank <= {charted:d}, true)"
         return f"""WITH {self._source()}, ranked AS MATERIALIZED ({ranked})
             SELECT {", ".join(columns)}
-            FROM (SELECT rank, {time}, {figures} FROM ({rows}) GROUP BY {levels}) figures
+            FROM ({figures}) figures
             LEFT JOIN ranked ON figures.rank = ranked.rank WHERE {wanted}"""
 
     def _groups(self, figures: Sequence[str]) -> str:
         """Every group's keys, with these figures and the one that it is sorted by."""
         keys, rows = ", ".join(self.keys), "SELECT * FROM source WHERE has_key"
-        wanted = {name: FIGURES[name] for name in (*figures, self.sort) if name}
-        expressions = {name: figure.sql for name, figure in wanted.items()}
-        percentiles = {name: figure.percentile for name, figure in wanted.items() if figure.percentile}
-        if percentiles and self._has_many_groups:
-            rows = f"""SELECT *, row_number() OVER by_latency AS place, count(latency_ms) OVER whole_group AS timed
-                FROM ({rows}) WINDOW whole_group AS (PARTITION BY {keys}),
-                by_latency AS (PARTITION BY {keys} ORDER BY latency_ms NULLS LAST)"""
-            for name, percent in percentiles.items():
-                expressions[name] = f"max(latency_ms) FILTER (place = (timed * {percent} + 99) // 100)"
-        columns = [*self.keys, *(f"{sql} AS {_column(name)}" for name, sql in expressions.items())]
+        wanted = list(dict.fromkeys(name for name in (*figures, self.sort) if name))
+        has_percentile = any(FIGURES[name].percentile for name in wanted)
+        if has_percentile and self._has_many_groups:
+            groups = _by_sorting(wanted, keys, rows)
+        elif has_percentile and self._has_many_requests:
+            groups = _by_sorting(wanted, keys, self._summed(self.keys, rows))
+        else:
+            groups = f"SELECT {', '.join([keys, *map(_named, wanted)])} FROM ({rows}) GROUP BY {keys}"
         # Only the sums of a pruned label can cancel out.
-        not_empty = "HAVING sum(requests) > 0" if self.sums else ""
-        return f"SELECT {', '.join(columns)} FROM ({rows}) GROUP BY {keys} {not_empty}"
+        return f"{groups} HAVING sum(requests) > 0" if self.sums else groups
 
     @cached_property
     def _has_many_groups(self) -> bool:
         statement = f"SELECT approx_count_distinct(hash({', '.join(self.keys)})) FROM $requests"
         return scan(self.selection, statement, keys=self.group_by)[0][0] > MANY_GROUPS
 
+    @cached_property
+    def _has_many_requests(self) -> bool:
+        """Too many for `quantile`, which holds every latency in memory, once for each percentile and level."""
+        percentiles = sum(bool(FIGURES[name].percentile) for name in {*self.figures, self.sort or "requests"})
+        if not percentiles:
+            return False
+        at_most = rollups.days(self.selection).filter(pruned=False).aggregate(count=Sum("requests"))["count"] or 0
+        return at_most * percentiles > LATENCIES_PER_MB * settings.QUERY_MEMORY_MB
+
     def _order(self, rising: bool) -> str:
         """Keys settle ties, so that no order depends on when requests arrived."""
         by_figure = [f"{_column(self.sort)} {'ASC' if rising else 'DESC'} NULLS LAST"] if self.sort else []
         return ", ".join([*by_figure, *self.keys])
 
+    def _sums(self) -> list[str]:
+        return [f"sum({name}) AS {name}" for name in (*self.measures, *self.addends)]
+
     def _summed(self, columns: Sequence[str], rows: str) -> str:
-        sums = [f"sum({name}) AS {name}" for name in (*self.measures, *self.addends)]
-        return f"SELECT {', '.join([*columns, *self.by_session, *sums])} FROM ({rows}) GROUP BY ALL"
+        return f"SELECT {', '.join([*columns, *self.kept_apart, *self._sums()])} FROM ({rows}) GROUP BY ALL"
 
     def _source(self) -> str:
         parts = []
@@ -154,6 +174,24 @@ class Question:
         statement, parameters = duck.table_of(name, columns)
         self.parameters.update(parameters)
         return statement
+
+
+def _by_sorting(figures: Sequence[str], cell: str, rows: str) -> str:
+    """These figures for each value of the columns `cell`. A percentile is found by a sort, which can spill to disk."""
+    timed = "sum(CASE WHEN latency_ms IS NOT NULL THEN requests END)"
+    counted = f"""SELECT *, {timed} OVER (PARTITION BY {cell} ORDER BY latency_ms) AS no_slower,
+        {timed} OVER (PARTITION BY {cell}) AS timed FROM ({rows})"""
+    columns = [cell]
+    for name in figures:
+        if percentile := FIGURES[name].percentile:
+            columns.append(f"min(latency_ms) FILTER (no_slower * 100 >= timed * {percentile}) AS {_column(name)}")
+        else:
+            columns.append(_named(name))
+    return f"SELECT {', '.join(columns)} FROM ({counted}) GROUP BY {cell}"
+
+
+def _named(figure: str) -> str:
+    return f"{FIGURES[figure].sql} AS {_column(figure)}"
 
 
 def _column(figure: str) -> str:

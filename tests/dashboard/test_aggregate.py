@@ -146,15 +146,19 @@ def test_figures_that_are_no_sums(stored, everything):
     assert rates == sorted(rates)
 
 
-@pytest.mark.parametrize("dimension", ["user", "session_id", "tag:only7"])
-def test_percentiles_are_the_same_for_many_groups(stored, everything, monkeypatch, dimension):
+@pytest.mark.parametrize("limit", ["MANY_GROUPS", "LATENCIES_PER_MB"])
+@pytest.mark.parametrize(("dimension", "over"), [("user", "week"), ("session_id", None), ("tag:only7", "day")])
+def test_percentiles_are_the_same_however_they_are_found(stored, everything, monkeypatch, dimension, over, limit):
     def answers():
-        asked = {"figures": ["latency_p50", "latency_p95", "latency_p99", "errors"], "sort": "latency_p95"}
-        return aggregate(everything, [dimension], limit=9, **asked), list(every_group(everything, [dimension], **asked))
+        asked = {"figures": list(FIGURES), "sort": "latency_p95"}
+        return (
+            aggregate(everything, [dimension], limit=2, over=over, **asked),
+            list(every_group(everything, [dimension], **asked)),
+        )
 
-    few = answers()
-    monkeypatch.setattr(question, "MANY_GROUPS", 0)
-    assert answers() == few
+    usual = answers()
+    monkeypatch.setattr(question, limit, 0)
+    assert answers() == usual
 
 
 def test_named_groups_come_in_their_order(stored, everything):
