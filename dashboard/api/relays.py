@@ -52,6 +52,12 @@ class RelayFinding(Struct):
         return shape
 
 
+class RelayMapping(Struct):
+    model: str
+    sent_to: str
+    requests: int
+
+
 class RelayAudit(Struct):
     provider: str
     requests: int
@@ -60,6 +66,9 @@ class RelayAudit(Struct):
     recorded_requests: int  # those that the user has a record of too
     uncovered_requests: int  # charges at times that those records do not cover
     unpriced_requests: int
+    lookalike_requests: int  # rows with the counts of a call at another time, which may be counted twice
+    clock_ahead: int | None  # the seconds that would join most of those
+    mapped_models: list[RelayMapping]
     multipliers: list[RelayMultiplier]
     findings: list[RelayFinding]
 
@@ -73,6 +82,9 @@ class RelayAudit(Struct):
             recorded_requests=found.recorded,
             uncovered_requests=found.uncovered,
             unpriced_requests=len(found.not_compared),
+            lookalike_requests=len(found.lookalikes),
+            clock_ahead=found.clock_ahead,
+            mapped_models=[RelayMapping(*mapping) for mapping in found.mappings],
             multipliers=list(map(RelayMultiplier.of, found.terms)),
             findings=list(map(RelayFinding.of, found.all_findings)),
         )

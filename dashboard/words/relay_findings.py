@@ -9,7 +9,10 @@ MULTIPLIER_ROSE, UNRECORDED = "multiplier_rose", "unrecorded"
 MEANINGS: dict[str, Text] = {
     causes.AS_UNCACHED: _("These calls read from the prompt cache, and were charged as if they had not."),
     causes.OTHER_LIFETIME: _("Tokens that were cached for five minutes were charged at the rate for an hour."),
-    causes.OTHER_TIER: _("The charge is that of a dearer service tier, or of a long context, than the call shows."),
+    causes.OTHER_TIER: _(
+        "The charge is that of a dearer service tier, or of a long context, than the call shows. A log may leave the"
+        " tier out, so check that you did not ask for a faster one."
+    ),
     causes.ABOVE_LIST: _(
         "Before its multiplier, the relay's rates are above the maker's, so the discount is less than it seems."
     ),

@@ -11,6 +11,7 @@ from pricing.usage import Usage
 RELAY = "relay"  # the source of such a report
 QUOTA_PER_DOLLAR = 500_000  # unless the site says otherwise
 MAX_QUOTA_PER_DOLLAR = 10**9
+MAX_CLOCK_AHEAD = 26 * 3600  # seconds, between the two furthest time zones
 
 
 class Software(StrEnum):
@@ -34,9 +35,11 @@ class RelayRow(Struct, omit_defaults=True, kw_only=True, gc=False):
     request_id: str = ""  # the relay's, if its log has one
     logged_at: int  # when the call ended
     utc_offset_minutes: int = 0  # of the time as the log writes it
+    clock_ahead: int = 0  # seconds by which that time is later than the true one, as the user says
     model: str
     upstream_model: str = ""  # what the relay mapped `model` to
     key: str = ""  # a hash of the API key's name
+    group: str = ""  # and of the group's, since one key may reach several, each with its own multiplier
     tokens: Usage
     amount: Decimal  # in quota, or for sub2api in dollars
     quota_per_dollar: int = 0  # if the site or the operator stated it

@@ -112,6 +112,8 @@ class Costing:
             charged = [structs.replace(charged[0], parts=charged[0].parts | fees), *charged[1:]]
         biller = report.provider or self._bill(bill).provider or provider
         terms = Terms(biller, report.model, _tier(report, reading, provider), report.region or reading.region)
+        if report.relay and report.relay.upstream_model and not self.book.card(terms, report.timestamp, 0):
+            terms = structs.replace(terms, model=report.relay.upstream_model)  # the relay's own name for that model
         call = Billable(terms, report.timestamp, charged)
         if report.relay and reading.tokens.cache_write and not (reading.lifetimes or report.lifetimes):
             hour = RelayCall(self.book, *call, report.relay).hour_writes()

@@ -61,6 +61,13 @@ class RelayCall:
         if premium <= 0:
             return 0
         above = to_ticks(self.row.original_cost) - round(cost.total / cost.cards[0].factor)
+        plain_rate = rates.get("uncached_input", Decimal(0))
+        reads = sum(usage.cache_read or 0 for usage in self.charged)
+        reads_as_input = to_ticks(reads * (plain_rate - rates.get("cache_read", plain_rate)))
+        if abs(above - reads_as_input - writes * premium) <= self.row.rounding:  # that fault must not hide the lifetime
+            return writes
+        if abs(above - reads_as_input) <= self.row.rounding:
+            return 0
         tokens = round(above / premium)
         return tokens if 0 < tokens <= writes and abs(above - tokens * premium) <= self.row.rounding else 0
 

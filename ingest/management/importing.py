@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from ingest.calls.event import MAX_NAME, MAX_TAGS
-from ingest.calls.relay_row import MAX_QUOTA_PER_DOLLAR, QUOTA_PER_DOLLAR
+from ingest.calls.relay_row import MAX_CLOCK_AHEAD, MAX_QUOTA_PER_DOLLAR, QUOTA_PER_DOLLAR
 from ingest.sources.labels import Given
 
 MOST_SHOWN = 100
@@ -24,6 +24,19 @@ def add_import_arguments(parser: CommandParser) -> None:
         metavar="N",
         help=f"for a new-api or one-api site that has changed it from {QUOTA_PER_DOLLAR:,}",
     )
+    parser.add_argument(
+        "--clock-ahead",
+        type=_clock_ahead,
+        default=0,
+        metavar="SECONDS",
+        help="for a relay whose clock or time zone is wrong; negative if it is behind",
+    )
+
+
+def _clock_ahead(text: str) -> int:
+    if abs(int(text)) > MAX_CLOCK_AHEAD:
+        raise ArgumentTypeError(f"it must be at most {MAX_CLOCK_AHEAD:,} seconds either way")
+    return int(text)
 
 
 def _quota_per_dollar(text: str) -> int:

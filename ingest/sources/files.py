@@ -43,6 +43,7 @@ class Importer:
     given: Given
     complain: Callable[[str], None]
     quota_per_dollar: int = 0
+    clock_ahead: int = 0
     files: int = 0
     skipped: int = 0  # files in a folder that hold something else
     bad: int = 0
@@ -50,7 +51,7 @@ class Importer:
     relay: relay_log.RelayLog = field(init=False)
 
     def __post_init__(self) -> None:
-        self.relay = relay_log.RelayLog(self.intake, self.given, self.quota_per_dollar)
+        self.relay = relay_log.RelayLog(self.intake, self.given, self.quota_per_dollar, self.clock_ahead)
 
     def read(self, path: Path, advance: Advance, *, named: bool) -> None:
         """A fault is reported, and the rest is still read. Call `intake.flush` after the last file."""

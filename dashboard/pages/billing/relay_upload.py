@@ -21,7 +21,7 @@ from dashboard.access import chosen_ids, editable_projects, require_editor
 from dashboard.periods import Period, local
 from dashboard.queries import months
 from ingest.calls.event import MAX_NAME
-from ingest.calls.relay_row import MAX_QUOTA_PER_DOLLAR, QUOTA_PER_DOLLAR
+from ingest.calls.relay_row import MAX_CLOCK_AHEAD, MAX_QUOTA_PER_DOLLAR, QUOTA_PER_DOLLAR
 from ingest.intake import inbox
 from ingest.intake.accept import Intake
 from ingest.models import Project
@@ -59,7 +59,7 @@ class LogForm(forms.Form):
         label=_("Relay"),
         max_length=MAX_NAME,
         strip=True,
-        help_text=_("Your name for it, such as its host. Use the same one each time."),
+        help_text=_("Your name for it, such as its host. To correct a name, import the log again."),
         widget=forms.TextInput({"list": "providers"}),
     )
     quota_per_dollar = forms.IntegerField(
@@ -68,6 +68,13 @@ class LogForm(forms.Form):
         min_value=1,
         max_value=MAX_QUOTA_PER_DOLLAR,
         help_text=format_lazy(_("Only for a site that has changed it from {usual:,}."), usual=QUOTA_PER_DOLLAR),
+    )
+    clock_ahead = forms.IntegerField(
+        label=_("Seconds that its clock is ahead"),
+        required=False,
+        min_value=-MAX_CLOCK_AHEAD,
+        max_value=MAX_CLOCK_AHEAD,
+        help_text=_("Only if an audit has told you so."),
     )
 
     def __init__(self, projects: list[Project], *args: Any, **options: Any) -> None:
@@ -93,7 +100,8 @@ def upload_page(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         given = form.cleaned_data
         project, provider = form.projects[given["project"]], provider_id(given["provider"])
-        log = RelayLog(Intake(project.pk, _BATCH_SIZE), Given(provider=provider), given["quota_per_dollar"] or 0)
+        intake = Intake(project.pk, _BATCH_SIZE)
+        log = RelayLog(intake, Given(provider=provider), given["quota_per_dollar"] or 0, given["clock_ahead"] or 0)
         try:
             problems = _import(log, given["log"])
         except inbox.Full as error:

@@ -70,7 +70,9 @@ class Provider:
 
     @property
     def overcharge(self) -> int | None:
-        return sum(part.money - part.cost for part in self._compared) if self._compared else None
+        """As in the audit, a relay's charges below its terms do not cancel those above."""
+        disputed = (part for part in self._compared if part.cause != causes.BELOW_TERMS)
+        return sum(part.money - part.cost for part in disputed) if self._compared else None
 
     @property
     def overcharge_rate(self) -> float | None:

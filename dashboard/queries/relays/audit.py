@@ -1,6 +1,6 @@
 """One relay's month, against its own terms."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from dashboard.periods import DAY, Period, local, midnight
 from dashboard.queries.multipliers import infer
-from dashboard.queries.relays import findings
+from dashboard.queries.relays import findings, lookalikes
 from dashboard.queries.relays.charges import INFERRED, Charge, charges_of
 from dashboard.queries.relays.findings import Finding
+from dashboard.queries.relays.lookalikes import Lookalike
 from ingest.calls.relay_row import RowKind
+from ingest.ledger.identity.likeness import plain_name
 from ingest.runtime.sql import snapshot
 from pricing import causes
 from pricing.money import plain
@@ -35,6 +37,14 @@ class Term(NamedTuple):
         return plain(self.multiplier)
 
 
+class Mapping(NamedTuple):
+    """The calls for one model that the relay's log says it sent to another."""
+
+    asked: str
+    sent: str
+    requests: int
+
+
 @dataclass
 class Audit:
     provider: str
@@ -42,6 +52,7 @@ class Audit:
     charges: list[Charge]
     findings: list[Finding]  # the largest first; no amount is in two
     unrecorded: Finding  # kept apart, since another device or app of the user's would explain it
+    lookalikes: list[Lookalike]
 
     @cached_property
     def billed(self) -> int:
@@ -77,6 +88,23 @@ class Audit:
         """The charges at times that the user's records do not cover."""
         alone = sum(charge.billed > 0 and not charge.is_recorded for charge in self.charges)
         return alone - len(self.unrecorded.claims)
+
+    @cached_property
+    def clock_ahead(self) -> int | None:
+        return lookalikes.clock_ahead(self.lookalikes)
+
+    @property
+    def lookalikes_billed(self) -> int:
+        return sum(lookalike.charge.billed for lookalike in self.lookalikes)
+
+    @cached_property
+    def mappings(self) -> list[Mapping]:
+        names = Counter((charge.row.model, charge.row.upstream_model) for charge in self.charges)
+        return [
+            Mapping(asked, sent, requests)
+            for (asked, sent), requests in names.most_common()
+            if sent and plain_name(sent) != plain_name(asked)
+        ]
 
     @cached_property
     def per_call(self) -> int:
@@ -122,7 +150,10 @@ def audit(projects: tuple[int, ...], month: Period, provider: str) -> Audit:
 
     found = [*findings.overcharges(charges), *map(in_month, findings.rises(nearby))]
     found = sorted((finding for finding in found if finding.excess), key=lambda finding: -finding.excess)
-    return Audit(provider, month, charges, found, in_month(findings.unrecorded(nearby)))
+    alike = lookalikes.find(projects, charges)
+    likely_recorded = {lookalike.charge.pk for lookalike in alike}
+    unrecorded = findings.unrecorded([charge for charge in nearby if charge.pk not in likely_recorded])
+    return Audit(provider, month, charges, found, in_month(unrecorded), alike)
 
 
 def _order(charge: Charge) -> tuple[int, Decimal, str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from django.utils.translation import gettext as _
@@ -15,11 +15,15 @@ from dashboard import words
 from dashboard.periods import day_and_month, local
 from dashboard.queries.relays.charges import INFERRED, LOGGED, Charge
 from dashboard.words.relay_findings import MEANINGS, MULTIPLIER_ROSE, UNRECORDED
+from ingest.calls.relay_row import Software
 from pricing import causes
 from pricing.money import plain
 
 LONGEST_PAUSE_HOURS = 24  # between two of the user's records, that still counts as covered by them
 _ROUTINE_RISES = 3  # a multiplier that goes up the same step this often is a peak-hour rate
+_HOUR = 3600 * 10**6
+_LONGEST_PEAK = 20 * _HOUR
+Step = tuple[Decimal, Decimal]  # from one multiplier to a higher one
 
 
 class Claim(NamedTuple):
@@ -86,32 +90,45 @@ def overcharges(charges: list[Charge]) -> list[Finding]:
 
 
 def rises(charges: list[Charge]) -> list[Finding]:
-    """Models and keys may be in groups with multipliers of their own, so each is followed alone."""
-    series = defaultdict(list)
+    """Keys, groups and models may have multipliers of their own, so each is followed alone."""
+    by_key: dict[tuple[str, str], dict[str, list[Charge]]] = defaultdict(lambda: defaultdict(list))
     for charge in charges:
         if charge.multiplier_source == LOGGED:
-            series[charge.row.key, charge.row.model].append(charge)
+            by_key[charge.row.key, charge.row.group][charge.row.model].append(charge)
     found: dict[tuple[Decimal, Decimal], Finding] = {}
-    for same in series.values():
-        for rise, claim in _after_rises(same):
-            finding = found.setdefault((rise.before, rise.after), Finding(MULTIPLIER_ROSE, rise=rise))
-            finding.rise = min(rise, finding.rise or rise)
-            finding.claims.append(claim)
+    for by_model in by_key.values():
+        peaks = {step for same in by_model.values() for step in _peak_steps(same)}
+        for same in by_model.values():
+            for rise, claim in _after_rises(same, peaks):
+                finding = found.setdefault((rise.before, rise.after), Finding(MULTIPLIER_ROSE, rise=rise))
+                finding.rise = min(rise, finding.rise or rise)
+                finding.claims.append(claim)
     return list(found.values())
 
 
-def _after_rises(charges: list[Charge]) -> Iterator[tuple[Rise, Claim]]:
-    """Each charge at a higher multiplier than held before, with what that added to it."""
-    steps = Counter((a.multiplier, b.multiplier) for a, b in pairwise(charges))
+def _multiplier(charge: Charge) -> Decimal:
+    return charge.multiplier or Decimal(0)
+
+
+def _peak_steps(charges: list[Charge]) -> Iterator[Step]:
+    """The steps up to a peak-hour rate: those that recur, or that sub2api, which has such rates, undid within a day."""
+    runs = [list(run) for _, run in groupby(charges, _multiplier)]
+    steps = Counter((_multiplier(a[0]), _multiplier(b[0])) for a, b in pairwise(runs))
+    yield from ((low, high) for (low, high), times in steps.items() if low < high and times >= _ROUTINE_RISES)
+    if charges[0].row.software is Software.SUB2API:
+        held = {_multiplier(run[0]) for run in runs if run[-1].timestamp - run[0].timestamp >= _LONGEST_PEAK}
+        yield from ((low, high) for high, low in steps if low < high and high not in held)
+
+
+def _after_rises(charges: list[Charge], peaks: set[Step]) -> Iterator[tuple[Rise, Claim]]:
+    """Each charge at a higher off-peak multiplier than held before, with what that added to it."""
+    off_peak = {high: low for low, high in sorted(peaks)}
     rise = None
     for earlier, charge in pairwise(charges):
-        old, new = earlier.multiplier or Decimal(0), charge.multiplier or Decimal(0)
+        old, new = (off_peak.get(_multiplier(one), _multiplier(one)) for one in (earlier, charge))
         if old != new and _terms(earlier) != _terms(charge):  # otherwise it was the list price that moved
             base = rise.before if rise else old
-            if new <= base:
-                rise = None
-            elif steps[old, new] < _ROUTINE_RISES:
-                rise = Rise(local(charge.timestamp).date(), base, new)
+            rise = Rise(local(charge.timestamp).date(), base, new) if new > base else None
         if rise and charge.expected:
             fair = min(charge.expected, charge.billed)
             yield rise, Claim(charge, fair - round(fair * rise.before / rise.after))
@@ -132,6 +149,6 @@ def unrecorded(charges: list[Charge]) -> Finding:
         if charge.billed > 0 and not charge.is_recorded:
             times = recorded[charge.project_id, charge.row.key]
             after = bisect_left(times, charge.timestamp)
-            if 0 < after < len(times) and times[after] - times[after - 1] <= LONGEST_PAUSE_HOURS * 3600 * 10**6:
+            if 0 < after < len(times) and times[after] - times[after - 1] <= LONGEST_PAUSE_HOURS * _HOUR:
                 claims.append(Claim(charge, charge.billed))
     return Finding(UNRECORDED, claims)

@@ -38,5 +38,8 @@ def resolve(project: ProjectSettings, by_call_id: dict[str, list[Report]], label
     if project.pruned:
         tombstones.drop_other_reports(calls)
         tombstones.drop_relay_rows(calls)
-    calls.place_relay_rows(relay_rows.partners(calls))
+    partners = relay_rows.partners(calls)
+    if project.pruned:
+        tombstones.drop_rows_like_pruned_calls(calls, partners)
+    calls.place_relay_rows(partners)
     return calls

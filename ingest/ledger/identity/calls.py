@@ -58,7 +58,9 @@ class Calls:
         rows = [structs.replace(report, call_id=report.request_id) for report in reports if report.relay]
         for row_id in {row.call_id for row in rows}:
             known = self._stored_rows[row_id] = [row for row in rows if row.call_id == row_id]
-            self.relay_rows[row_id] = known + [row for row in self.relay_rows.get(row_id, ()) if row not in known]
+            if arriving := self.relay_rows.get(row_id, []):
+                known = [_corrected(row, arriving[-1]) for row in known]
+            self.relay_rows[row_id] = known + [row for row in arriving if row not in known]
             self.holder_of_row[row_id] = call_id
         return [report for report in reports if not report.relay]
 
@@ -92,3 +94,14 @@ class Calls:
             self.reports[call_id] = reports
         else:
             del self.reports[call_id]
+
+
+def _corrected(stored: Report, latest: Report) -> Report:
+    """The relay's name and the error of its clock are the user's word, so the latest import of a row stands."""
+    assert stored.relay and latest.relay
+    return structs.replace(
+        stored,
+        provider=latest.provider,
+        timestamp=stored.timestamp + (stored.relay.clock_ahead - latest.relay.clock_ahead) * 10**6,
+        relay=structs.replace(stored.relay, clock_ahead=latest.relay.clock_ahead),
+    )

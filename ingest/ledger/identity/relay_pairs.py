@@ -1,5 +1,6 @@
 """Which row of a relay's log is which of the user's calls. The counts need not agree, since a relay may pad them."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,11 +14,12 @@ from ingest.ledger.identity.likeness import DISTINCTIVE_OUTPUT, plain_name
 from ingest.ledger.reports import best_of, has_final_output, tokens_of
 
 CLOCK_ERROR_MICROSECONDS = 120 * 10**6  # between a laptop and a relay, allowed where the counts are the same
-LONGEST_CALL_MICROSECONDS = 10 * 60 * 10**6
+LONGEST_CALL_MICROSECONDS = 60 * 60 * 10**6  # Codex dates a call by its end, however long it thought
 _SAME_TIME_MICROSECONDS = 5 * 10**6  # needed where they are not; a log has only whole seconds
-_DISTINCTIVE_INPUT = 100
+DISTINCTIVE_INPUT = 100
 _MOST_PADDING = 2  # times the user's count, past which a row with no id is taken for another call
 _NEIGHBOURS = 50  # on each side in time, that a row is compared with in one round
+_is_dated_id = re.compile(r"20\d{12}").match  # new-api and one-api begin a request id with its time
 
 
 class Evidence(IntEnum):
@@ -86,7 +88,7 @@ class _Pair(NamedTuple):
     """They sort with the most likely first."""
 
     evidence: Evidence
-    gap: int
+    looseness: int
     token_difference: int
     start_difference: int
     row: str
@@ -142,7 +144,9 @@ def _pair(evidence: Evidence, row: Outline, call: Outline) -> _Pair:
     tokens = abs(row.input - _input_as_logged(row, call))
     if call.output is not None:
         tokens += abs((row.output or 0) - call.output)
-    return _Pair(evidence, _gap(row, call), tokens, abs(row.start - call.start), row.name, call.name)
+    # A long row spans many calls. It must not take one from a short row, which has no other to turn to.
+    looseness = _gap(row, call) + (row.end - row.start) // 20
+    return _Pair(evidence, looseness, tokens, abs(row.start - call.start), row.name, call.name)
 
 
 def _gap(row: Outline, call: Outline) -> int:
@@ -160,16 +164,18 @@ def _input_as_logged(row: Outline, call: Outline) -> int:
 def _evidence(row: Outline, call: Outline) -> Evidence | None:
     if row.models and call.models and row.models.isdisjoint(call.models):
         return None
+    # The response then named another row. Only the very same counts outweigh that, as a relay may pass on another's id.
+    names_other_row = any(map(_is_dated_id, row.ids)) and any(map(_is_dated_id, call.ids))
     if not (row.has_counts and call.has_counts):
-        together = abs(row.start - call.start) <= _SAME_TIME_MICROSECONDS
+        together = abs(row.start - call.start) <= _SAME_TIME_MICROSECONDS and not names_other_row
         return Evidence.TIME_ALONE if together and (call.failed or not row.failed) else None
     own_input, logged_output = _input_as_logged(row, call), row.output or 0
     own_output = logged_output if call.output is None else call.output
     if (row.input, logged_output) == (own_input, own_output):
         return Evidence.SAME_COUNTS
-    if _gap(row, call) > _SAME_TIME_MICROSECONDS:
+    if names_other_row or _gap(row, call) > _SAME_TIME_MICROSECONDS:
         return None
-    if row.input == own_input >= _DISTINCTIVE_INPUT:
+    if row.input == own_input >= DISTINCTIVE_INPUT:
         return Evidence.ONE_COUNT
     if row.output == call.output and own_output >= DISTINCTIVE_OUTPUT:
         return Evidence.ONE_COUNT if own_input / _MOST_PADDING <= row.input <= own_input * _MOST_PADDING else None

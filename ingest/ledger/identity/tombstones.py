@@ -1,5 +1,7 @@
 """A pruned call stays in the totals, so no later report of it may count. Its tombstones identify those reports."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,6 +11,7 @@ from ingest.calls.report import Report
 from ingest.ledger import store
 from ingest.ledger.identity import reused_ids
 from ingest.ledger.identity.calls import Calls
+from ingest.ledger.identity.relay_pairs import CLOCK_ERROR_MICROSECONDS, Outline
 from ingest.ledger.identity.request_ids import ids_to_join_by
 from ingest.ledger.reports import Counts, counts_of, unpack
 from ingest.models import Tombstone
@@ -76,6 +79,28 @@ def drop_relay_rows(calls: Calls) -> None:
     for row_id, names in signs.items():
         if not names.isdisjoint(found):
             del calls.relay_rows[row_id]
+
+
+def drop_rows_like_pruned_calls(calls: Calls, partners: dict[str, str]) -> None:
+    """Drops the new rows that found no call, if one with their counts and time was pruned."""
+    alone = calls.relay_rows.keys() - calls.holder_of_row.keys() - partners.keys()
+    rows = [row for row_id in alone if (row := Outline.of(row_id, calls.relay_rows[row_id])).has_counts]
+    if not rows:
+        return
+    first, last = min(row.start for row in rows), max(row.end for row in rows)
+    pruned = Tombstone.objects.filter(
+        project_id=calls.project_id,
+        timestamp__range=(first - CLOCK_ERROR_MICROSECONDS, last + CLOCK_ERROR_MICROSECONDS),
+        input__in={row.input for row in rows},
+    )
+    times_by_counts = defaultdict(list)
+    for time, *counts in pruned.order_by("timestamp").values_list("timestamp", "input", "output"):
+        times_by_counts[tuple(counts)].append(time)
+    for row in rows:
+        times = times_by_counts[row.input, row.output or 0]
+        nearest = bisect_left(times, row.start - CLOCK_ERROR_MICROSECONDS)
+        if nearest < len(times) and times[nearest] <= row.end + CLOCK_ERROR_MICROSECONDS:
+            del calls.relay_rows[row.name]
 
 
 def _shared_names(calls: Calls, new: dict[str, list[Report]]) -> set[str]:

@@ -29,7 +29,8 @@ class Command(BaseCommand):
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
-        self.importer = Importer(Intake(target.pk, BATCH_SIZE), given, self.complain, options["quota_per_dollar"])
+        intake = Intake(target.pk, BATCH_SIZE)
+        self.importer = Importer(intake, given, self.complain, options["quota_per_dollar"], options["clock_ahead"])
         self.read([file for path in paths for file in (files_under(path) if path.is_dir() else [path])], set(paths))
         self.summarize(str(target), requests.count() - before)
 

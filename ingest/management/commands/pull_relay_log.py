@@ -47,7 +47,8 @@ class Command(BaseCommand):
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
-        log = RelayLog(Intake(target.pk, BATCH_SIZE), given, options["quota_per_dollar"] or relay.quota_per_dollar())
+        quota_per_dollar = options["quota_per_dollar"] or relay.quota_per_dollar()
+        log = RelayLog(Intake(target.pk, BATCH_SIZE), given, quota_per_dollar, options["clock_ahead"])
         self.bad = 0
         try:
             self.read(relay, log, max(microseconds(utc_midnight(since)), 0) if since else days_ago(DEFAULT_DAYS))

@@ -70,6 +70,7 @@ class RelayLog:
     intake: Intake
     given: Given
     quota_per_dollar: int = 0
+    clock_ahead: int = 0  # seconds
     rows: int = 0
     stated_rows: int = 0  # the most that a page said there are in all
     latest: int = 0
@@ -117,11 +118,12 @@ class RelayLog:
             return
         if abs(call.row.charge) > MAX_REQUEST_USD * TICKS_PER_USD:
             raise EventError(_("its charge is above {limit} dollars").format(limit=f"{MAX_REQUEST_USD:,}"))
+        call.row.clock_ahead = self.clock_ahead
         event = event_of(call, seen)
         self.given.apply(event)
         self.intake.add(fit(event))
         self.specials.update(call.specials)
-        self.latest = max(self.latest, call.row.logged_at)
+        self.latest = max(self.latest, call.row.logged_at - self.clock_ahead * 10**6)
 
 
 def event_of(call: Call, seen: Counter[str]) -> LoggedEvent:
@@ -143,7 +145,7 @@ def event_of(call: Call, seen: Counter[str]) -> LoggedEvent:
         model=row.model,
         request_id=request_id,
         upstream_request_id=row.request_id if row.request_id != request_id else None,
-        timestamp=row.logged_at - 1000 * (duration_ms or 0),
+        timestamp=row.logged_at - row.clock_ahead * 10**6 - 1000 * (duration_ms or 0),
         latency_ms=duration_ms,
         status="error" if call.failed else "ok",
         streamed=call.streamed,

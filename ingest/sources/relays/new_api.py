@@ -10,7 +10,7 @@ from msgspec import DecodeError, Struct, json, structs
 from ingest.calls.event import EventError
 from ingest.calls.relay_row import RelayRow, RowKind, Software, by_ratio
 from ingest.sources.labels import fitted
-from ingest.sources.relays.rows import Call, Count, Special, key_hash, read_fields
+from ingest.sources.relays.rows import Call, Count, Special, name_hash, read_fields
 from ingest.times import parse_time
 from pricing.usage import Usage
 
@@ -29,6 +29,7 @@ class Row(Struct, kw_only=True):
     quota: Decimal
     model_name: str = ""
     token_name: str = ""
+    group: str = ""
     request_id: str | int = ""
     prompt_tokens: Count = 0
     completion_tokens: Count = 0
@@ -81,7 +82,8 @@ def read(fields: dict[str, Any], quota_per_dollar: int) -> Call | Special:
         request_id=fitted(given.request_id),
         logged_at=logged_at,
         model=fitted(given.model_name),
-        key=key_hash(given.token_name),
+        key=name_hash(given.token_name),
+        group=name_hash(given.group),
         tokens=Usage(),
         amount=given.quota,
         quota_per_dollar=quota_per_dollar,

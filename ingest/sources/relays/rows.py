@@ -60,6 +60,6 @@ def check_number(number: Decimal, name: str) -> Decimal:
     return number
 
 
-def key_hash(name: str) -> str:
-    """Tells one API key's rows from another's, without keeping what its owner called it."""
+def name_hash(name: str) -> str:
+    """Tells the rows of one API key or group from another's, without keeping what it is called."""
     return sha256(name.encode(errors="replace")).hexdigest()[:8] if name else ""

@@ -18,7 +18,7 @@ from ingest.bills.messages import sentence
 from ingest.calls.event import EventError
 from ingest.calls.relay_row import RelayRow, RowKind, Software
 from ingest.sources.labels import fitted
-from ingest.sources.relays.rows import Call, Count, Special, key_hash, read_fields
+from ingest.sources.relays.rows import Call, Count, Special, name_hash, read_fields
 from pricing.times import microseconds
 from pricing.usage import Usage
 
@@ -80,7 +80,7 @@ def read(fields: dict[str, Any]) -> Call:
         logged_at=microseconds(given.created_at),
         utc_offset_minutes=offset // timedelta(minutes=1),
         model=fitted(given.model),
-        key=key_hash(given.api_key.name if given.api_key else ""),
+        key=name_hash(given.api_key.name if given.api_key else ""),
         tokens=tokens,
         amount=given.actual_cost,
         multiplier=_multiplier(given),

@@ -161,6 +161,50 @@ def test_peak_hours_and_other_keys_are_no_rise(take, findings):
     assert findings() == {}
 
 
+def test_another_group_of_the_same_key_is_no_rise(take, findings):
+    take(page(row(0, group_ratio=0.3, changes={"group": "usual"}), row(1, changes={"group": PRIVATE})))
+    assert findings() == {}
+
+
+def test_a_seldom_used_model_shares_the_key_s_peak_hours(take, findings):
+    peaks = [row(n, start=at(0) + n * DAY // 2, group_ratio=(0.3, 0.45)[n % 2]) for n in range(6)]
+    other = {"model_name": "claude-sonnet-4-5"}
+    seldom = [row(10 + n, start=at(1) + n * DAY // 2, group_ratio=(0.3, 0.45)[n], changes=other) for n in range(2)]
+    take(page(*peaks, *seldom))
+    assert findings() == {}
+
+
+def sub2api_row(hour, original, multiplier=1, **counts):
+    when = datetime.fromtimestamp(at(0) + hour * 3600, UTC).isoformat()
+    cost = {"total_cost": original, "rate_multiplier": multiplier, "actual_cost": original * multiplier}
+    return cost | {"created_at": when, "model": MODEL} | counts
+
+
+@pytest.mark.parametrize(
+    ("by_hour", "expected"),
+    [
+        ({0: 1, 3: 2, 9: 1, 27: 2}, {}),
+        ({0: 2, 3: 1, 30: 2, 60: 2}, {"multiplier_rose": (2, Decimal("0.006"))}),
+    ],
+)
+def test_sub2api_s_peak_rate_is_known_by_falling_back(take, findings, by_hour, expected):
+    take(*(sub2api_row(hour, 0.003, multiplier, input_tokens=1000) for hour, multiplier in by_hour.items()))
+    assert findings() == expected
+
+
+def test_sub2api_s_one_hour_writes_are_not_disputed_along_with_its_reads(take, findings):
+    take(sub2api_row(0, 0.12 + 0.012, cache_read_tokens=40_000, cache_creation_tokens=2000))
+    assert findings() == {"as_uncached": (1, Decimal("0.108"))}
+
+
+def test_a_mapped_model_is_named_and_an_alias_is_priced_as_its_model(take, api, findings):
+    alias = row(0, cache_ratio=1, upstream_model_name=MODEL, changes={"model_name": "house-special"})
+    take(page(alias, row(1, upstream_model_name="claude-haiku-4-5"), row(2, upstream_model_name=f"{MODEL}-20260101")))
+    assert findings() == {"as_uncached": (1, Decimal("0.054"))}
+    mapped = api(f"relays/{MONTH}")["relays"][0]["mapped_models"]
+    assert [(one["model"], one["sent_to"]) for one in mapped] == [("house-special", MODEL), (MODEL, "claude-haiku-4-5")]
+
+
 def test_a_charge_with_no_call_counts_only_where_records_cover_it(take, api, findings):
     own = {0: at(0), 2: at(20), 4: at(0) + 5 * DAY}
     others = [row(1, start=at(10)), row(3, start=at(0) + 2 * DAY), row(5, start=at(0) + 6 * DAY)]

@@ -3,6 +3,7 @@
 from itertools import count, permutations
 
 import pytest
+from django.urls import reverse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -125,6 +126,47 @@ def test_a_pruned_row_is_not_counted_again(project, take):
     prune(project.pk, at(100) * 10**6)
     take(page(row(0), row(9)))
     assert not stored(project)
+
+
+def test_a_row_with_no_shared_id_is_not_counted_after_its_call_was_pruned(project, take):
+    take(line(0))
+    prune(project.pk, at(100) * 10**6)
+    take(page(row(0), row(1, output=70), row(50)))
+    assert [request.request_id for request in stored(project)] == [relay_id(1), relay_id(50)]
+
+
+def test_a_long_call_that_is_dated_by_its_end_joins(in_any_order):
+    long = row(1, changes={"created_at": at(0) + 900, "use_time": 900})
+    own = [line(0, start=at(0) + 4), line(1, start=at(0) + 895)]
+    assert len(in_any_order([page(row(0), long)], own)) == 2
+
+
+@pytest.mark.parametrize("own", [{"usage": None, "status": "error"}, {"usage": usage(output=400)}])
+def test_a_call_whose_response_named_another_row_is_not_joined_on_a_likeness(in_any_order, own):
+    found = in_any_order([page(row(1, start=at(0)))], [event(0, **own)])
+    assert sorted(request.cause for request in found) == ["", "agrees"]
+
+
+def test_importing_a_log_again_corrects_the_relay_s_name(project, take):
+    take(line(0), options=())
+    log = page(row(0), row(9), row(9, changes={"type": 5, "quota": 0}))
+    for name in ("m-relay", "z-relay", "a-relay"):
+        take(log, options=("--provider", name))
+        assert [request.provider for request in stored(project)] == [name] * 2
+
+
+@pytest.mark.parametrize("ahead", [8 * 3600, -300])
+def test_a_wrong_clock_is_named_and_can_be_corrected(project, take, api, admin_client, ahead):
+    take(*(line(n, read=1000 * n) for n in range(4)), options=())
+    log = page(*(row(n, read=1000 * n, start=at(n) + ahead) for n in range(4)))
+    take(log)
+    (relay,) = api("relays/2026-12")["relays"]
+    assert (len(stored(project)), relay["lookalike_requests"], relay["clock_ahead"]) == (8, 4, ahead)
+    audit = admin_client.get(reverse("relay-audit"), {"month": "2026-12", "provider": "a-relay"})
+    assert f"--clock-ahead {ahead}<" in audit.text
+    take(log, options=("--provider", "a-relay", "--clock-ahead", ahead))
+    (relay,) = api("relays/2026-12")["relays"]
+    assert (len(stored(project)), relay["lookalike_requests"], relay["recorded_requests"]) == (4, 0, 4)
 
 
 calls = st.tuples(st.integers(0, 40), st.sampled_from([500, 500, 600]), st.sampled_from([40_000, 44_000]))
