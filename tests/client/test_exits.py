@@ -200,6 +200,26 @@ def test_a_pool_that_terminates_its_workers_loses_nothing(method, inbox, provide
     assert statuses(inbox) == ["ok"] * 6
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_a_worker_dies_of_a_sigterm_that_does_not_interrupt_its_wait(method, inbox, tmp_path):
+    """Another thread takes the signal here, which has the effect of one that comes just before the wait."""
+    script = """
+        def work():
+            Tokenbook().record(USAGE)
+            threading.Timer(0.1, lambda: signal.pthread_kill(threading.get_ident(), signal.SIGTERM)).start()
+            threading.Event().wait(20)
+
+        if __name__ == "__main__":
+            child = multiprocessing.get_context(sys.argv[1]).Process(target=work)
+            child.start()
+            child.join(15)
+            print(child.exitcode)
+    """
+    (tmp_path / "app.py").write_text(PRELUDE + textwrap.dedent(script))
+    done = run_python("-S", tmp_path / "app.py", method, url=inbox.url)
+    assert (done.stdout, done.stderr, len(inbox.events)) == (f"{KILLED}\n", "", 1)
+
+
 SERVERS = {
     "uvicorn": f"uvicorn {APP}:asgi --fd FD --lifespan off",
     "uvicorn with workers": f"uvicorn {APP}:asgi --fd FD --workers 2",

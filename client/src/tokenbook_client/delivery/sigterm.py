@@ -5,17 +5,20 @@ goes on showing them their own: an app that asks for the previous handler acts o
 """
 
 import _signal  # type: ignore[import-not-found]
+import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.util import register_after_fork
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from ..safety import never_raises
 from . import exits
+from .reminder import Reminder
 
 RETRY_AFTER = 0.002  # seconds
 # Their handlers begin an orderly stop, whose end we see.
@@ -29,6 +32,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _set_handler, _get_handler = _signal.signal, _signal.getsignal
 _uninterruptible: set[CodeType] = set()
 _forking = threading.local()
+_reminder: Reminder | None = None
 
 
 class _Handler:
@@ -53,12 +57,30 @@ class _Handler:
 
 
 @never_raises
-def watch() -> None:
+def watch(*_: Any) -> None:
     """Wraps the present handler. Only the main thread may, so this is tried at import and at every later chance."""
+    if threading.current_thread() is not threading.main_thread():
+        return
     present = _get_handler(signal.SIGTERM)
     if _needs_wrapping(present):
-        with suppress(ValueError):
+        with suppress(ValueError):  # in a subinterpreter
             signal.signal(signal.SIGTERM, present)
+    if _reminder is None and _is_multiprocessing_child() and hasattr(os, "fork"):
+        _start_reminder()
+
+
+def _is_multiprocessing_child() -> bool:
+    is_importing_the_app = getattr(multiprocessing.current_process(), "_inheriting", False)
+    return is_importing_the_app or multiprocessing.parent_process() is not None
+
+
+def _start_reminder() -> None:
+    """Only where SIGTERM would have killed for certain. That handler's first act is to take itself away."""
+    global _reminder
+    handler = _get_handler(signal.SIGTERM)
+    if isinstance(handler, _Handler) and handler.chosen == signal.SIG_DFL:
+        _reminder = Reminder(signal.SIGTERM, is_unhandled=lambda: _get_handler(signal.SIGTERM) is handler)
+        _reminder.start()
 
 
 def _needs_wrapping(handler: Any) -> bool:
@@ -114,9 +136,16 @@ def _release_after_fork() -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
 
 
+def _start_child() -> None:
+    global _reminder
+    if _reminder:
+        _reminder.detach()
+        _reminder = None
+    _release_after_fork()
+
+
 _signal.signal, _signal.getsignal = _set_wrapped, _get_unwrapped
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_hold_during_fork, after_in_parent=_release_after_fork, after_in_child=_release_after_fork
-    )
+    os.register_at_fork(before=_hold_during_fork, after_in_parent=_release_after_fork, after_in_child=_start_child)
+register_after_fork(_Handler, watch)  # once multiprocessing has set its child up
 watch()
