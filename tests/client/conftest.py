@@ -1,8 +1,31 @@
+import gc
+from pathlib import Path
+
+import certifi
 import pytest
 
 from tests.client import sdks
 from tests.client.loopback import Inbox, Loopback
 from tokenbook_client import Tokenbook
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_certificate(tmp_path_factory):
+    """No test uses TLS, and an SDK takes forty times as long to make a client if it loads every certificate."""
+    first, end, _ = Path(certifi.where()).read_bytes().partition(b"-----END CERTIFICATE-----\n")
+    bundle = tmp_path_factory.mktemp("tls") / "bundle.pem"
+    bundle.write_bytes(first + end)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(bundle))
+        yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def quick_collections():
+    """The SDKs' classes are a great many objects, which each full collection would walk."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ It has a process of its own because the frameworks are slow to import and change
 """
 
 import asyncio
+import gc
 import inspect
 import json
 import os
@@ -161,6 +162,7 @@ def read(result):
         list(result)
 
 
+gc.disable()  # it would walk the frameworks again and again as they load
 sys.addaudithook(stay_on_loopback)
 book = tokenbook_client.instrument()  # before any HTTP library is imported
 loop = asyncio.new_event_loop()
@@ -175,3 +177,4 @@ for framework in (langchain, langgraph, litellm, pydantic_ai, openai_agents, lla
         except Exception:
             problems.append(f"{ways[-1]}: {traceback.format_exc(limit=-3)}")
 print(json.dumps({"ways": ways, "problems": problems}))
+gc.freeze()  # and once more at exit

@@ -10,7 +10,6 @@ import pytest
 from tests.client import sdks, wire
 from tests.client.loopback import Reply
 from tests.client.wire import SECRET
-from tests.server import Server
 from tokenbook_client import Stats, Tokenbook
 
 FILE = ("file.bin", SECRET.encode())
@@ -24,14 +23,13 @@ ENDED_AT = "2026-09-01T10:00:00Z"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as server:
-        yield server, *server.keys("app")
+def keys(server):
+    return server.keys("media-and-batches")
 
 
 @pytest.fixture
-def book(server):
-    return Tokenbook(server[0].url, server[1])
+def book(server, keys):
+    return Tokenbook(server.url, keys[0])
 
 
 @pytest.fixture
@@ -40,13 +38,13 @@ def gpt(book, provider):
 
 
 @pytest.fixture
-def stored(server, book, request, caplog):
+def stored(server, keys, book, request, caplog):
     """The test's requests, at list prices."""
 
     def stored():
         assert book.flush(60)
         assert "tokenbook" not in [record.name for record in caplog.records]
-        return server[0].get(server[2], "requests", user=request.node.name)["results"][::-1]
+        return server.get(keys[1], "requests", user=request.node.name)["results"][::-1]
 
     with book.session(user=request.node.name):
         yield stored

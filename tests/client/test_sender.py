@@ -14,8 +14,9 @@ from tokenbook_client.delivery.api import EventsApi, NotDelivered
 USAGE = {"input_tokens": 5, "output_tokens": 1}
 
 
-def run_app(url, script, site_packages=False):
-    source = "from tokenbook_client import Tokenbook\nbook = Tokenbook(exit_timeout=1)\n" + textwrap.dedent(script)
+def run_app(url, script, site_packages=False, exit_timeout=10):
+    source = f"from tokenbook_client import Tokenbook\nbook = Tokenbook(exit_timeout={exit_timeout})\n"
+    source += textwrap.dedent(script)
     return run_python("-c" if site_packages else "-Sc", source, url=url)
 
 
@@ -152,7 +153,7 @@ def test_a_stream_left_open_at_exit_is_reported(inbox, provider):
 def test_with_the_server_down_the_app_exits_and_says_what_was_lost():
     with Inbox() as gone:
         pass
-    assert "Exiting with 1 events" in run_app(gone.url, 'book.record({"input_tokens": 1})').stderr
+    assert "Exiting with 1 events" in run_app(gone.url, 'book.record({"input_tokens": 1})', exit_timeout=0.1).stderr
 
 
 def test_a_book_that_is_let_go_delivers_and_ends_its_thread(inbox):
