@@ -23,6 +23,8 @@ class Budget(models.Model):
     dimension = models.TextField()  # `project`, `user`, `model` or `tag:NAME`
     value = models.TextField()
     amount = models.BigIntegerField()  # for each month
+    currency = models.TextField(default="")  # if it was entered in another than USD
+    own_amount = models.TextField(default="")  # in that currency; `amount` is then its worth on the day it was entered
     thresholds = models.JSONField(default=list)  # percentages, lowest first
     created_at = models.BigIntegerField(default=now)
 

@@ -243,7 +243,7 @@ def test_a_statement_applies_its_filters_and_names_them(send, admin_client):
     assert "exactly $1.00." in bob and "Credit at" not in bob
 
 
-def test_a_budget_is_entered_in_the_chosen_currency_and_kept_in_usd(project, admin_client):
+def test_a_budget_stays_in_the_currency_that_it_was_entered_in(project, admin_client):
     manage("set_exchange_rate", "CNY", "7.3")
     manage("set_currency", "CNY")
     form = {"project": project.pk, "dimension": "project", "amount": "1000", "currency": "CNY"}
@@ -252,10 +252,16 @@ def test_a_budget_is_entered_in_the_chosen_currency_and_kept_in_usd(project, adm
     assert "of CN¥1,000.00" in words(admin_client.post(add, form, follow=True))
     kept = Budget.objects.get()
     assert kept.amount == to_ticks(D(1000) / D("7.3"))
+    manage("set_exchange_rate", "CNY", "8", "--since", "2026-01-01")
+    assert "of CN¥1,000.00" in words(admin_client.get("/alerts/budgets"))
     edit = re.search(rf'href="([^"]*budgets/{kept.pk})"', admin_client.get("/alerts/budgets").text)[1]
     admin_client.post(edit, filled(admin_client, edit, thresholds="50"))
     assert Budget.objects.values_list("amount", "thresholds").get() == (kept.amount, [50])
     assert "currency has changed" in words(admin_client.post(edit, {"amount": "5", "currency": "EUR"}))
+    admin_client.post(edit, filled(admin_client, edit, amount="800"))
+    assert "of $100.00" in words(admin_client.get("/alerts/budgets", {"currency": "USD"}))
+    admin_client.post(edit, {"amount": "5", "currency": "USD"})
+    assert "of CN¥40.00" in words(admin_client.get("/alerts/budgets"))
 
 
 @pytest.mark.parametrize(

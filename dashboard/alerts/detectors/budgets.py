@@ -44,8 +44,9 @@ def _is_heading_over(check: Check, status: BudgetStatus) -> bool:
 
 
 def _key(status: BudgetStatus) -> str:
-    """Includes the amount, so that changing it ends the budget's alerts."""
-    return f"{status.budget.pk}:{status.budget.amount}"
+    """Includes the amount, so that changing it ends the budget's alerts. A new exchange rate does not."""
+    budget = status.budget
+    return f"{budget.pk}:{budget.own_amount or budget.amount}{budget.currency}"
 
 
 def _resolution(alert: Alert, month: Period, status: BudgetStatus | None) -> Alert.Resolution | None:

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from dashboard import currency
 from dashboard.access import chosen_ids, staff_only
 from dashboard.alerts.episodes import evaluate_project
+from dashboard.budget_amounts import at_rates_of
 from dashboard.models import Alert, Budget
 from dashboard.pages.edits import EditForm
 from dashboard.pages.paging import page_of
@@ -41,16 +42,16 @@ class LimitForm(forms.Form):
         was_asked_in_usd = self.is_bound and self.data.get("currency", USD) == USD
         self.asked_in = currency.DOLLAR if was_asked_in_usd else currency.shown()
         self.fields["currency"].initial = self.asked_in.code
-        amount = self.fields["amount"]
-        amount.label = _("{currency} a month").format(currency=self.asked_in.code)
-        if self.asked_in.is_converted:
-            amount.help_text = _("It is kept in USD, at today's {rate}.").format(rate=self.asked_in.rate_text)
+        self.fields["amount"].label = _("{currency} a month").format(currency=self.asked_in.code)
+        self.as_entered = {"currency": "", "own_amount": ""}
 
     def clean_amount(self) -> int:
         if self.data.get("currency", USD) != self.asked_in.code:
             raise forms.ValidationError(_("The currency has changed since this page was opened. Reload it."))
         if self.cleaned_data["amount"] > MAX_USD * self.asked_in.per_usd:
             raise forms.ValidationError(_("A budget is at most {limit:,} USD.").format(limit=MAX_USD))
+        if self.asked_in.is_converted:
+            self.as_entered = {"currency": self.asked_in.code, "own_amount": plain(self.cleaned_data["amount"])}
         return self.asked_in.to_ticks(self.cleaned_data["amount"])
 
     def clean(self) -> dict[str, Any]:
@@ -126,7 +127,8 @@ def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Bu
 def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
     budget = None if pk is None else get_object_or_404(Budget, pk=pk)
     if budget:
-        amount = plain(round(currency.shown().convert(budget.amount), 2))
+        (today,) = at_rates_of(Period.this_month(), [budget])
+        amount = plain(round(currency.shown().convert(today.amount), 2))
         initial = {"amount": amount, "thresholds": ", ".join(map(str, budget.thresholds))}
         form: LimitForm = LimitEdit(request.POST or None, initial=initial)
     else:
@@ -135,11 +137,13 @@ def save_budget(request: HttpRequest, pk: int | None = None) -> HttpResponse:
         return budgets_page(request, form, budget)
     with transaction.atomic():
         if budget and isinstance(form, LimitEdit):
-            Budget.objects.filter(pk=budget.pk).update(**form.edits)
+            Budget.objects.filter(pk=budget.pk).update(
+                **form.edits, **(form.as_entered if "amount" in form.edits else {})
+            )
             budget.refresh_from_db()
         else:
             key = {name: form.cleaned_data[name] for name in ("project", "dimension", "value")}
-            budget, _created = Budget.objects.get_or_create(**key, defaults=form.cleaned_data)
+            budget, _created = Budget.objects.get_or_create(**key, defaults=form.cleaned_data | form.as_entered)
         _log(Change.Kind.SET_BUDGET, request, budget, thresholds=budget.thresholds)
     evaluate_project(budget.project_id, Alert.Kind.BUDGET)
     messages.success(request, _("The budget is saved."))
