@@ -8,6 +8,7 @@ from typing import NamedTuple
 from django.db.models import Min
 from django.utils import timezone
 
+from dashboard.budget_amounts import at_rates_of
 from dashboard.models import Budget
 from dashboard.periods import Period
 from dashboard.queries.aggregate import totals_by
@@ -58,7 +59,8 @@ class BudgetStatus(NamedTuple):
 
 def budget_statuses(projects: tuple[int, ...], month: Period) -> list[BudgetStatus]:
     """The most used first. A budget does not reach back to the months before it was set."""
-    budgets = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end).select_related("project")
+    stored = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end).select_related("project")
+    budgets = at_rates_of(month, stored)
     by_day = [budget for budget in budgets if budget.dimension in _IN_DAILY_ROLLUPS]
     by_month = [budget for budget in budgets if budget.dimension not in _IN_DAILY_ROLLUPS]
     found: list[BudgetStatus] = []
