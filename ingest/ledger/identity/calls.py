@@ -97,11 +97,14 @@ class Calls:
 
 
 def _corrected(stored: Report, latest: Report) -> Report:
-    """The relay's name and the error of its clock are the user's word, so the latest import of a row stands."""
+    """The relay's name, unit and error of clock are the user's word, so the latest import of a row stands."""
     assert stored.relay and latest.relay
+    quota_per_dollar = latest.relay.quota_per_dollar or stored.relay.quota_per_dollar
+    row = structs.replace(stored.relay, clock_ahead=latest.relay.clock_ahead, quota_per_dollar=quota_per_dollar)
     return structs.replace(
         stored,
         provider=latest.provider,
         timestamp=stored.timestamp + (stored.relay.clock_ahead - latest.relay.clock_ahead) * 10**6,
-        relay=structs.replace(stored.relay, clock_ahead=latest.relay.clock_ahead),
+        relay=row,
+        billed_cost=row.charge,
     )

@@ -14,7 +14,7 @@ from ingest.ledger.identity.likeness import DISTINCTIVE_OUTPUT, plain_name
 from ingest.ledger.reports import best_of, has_final_output, tokens_of
 
 CLOCK_ERROR_MICROSECONDS = 120 * 10**6  # between a laptop and a relay, allowed where the counts are the same
-LONGEST_CALL_MICROSECONDS = 60 * 60 * 10**6  # Codex dates a call by its end, however long it thought
+LONGEST_CALL_MICROSECONDS = 30 * 60 * 10**6  # Codex dates a call by its end, and may think for many minutes
 _SAME_TIME_MICROSECONDS = 5 * 10**6  # needed where they are not; a log has only whole seconds
 DISTINCTIVE_INPUT = 100
 _MOST_PADDING = 2  # times the user's count, past which a row with no id is taken for another call

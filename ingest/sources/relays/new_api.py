@@ -104,6 +104,8 @@ def read(fields: dict[str, Any], quota_per_dollar: int) -> Call | Special:
     if other.violation_fee:
         return call._replace(specials=[Special.PENALTY], failed=True)
     _add_terms(row, other)
+    if row.price_per_call is None and None in (fields.get("prompt_tokens"), fields.get("completion_tokens")):
+        raise EventError(_("it needs prompt_tokens and completion_tokens"))  # as 0, it would look overcharged
     row.tokens = _tokens(row, given, other)
     row.has_extras = any(details.get(name) for name in (*_TOOLS, *_MEDIA))
     return call._replace(specials=_specials(row, other))

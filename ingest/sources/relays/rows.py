@@ -47,7 +47,7 @@ def read_fields(fields: dict[str, Any], kind: type[Fields]) -> Fields:
         found = convert({name: value for name, value in fields.items() if value is not None}, kind, strict=False)
     except ValidationError as error:
         cause, _at, path = str(error).partition(" - at ")
-        raise EventError(f"{re.sub(r'[`$.]', '', path) or 'row'}: {cause}") from None
+        raise EventError(f"{re.sub(r'[`$.]', '', path)}: {cause}" if path else cause) from None
     for name in getattr(kind, "__struct_fields__", ()):
         if isinstance(value := getattr(found, name), Decimal):
             check_number(value, name)

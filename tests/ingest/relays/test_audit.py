@@ -81,6 +81,11 @@ def test_what_the_user_s_record_shows(take, send, findings, logged, own, finding
     assert findings() == {finding: (1, Decimal(excess))}
 
 
+def test_a_row_with_a_missing_count_is_refused_rather_than_disputed(take, findings):
+    take(page(row(0), row(1, changes={"completion_tokens": None})), complaint="row 2: it needs prompt_tokens")
+    assert findings() == {}
+
+
 def test_two_charges_under_one_id(take, findings):
     take(page(row(0), row(0), row(0, start=at(1))))
     assert findings() == {"charged_twice": (1, Decimal("0.01539"))}
@@ -239,3 +244,9 @@ def test_the_demo_has_an_honest_and_a_dishonest_relay(project, api):
         demo.HONEST: set(),
         demo.DISHONEST: {"as_uncached", "higher_counts", "failed_call", "multiplier_rose", "unrecorded"},
     }
+
+
+def test_an_undercharge_cancels_no_overcharge_in_the_comparison(take, api):
+    take(page(row(0, cache_ratio=1, group_ratio=0.3), row(1, changes={"quota": 5000})))
+    (relay,) = api("compare", model=MODEL, month=MONTH)["providers"]
+    assert relay["overcharge"] == "0.0324"

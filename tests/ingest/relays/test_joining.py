@@ -155,6 +155,12 @@ def test_importing_a_log_again_corrects_the_relay_s_name(project, take):
         assert [request.provider for request in stored(project)] == [name] * 2
 
 
+def test_importing_a_log_again_corrects_its_unit(project, take):
+    for quota, ticks_each in ((50_000, 200_000), (1_000_000, 10_000), (100_000, 100_000)):
+        take(page(row(0)), options=("--provider", "a-relay", "--quota-per-dollar", quota))
+        assert [request.spend for request in stored(project)] == [7695 * ticks_each]
+
+
 @pytest.mark.parametrize("ahead", [8 * 3600, -300])
 def test_a_wrong_clock_is_named_and_can_be_corrected(project, take, api, admin_client, ahead):
     take(*(line(n, read=1000 * n) for n in range(4)), options=())
