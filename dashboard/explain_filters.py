@@ -7,7 +7,7 @@ from django.http import QueryDict
 from django.utils.translation import gettext_lazy as _
 
 from dashboard.filter_fields import TimeField
-from dashboard.filters import Filters, PeriodFilters
+from dashboard.filters import Filters, PeriodFilters, dimension_meant, value_meant
 from dashboard.params import any_or_one_of, text_field
 from dashboard.queries.aggregate import aggregate
 from dashboard.queries.earlier import as_far_as, period_before
@@ -57,8 +57,9 @@ class ExplainFilters(PeriodFilters):
 
     def comparison(self, projects: tuple[int, ...]) -> Comparison:
         given, now = self.checked(), movable_selection(self, projects)
-        if dimension := given["compare"]:
-            value, base_value = given["value"], given["base_value"]
+        if given["compare"]:
+            dimension = dimension_meant(projects, given["compare"])
+            value, base_value = (value_meant(projects, dimension, given[name]) for name in ("value", "base_value"))
             if not (value and base_value):
                 value, base_value = _two_values(newest_values(now, dimension), value, base_value)
             return Comparison(now.where(dimension, value), now.where(dimension, base_value), dimension)

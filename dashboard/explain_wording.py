@@ -1,5 +1,6 @@
 """An explanation in plain sentences."""
 
+from math import isclose
 from typing import Any
 
 from django.utils.formats import date_format
@@ -13,8 +14,8 @@ from dashboard.queries.explain.drivers import ABOUT_THE_SAME
 from dashboard.queries.explain.explanation import Difference, Driver, Explanation, Per
 from dashboard.queries.selection import Selection
 from ingest.models import Project
-from ingest.models.measures import Totals
 
+_NOTABLY_UNPRICED = 0.05  # the share of a side's requests by which it has more with no price than the other
 _EFFECTS = {
     "volume": gettext_lazy("Number of calls"),
     "size": gettext_lazy("Size of calls"),
@@ -34,18 +35,21 @@ _DIMENSIONS = {
 
 def sentence(explanation: Explanation) -> str:
     now, base = side_names(explanation.comparison)
-    whole = explanation.whole
+    whole, dimension = explanation.whole, explanation.comparison.dimension
+    if dimension and not all(explanation.comparison.values):
+        wording = _("These requests do not have two values of {name} to compare.")
+        return wording.format(name=short(dimension.removeprefix("tag:")))
     if not whole:
         return _why_unknown(explanation).format(now=now, base=base)
-    if not (whole.now.requests or whole.base.requests):
+    if not (whole.now.totals.requests or whole.base.totals.requests):
         return _("There are no requests in {now} or in {base}.").format(now=now, base=base)
-    if not any(_has_amounts(side) for side in (whole.now, whole.base)):
+    if whole.is_unknown:
         return _("No request in {now} or in {base} has a price, so the change is unknown.").format(now=now, base=base)
     if _is_about_the_same(explanation, whole):
         text = _about_the_same(explanation, whole, now, base)
     else:
         text = _headline_and_cause(explanation, whole, now, base)
-    return text[0].upper() + text[1:]
+    return f"{text[0].upper()}{text[1:]} {_missing_prices(whole, now, base)}".strip()
 
 
 def amount(ticks: int, per: Per) -> str:
@@ -66,8 +70,8 @@ def slice_name(part: Slice) -> str:
 
 def side_names(comparison: Comparison) -> tuple[str, str]:
     if dimension := comparison.dimension:
-        now, base = (next(iter(side.only[dimension]), "") or "–" for side in (comparison.now, comparison.base))
-        return _value_name(dimension, now), _value_name(dimension, base)
+        now, base = comparison.values
+        return _value_name(dimension, now or "–"), _value_name(dimension, base or "–")
     return period_name(comparison.now), period_name(comparison.base)
 
 
@@ -98,8 +102,18 @@ def _value_name(dimension: str, value: str | None) -> str:
     return _("no {name}").format(name=name) if value is None else f"{name} {short(value)}"
 
 
-def _has_amounts(totals: Totals) -> bool:
-    return bool(totals.spend) or totals.requests > totals.unpriced_requests
+def _missing_prices(whole: Difference, now: str, base: str) -> str:
+    """Calls that move to a model with no price would otherwise read as a saving."""
+    now_share, base_share = (side.without_amount / max(side.totals.requests, 1) for side in (whole.now, whole.base))
+    if abs(now_share - base_share) < _NOTABLY_UNPRICED:
+        return ""
+    name, count = (now, whole.now.without_amount) if now_share > base_share else (base, whole.base.without_amount)
+    wording = ngettext(
+        "That leaves out {count} request in {side} whose cost is unknown.",
+        "That leaves out {count} requests in {side} whose cost is unknown.",
+        count,
+    )
+    return wording.format(count=number(count), side=name)
 
 
 def _why_unknown(explanation: Explanation) -> str:
@@ -112,7 +126,7 @@ def _why_unknown(explanation: Explanation) -> str:
 
 def _is_about_the_same(explanation: Explanation, whole: Difference) -> bool:
     """A small change is still worth explaining if one slice stands behind it."""
-    size = max(whole.now.spend * explanation.weights.now, whole.base.spend * explanation.weights.base)
+    size = max(_spends(whole, explanation))
     first = next(iter(explanation.drivers), None)
     has_cause = first and first.stands_out and whole.change and 0.5 <= first.difference.change / whole.change <= 1.5
     return abs(whole.change) <= size * ABOUT_THE_SAME and not has_cause
@@ -151,8 +165,8 @@ def _headline_and_cause(explanation: Explanation, whole: Difference, now: str, b
     headline = wordings[explanation.per][whole.change > 0].format(now=now, base=base, amount=size)
     if not whole.effects:
         return _("{headline}. The requests were pruned, so the cause cannot be told.").format(headline=headline)
-    if not (whole.now.requests and whole.base.requests):
-        empty = base if whole.now.requests else now
+    if not (whole.now.totals.requests and whole.base.totals.requests):
+        empty = base if whole.now.totals.requests else now
         return _("{headline}: there are no requests in {side}.").format(headline=headline, side=empty)
     driver = next((one for one in explanation.drivers if one.difference.change * whole.change > 0), None)
     if driver and _tells_the_story(driver, whole):
@@ -182,8 +196,8 @@ def _where(explanation: Explanation, driver: Driver | None) -> str:
 
 def _cause(explanation: Explanation, difference: Difference, where: str = "") -> str:
     names = main_effects(difference)
-    if where and names == ["volume"] and explanation.per is Per.TOTAL:
-        return _calls_of(where, difference.now.requests - difference.base.requests)
+    if where and names == ["volume"] and explanation.per is Per.TOTAL and not _failures_matter(difference, explanation):
+        return _calls_of(where, difference.now.totals.requests - difference.base.totals.requests)
     clauses = [_clause(name, difference, explanation) for name in names]
     cause = clauses[0] if len(clauses) == 1 else _("{one}, and {other}").format(one=clauses[0], other=clauses[1])
     return _("in {slice}, {cause}").format(slice=where, cause=cause) if where else cause
@@ -203,14 +217,30 @@ def _clause(effect: str, difference: Difference, explanation: Explanation) -> st
 
 
 def _volume(difference: Difference, explanation: Explanation) -> str:
-    now, base = difference.now.requests * explanation.weights.now, difference.base.requests * explanation.weights.base
+    if _failures_matter(difference, explanation):
+        now, base = explanation.weights.applied(difference.now.with_usage, difference.base.with_usage)
+        wordings = {
+            Per.TOTAL: _("calls that used any tokens went from {base} to {now}"),
+            Per.DAY: _("calls that used any tokens went from {base} to {now} a day"),
+            Per.REQUEST: _("the share of calls that used any tokens went from {base} to {now}"),
+        }
+    else:
+        now, base = explanation.weights.applied(difference.now.totals.requests, difference.base.totals.requests)
+        wordings = {
+            Per.TOTAL: _("calls went from {base} to {now}"),
+            Per.DAY: _("calls went from {base} to {now} a day"),
+            Per.REQUEST: _("the share of calls went from {base} to {now}"),
+        }
     if explanation.per is Per.REQUEST:
-        wording = _("the share of calls went from {base} to {now}")
-        return wording.format(base=percent(float(base)), now=percent(float(now)))
-    wording = _("calls went from {base} to {now}")
-    if explanation.per is Per.DAY:
-        wording = _("calls went from {base} to {now} a day")
-    return wording.format(base=number(round(base)), now=number(round(now)))
+        return wordings[Per.REQUEST].format(base=percent(base), now=percent(now))
+    return wordings[explanation.per].format(base=number(round(base)), now=number(round(now)))
+
+
+def _failures_matter(difference: Difference, explanation: Explanation) -> bool:
+    """In an outage as many calls are made as ever, so their number would not account for the change."""
+    now, base = explanation.weights.applied(difference.now.totals.requests, difference.base.totals.requests)
+    used_now, used_before = explanation.weights.applied(difference.now.with_usage, difference.base.with_usage)
+    return not isclose(now - base, used_now - used_before, rel_tol=0.2)
 
 
 def _size(difference: Difference, explanation: Explanation) -> str:
@@ -221,7 +251,7 @@ def _size(difference: Difference, explanation: Explanation) -> str:
     }
     growth, averages = {}, {}
     for name in wordings:
-        base, now = (getattr(side, name) / max(side.requests, 1) for side in (difference.base, difference.now))
+        base, now = (side.average(name) or 0 for side in (difference.base, difference.now))
         averages[name] = {"base": number(round(base)), "now": number(round(now))}
         growth[name] = (now - base) / max(now, base, 1) * (1 if difference.change > 0 else -1)
     name = max(growth, key=growth.__getitem__)
@@ -243,7 +273,7 @@ def _model_mix(difference: Difference, explanation: Explanation) -> str:
 
 
 def _cache(difference: Difference, explanation: Explanation) -> str:
-    base, now = (side.cache_read / max(side.input, 1) for side in (difference.base, difference.now))
+    base, now = (side.totals.cache_read / max(side.totals.input, 1) for side in (difference.base, difference.now))
     if (base - now) * (1 if difference.change > 0 else -1) >= 0.005:
         wording = _("the share of input read from the cache went from {base} to {now}")
         return wording.format(base=percent(base), now=percent(now))
@@ -262,5 +292,4 @@ def _price(difference: Difference, explanation: Explanation) -> str:
 
 
 def _spends(difference: Difference, explanation: Explanation) -> tuple[float, float]:
-    weights = explanation.weights
-    return float(difference.now.spend * weights.now), float(difference.base.spend * weights.base)
+    return explanation.weights.applied(difference.now.totals.spend, difference.base.totals.spend)

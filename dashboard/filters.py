@@ -179,7 +179,7 @@ class Filters(Checked):
         for dimension, values in self._values_by_dimension(projects).items():
             chosen = chosen.where(dimension, *values)
         for dimension in self.query.get("without", []):
-            chosen = chosen.where(_dimension_meant(projects, dimension), None)
+            chosen = chosen.where(dimension_meant(projects, dimension), None)
         if given["streamed"]:
             chosen = chosen.where("streamed", given["streamed"] == "true")
         if given["markup"] is not None:
@@ -192,9 +192,9 @@ class Filters(Checked):
         found: dict[str, list[str | None]] = {}
         for name, values in self.query.items():
             if name in DIMENSIONS or name.startswith("tag:"):
-                dimension = self._dimensions[name] = _dimension_meant(projects, name)
+                dimension = self._dimensions[name] = dimension_meant(projects, name)
                 for value in values:
-                    meant = _value_meant(projects, dimension, value)
+                    meant = value_meant(projects, dimension, value)
                     if meant or name not in DIMENSIONS:  # `tag=env: ` is `tag=env:`, which means none
                         found.setdefault(dimension, []).append(meant or None)
         return found
@@ -269,7 +269,7 @@ def id_meant(projects: tuple[int, ...], text: str) -> str:
     return text.strip()
 
 
-def _dimension_meant(projects: tuple[int, ...], name: str) -> str:
+def dimension_meant(projects: tuple[int, ...], name: str) -> str:
     """Spaces around a tag's name are a slip, unless some request has that very tag."""
     kind, colon, tag = name.lstrip().partition(":")
     if not colon:
@@ -280,7 +280,7 @@ def _dimension_meant(projects: tuple[int, ...], name: str) -> str:
     return trimmed
 
 
-def _value_meant(projects: tuple[int, ...], dimension: str, value: str) -> str:
+def value_meant(projects: tuple[int, ...], dimension: str, value: str) -> str:
     """Spaces around a value are a slip, unless some request has that very value."""
     if value != value.strip() and not _exists(Selection(projects).where(dimension, value)):
         value = value.strip()

@@ -1,11 +1,24 @@
 // The filter bar: times of day, and suggested values.
 
 const bar = document.querySelector(".filter-bar");
+const tagNames = new Set(); // those that the server has suggested
+
+// "name:value" as its two parts. A name may hold ":" or "=" itself, so the longest known one comes first.
+function splitTag(text) {
+  const known = [...tagNames].filter((name) => text.startsWith(`${name}:`)).sort((a, b) => b.length - a.length)[0];
+  if (known !== undefined) return [known, text.slice(known.length + 1)];
+  return text.match(/^([^:=]*)[:=](.*)$/)?.slice(1) ?? [];
+}
 
 bar.addEventListener("formdata", ({ formData }) => {
   for (const time of bar.querySelectorAll("[data-time-of]")) {
     const day = formData.get(time.dataset.timeOf);
     if (day && time.value) formData.set(time.dataset.timeOf, `${day}T${time.value}`);
+  }
+  const [tag, value] = splitTag(bar.querySelector("[data-suggest][name=tag]").value);
+  if (value && /[:=]/.test(tag)) {
+    formData.delete("tag");
+    formData.append(`tag:${tag}`, value);
   }
   // A newly chosen range takes the place of "30 days" or a month.
   const ends = [bar.elements.since, bar.elements.until];
@@ -30,9 +43,11 @@ async function suggestionsFor({ name, value }) {
     return ["user", "session_id", "model", ...tags.map((tag) => `tag:${tag}`)];
   }
   if (name !== "tag") return valuesOf(name, value.trim());
-  const [, tag, text] = value.match(/^([^:=]*)[:=](.*)$/) ?? [];
-  if (tag === undefined) return (await valuesOf("tag", value.trim())).map((found) => `${found}:`);
-  return (await valuesOf(`tag:${tag.trim()}`, text.trim())).map((found) => `${tag}:${found}`);
+  const names = await valuesOf("tag", value.split(/[:=]/)[0].trim());
+  for (const found of names) tagNames.add(found);
+  const [tag, text] = splitTag(value);
+  const values = tag === undefined ? [] : await valuesOf(`tag:${tag.trim()}`, text.trim());
+  return values.length ? values.map((found) => `${tag}:${found}`) : names.map((found) => `${found}:`);
 }
 
 for (const input of bar.querySelectorAll("[data-suggest]")) {

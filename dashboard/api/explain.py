@@ -79,8 +79,11 @@ class ExplainView(ReadView):
 def _change(difference: Difference | None) -> list[Any]:
     if not difference:
         return []
+    totals = [Totals.of(difference.now.totals), Totals.of(difference.base.totals)]
+    if difference.is_unknown:
+        return [None, None, *totals]
     effects = difference.effects and Effects(*map(usd_text, difference.effects))
-    return [usd_text(difference.change), effects, Totals.of(difference.now), Totals.of(difference.base)]
+    return [usd_text(difference.change), effects, *totals]
 
 
 def _side(selection: Selection, dimension: str) -> Side:

@@ -75,6 +75,9 @@ class Links:
     def requests(self, keys: Keys, measure: DisplayMeasure) -> str:
         return _url(self._logs, self._filters(keys), self._times(keys), _order(measure))
 
+    def earlier_requests(self, keys: Keys, span: Span) -> str:
+        return _url(self._logs, self._filters(keys), query_string(span.query()), _order(self.view.measure))
+
     def explanation(self, keys: Keys, base: Span | None) -> str:
         """With no `base`, the explanation chooses what to compare with."""
         base_query = query_string(base.query("base_")) if base else ""

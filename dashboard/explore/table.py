@@ -160,10 +160,13 @@ class Table:
         if _is_incomplete(self.comparison.before, is_total=keys == {}):
             return Cell(_("pruned"), is_unknown=True), unknown
         cell = Cell(measure.text(before), is_unknown=bool(measure.why_unknown(before)))
+        earlier = None if keys is None else self.view.earlier_span(keys)
+        if keys is not None and earlier and before["requests"]:
+            cell = cell._replace(url=self.links.earlier_requests(keys, earlier))
         now, then = measure.value(figures), measure.value(before)
         if now is None or then is None or _is_incomplete(self.current, is_total=keys == {}):
             return cell, unknown
-        url = "" if keys is None else self.links.explanation(keys, self.view.earlier_span(keys))
+        url = "" if keys is None else self.links.explanation(keys, earlier)
         return cell, Cell(_change(measure, now, then), url)
 
 

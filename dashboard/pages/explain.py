@@ -27,24 +27,15 @@ _CENT = TICKS_PER_USD // 100
 _EFFECT_SORTS = {"volume": "recent", "size": "input", "model_mix": "spend", "cache": "lost", "price": "spend"}
 
 
-class Side(NamedTuple):
+class SideColumn(NamedTuple):
     """One side of some requests, with their Logs filters."""
 
     name: str
     totals: Totals
     query: Query
     spend: str  # in total, per day or per request, as the change is
-
-    def average(self, count: int) -> int | None:
-        return round(count / self.totals.requests) if self.totals.requests else None
-
-    @property
-    def prompt(self) -> int | None:
-        return self.average(self.totals.input)
-
-    @property
-    def answer(self) -> int | None:
-        return self.average(self.totals.output)
+    prompt: int | None  # tokens, on average
+    answer: int | None
 
 
 class EffectRow(NamedTuple):
@@ -56,7 +47,7 @@ class EffectRow(NamedTuple):
 
 class DriverRow(NamedTuple):
     name: str
-    sides: list[Side]
+    sides: list[SideColumn]
     change: str
     mainly: str
     query: Query  # explains this slice alone
@@ -71,7 +62,7 @@ class Report:
         self.change = self._signed(whole.change)
 
     def effects(self) -> Iterator[EffectRow]:
-        amounts = self.whole.effects._asdict() if self.whole.effects else {}
+        amounts = self._rounded_effects()
         below, above = -min([0, *amounts.values()]), max([0, *amounts.values()])
         if self.explanation.per is Per.REQUEST:
             amounts.pop("volume", None)
@@ -98,12 +89,12 @@ class Report:
                 self.filters.narrowed(wording.named(driver.slice)) | comparing,
             )
 
-    def _sides(self, difference: Difference, part: Slice) -> list[Side]:
+    def _sides(self, difference: Difference, part: Slice) -> list[SideColumn]:
         comparison, weights = self.explanation.comparison, self.explanation.weights
         shared = self.filters.narrowed(wording.named(part))
         sides = []
         now_name, base_name = wording.side_names(comparison)
-        for name, selection, totals, weight in (
+        for name, selection, side, weight in (
             (base_name, comparison.base, difference.base, weights.base),
             (now_name, comparison.now, difference.now, weights.now),
         ):
@@ -111,16 +102,34 @@ class Report:
             query |= _times(*bounds(selection))
             if comparison.dimension:
                 query[comparison.dimension] = list(selection.only[comparison.dimension])
-            spend = wording.amount(round(totals.spend * weight), self.explanation.per)
-            sides.append(Side(name, totals, query, spend))
+            spend = wording.amount(round(side.totals.spend * weight), self.explanation.per)
+            if side.is_unpriced:
+                spend = _("unpriced")
+            prompt, answer = (_whole_number(side.average(tokens)) for tokens in ("input", "output"))
+            sides.append(SideColumn(name, side.totals, query, spend, prompt, answer))
         return sides
 
-    def _signed(self, ticks: int) -> str:
-        """To the precision of the largest effect, so that the column lines up and rounding's leftovers are 0."""
+    def _rounded_effects(self) -> dict[str, int]:
+        """The largest takes what rounding leaves over, so that the column adds up as it is shown."""
+        if not self.whole.effects:
+            return {}
+        amounts = {name: self._rounded(ticks) for name, ticks in self.whole.effects._asdict().items()}
+        largest = max(amounts, key=lambda name: abs(amounts[name]))
+        amounts[largest] += self._rounded(self.whole.change) - sum(amounts.values())
+        return amounts
+
+    def _rounded(self, ticks: int) -> int:
+        """To the last digit that is shown of the largest effect."""
         largest = max(map(abs, [self.whole.change, *(self.whole.effects or ())]))
-        step = min(10 ** max(len(str(largest)) - 3, 0), _CENT // (100 if self.explanation.per is Per.REQUEST else 1))
-        if abs(ticks) < step / 2 or not currency.shown().is_converted:
-            ticks = (ticks + step // 2) // step * step
+        step = _CENT // 100 if self.explanation.per is Per.REQUEST else _CENT
+        if largest < 10 * step:  # a small amount is shown to three significant digits
+            step = 10 ** max(len(str(largest)) - 3, 0)
+        if currency.shown().is_converted and abs(ticks) >= step / 2:
+            return ticks
+        return (ticks + step // 2) // step * step
+
+    def _signed(self, ticks: int) -> str:
+        ticks = self._rounded(ticks)
         return ("+" if ticks > 0 else "") + wording.amount(ticks, self.explanation.per)
 
 
@@ -146,9 +155,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         "tag_names": names.tag_names(in_period),
     }
     if comparison.dimension:
-        value, base_value = (
-            next(iter(side.only[comparison.dimension]), "") for side in (comparison.now, comparison.base)
-        )
+        value, base_value = comparison.values
         context |= {"values": newest_values(in_period, comparison.dimension), "value": value, "base_value": base_value}
     else:
         context |= _period_controls(comparison.now, comparison.base, found.per)
@@ -171,6 +178,10 @@ def _period_controls(now: Selection, base: Selection, per: Per) -> dict[str, Any
     is_uneven = per is Per.TOTAL and abs(length_us(now) - length_us(base)) > HOUR_US
     lengths = [formatting.duration(length_us(side)) for side in (now, base)]
     return {"bases": bases, "base_inputs": inputs, "uneven_lengths": lengths if is_uneven else None}
+
+
+def _whole_number(average: float | None) -> int | None:
+    return None if average is None else round(average)
 
 
 def _minute(timestamp: int) -> str:

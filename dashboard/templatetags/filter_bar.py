@@ -90,6 +90,11 @@ class Bar:
         return f"{self.path}?{whole.urlencode(safe=':')}".removesuffix("?")
 
     @property
+    def can_clear(self) -> bool:
+        """A tab such as "30 days" is no filter to clear."""
+        return any(name != "days" or not self._shows_elsewhere(name) for name in self.removable)
+
+    @property
     def url_of_everything(self) -> str:
         return self.url({})
 

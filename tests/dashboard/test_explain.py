@@ -295,7 +295,67 @@ def test_unpriced_and_failed_calls_do_not_pass_for_smaller_or_cheaper_ones(pick,
     answer = explained(usual(pick, 0), usual(pick, 1, 1200), unpriced, failed)
     assert share(answer, "volume") == pytest.approx(1, abs=0.1)
     assert answer["totals"]["unpriced_requests"] == 300
-    assert "the change is unknown" in explained(model="no-such-model", **DAYS)["sentence"]
+
+
+def test_the_change_in_unpriced_requests_is_unknown(api, send, admin_client):
+    send(*(event(f"{n}", at=(n > 0) * DAY, model="no-such-model") for n in range(3)))
+    answer = api("explain", **DAYS)
+    assert (answer["change"], answer["effects"], answer["totals"]["requests"]) == (None, None, 2)
+    assert "the change is unknown" in answer["sentence"]
+    assert "$0.00" not in admin_client.get("/explain", DAYS).text
+
+
+def test_a_move_to_a_model_with_no_price_is_no_plain_saving(pick, explained):
+    days = usual(pick, 0, 200), usual(pick, 1, 200)
+    moved = where(days[1], feature="f1")
+    for one in moved:
+        one["model"] = "no-such-model"
+    ending = f"That leaves out {len(moved)} requests in Sunday 16 Aug whose cost is unknown."
+    assert explained(*days)["sentence"].endswith(ending)
+
+
+def test_an_outage_is_told_by_the_calls_that_went_through(pick, explained):
+    days = usual(pick, 0), usual(pick, 1)
+    before, after = (where(calls, feature="f1") for calls in days)
+    for one in after[10:]:
+        one |= {"usage": {}, "status": "error"}
+    assert f"in feature f1, calls that used any tokens went from {len(before)} to 10." in explained(*days)["sentence"]
+
+
+def test_failed_calls_are_no_part_of_the_average_prompt(explained, admin_client):
+    failed = [event(f"f{n}", at=DAY) | {"usage": {}, "status": "error"} for n in range(9)]
+    answer = explained([event("a", 1000, 0, 0, 0), event("b", 5000, 0, 0, 0, at=DAY)], failed)
+    assert "the average prompt went from 1,000 to 5,000 tokens" in answer["sentence"]
+    assert [side.prompt for side in admin_client.get("/explain", DAYS).context["report"].sides] == [1000, 5000]
+
+
+def test_a_release_that_was_live_during_a_spike_is_not_given_the_usual_calls(pick, explained):
+    days = usual(pick, 0), usual(pick, 1)
+    spike = [call(pick, 1, feature="f2") for _ in range(200)]
+    for one in days[0] + days[1]:
+        one["tags"]["release"] = "old"
+    for one in days[1][:300] + spike:
+        one["tags"]["release"] = "new"
+    assert slices(explained(*days, spike))[0] == {"tag:feature": "f2"}
+
+
+@pytest.mark.parametrize("per", ["total", "request"])
+def test_the_effects_add_up_as_the_page_shows_them(per, pick, explained, admin_client):
+    explained(*(usual(pick, day, 60) for day in range(7)))
+    for day in range(16, 22):
+        query = {"since": f"2026-08-{day}", "until": f"2026-08-{day}", "per": per}
+        report = admin_client.get("/explain", query).context["report"]
+        shown = [report.change, *(effect.amount for effect in report.effects())]
+        change, *effects = (Decimal(text.replace("$", "").replace("−", "-")) for text in shown)
+        assert sum(effects) == change
+
+
+def test_the_values_to_compare_forgive_spaces_or_are_said_to_be_missing(api, send):
+    send(event("a", tags={"release": "1"}), event("b", at=9, tags={"release": "2"}))
+    answer = api("explain", month="2026-08", compare="tag: release", value=" 2", base_value="1 ")
+    assert (answer["period"]["value"], answer["base"]["value"], answer["change"]) == ("2", "1", "0")
+    sentence = api("explain", month="2026-08", compare="tag:nope")["sentence"]
+    assert sentence == "These requests do not have two values of nope to compare."
 
 
 def test_a_charge_for_a_model_with_no_price_is_explained(explained):

@@ -24,6 +24,12 @@ class Comparison:
     base: Selection
     dimension: str = ""
 
+    @property
+    def values(self) -> tuple[str, str]:
+        """Of `dimension`, now and in the base. Empty text where there is none."""
+        now, base = (next(iter(side.only.get(self.dimension, ())), "") for side in (self.now, self.base))
+        return now, base
+
 
 @dataclass(frozen=True)
 class Rows:

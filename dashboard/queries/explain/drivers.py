@@ -169,10 +169,15 @@ def _narrowed(wide: _Candidate, by_dimension: dict[str, Values]) -> _Candidate:
         """Leaving out a tenth of the calls is no gain if that also leaves out a tenth of the change."""
         return _left_out(part.move, wide.move) - 2 * max(1 - part.credit / abs(wide.move.change), 0)
 
-    parts = [part for part in _candidates(by_dimension, wide.slice) if kept(part) >= NEARLY_ALL and not part.replaces]
+    def is_its_own(part: _Candidate) -> bool:
+        """A release that was live during a spike also took over the usual calls, which are no part of the change."""
+        return not part.replaces and part.credit >= abs(part.move.change) * NEARLY_ALL
+
+    parts = [part for part in _candidates(by_dimension, wide.slice) if kept(part) >= NEARLY_ALL and is_its_own(part)]
     narrower = [part for part in parts if gain(part) >= _LEAST_GAIN]
-    best = max(narrower, key=lambda part: (part.is_named, gain(part)), default=None)
-    return best if best and not wide.replaces else wide
+    if wide.replaces or not narrower:
+        return wide
+    return max(narrower, key=lambda part: (part.is_named, gain(part)))
 
 
 def _left_out(part: Move, whole: Move) -> float:

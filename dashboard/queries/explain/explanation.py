@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from dashboard.queries import rollups
 from dashboard.queries.aggregate import aggregate
@@ -37,6 +37,9 @@ class Weights(NamedTuple):
     def change(self, now: Totals, base: Totals) -> int:
         return round(now.spend * self.now) - round(base.spend * self.base)
 
+    def applied(self, now: int, base: int) -> tuple[float, float]:
+        return float(now * self.now), float(base * self.base)
+
 
 class Switch(NamedTuple):
     """The model that lost the most calls, and the one that gained the most. Each is a provider and a name."""
@@ -45,14 +48,52 @@ class Switch(NamedTuple):
     new: tuple[str, str]
 
 
+class Side(NamedTuple):
+    totals: Totals
+    with_usage: int  # requests; one that failed with no tokens is no small call
+    without_amount: int  # requests with neither a price nor a charge
+
+    @classmethod
+    def of_cells(cls, some: Sequence[Cell]) -> Self:
+        return cls(
+            combined(cell.totals for cell in some),
+            with_usage=sum(cell.totals.requests for cell in some if not cell.is_idle),
+            without_amount=sum(cell.totals.requests for cell in some if not cell.has_amount),
+        )
+
+    @classmethod
+    def of_totals(cls, totals: Totals) -> Self:
+        """Sums alone do not tell which requests had tokens or a charge."""
+        return cls(totals, totals.requests, 0 if totals.billed else totals.unpriced_requests)
+
+    @property
+    def has_amounts(self) -> bool:
+        return self.totals.requests > self.without_amount
+
+    @property
+    def is_unpriced(self) -> bool:
+        """It has requests, and what they cost is unknown."""
+        return bool(self.totals.requests) and not self.has_amounts
+
+    def average(self, tokens: str) -> float | None:
+        """Of `input` or `output`, in the requests that have usage."""
+        return getattr(self.totals, tokens) / self.with_usage if self.with_usage else None
+
+
 class Difference(NamedTuple):
     """Between the two sides of some requests."""
 
-    now: Totals
-    base: Totals
+    now: Side
+    base: Side
     change: int
     effects: Effects | None  # unknown if pruning left only the totals
     switch: Switch | None = None
+
+    @property
+    def is_unknown(self) -> bool:
+        """There are requests, and none has a price or a charge."""
+        sides = self.now, self.base
+        return any(side.is_unpriced for side in sides) and not any(side.has_amounts for side in sides)
 
 
 class Driver(NamedTuple):
@@ -127,14 +168,15 @@ def _from_totals(comparison: Comparison, per: Per, pruned: Pruned | None) -> Exp
     weights = Weights(_weight(per, comparison.now, now.totals), _weight(per, comparison.base, base.totals))
     if now.pruned or base.pruned or not all(weights):
         return Explanation(comparison, per, weights, None, pruned=pruned)
-    whole = Difference(now.totals, base.totals, weights.change(now.totals, base.totals), None)
+    change = weights.change(now.totals, base.totals)
+    whole = Difference(Side.of_totals(now.totals), Side.of_totals(base.totals), change, None)
     return Explanation(comparison, per, weights, whole, pruned=pruned)
 
 
 def _difference(some: list[Cell], per: Per, weights: Weights, *, is_whole: bool = False) -> Difference:
-    now = combined(cell.totals for cell in some if cell.is_now)
-    base = combined(cell.totals for cell in some if cell.is_base)
-    change = weights.change(now, base)
+    now = Side.of_cells([cell for cell in some if cell.is_now])
+    base = Side.of_cells([cell for cell in some if cell.is_base])
+    change = weights.change(now.totals, base.totals)
     if per is Per.REQUEST:
         some = [cell for cell in some if cell.has_amount]
     split = effects(some, change, float(weights.now), float(weights.base))
@@ -146,6 +188,8 @@ def _difference(some: list[Cell], per: Per, weights: Weights, *, is_whole: bool 
 def _switch(some: list[Cell], weights: Weights) -> Switch | None:
     gains: Counter[tuple[str, str]] = Counter()
     for cell in some:
+        if cell.is_idle:
+            continue
         weight = (weights.now if cell.is_now else 0) - (weights.base if cell.is_base else 0)
         gains[cell.provider, cell.model] += cell.totals.requests * weight  # type: ignore[assignment]
     ranked = gains.most_common()
