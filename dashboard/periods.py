@@ -87,5 +87,7 @@ class Period(NamedTuple):
     def __str__(self) -> str:
         if self.is_month:
             return date_format(self.first, "YEAR_MONTH_FORMAT")
+        if self.first == self.last:
+            return date_format(self.first, "j M Y")
         first_format = "j M" if self.first.year == self.last.year else "j M Y"
         return f"{date_format(self.first, first_format)} – {date_format(self.last, 'j M Y')}"

@@ -5,9 +5,10 @@ from rest_framework.request import Request
 from dashboard.access import chosen_ids
 from dashboard.api import shapes
 from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.pruned import Pruned
 from dashboard.api.requests import Limit
 from dashboard.filters import SessionFilters
-from dashboard.queries import sessions
+from dashboard.queries import rollups, sessions
 
 
 class Session(shapes.Totals):
@@ -20,6 +21,7 @@ class Session(shapes.Totals):
 class SessionList(Struct):
     results: list[Session]
     next: str | None
+    pruned: Pruned | None
 
 
 def _shape(row: sessions.Row, projects: dict[int, str]) -> Session:
@@ -34,7 +36,9 @@ class SessionsView(ReadView):
         filters, names = SessionFilters(request.GET), self.project_names
         selection, given = filters.selection(chosen_ids(request)), filters.checked()
         rows, cursor = sessions.sessions(selection, given["sort"], Limit(request.GET).size(), given["after"])
-        return reply(SessionList([_shape(row, names) for row in rows], self.next_url(after=cursor) if cursor else None))
+        next_url = self.next_url(after=cursor) if cursor else None
+        pruned = Pruned.of(rollups.pruned_among(selection))
+        return reply(SessionList([_shape(row, names) for row in rows], next_url, pruned))
 
 
 class SessionView(ReadView):

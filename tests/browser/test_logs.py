@@ -51,3 +51,16 @@ def test_filters_are_suggested_kept_and_match_the_figures_after_back(page, serve
     expect(page).to_have_url(re.compile("project=$"))
     page.go_back()
     expect(page.locator("select[name=project]")).to_have_value("working")
+
+
+def test_a_suggested_tag_can_be_chosen_though_its_name_holds_a_colon(page, server):
+    events = [event(f"pod{n}", tags={"k8s:pod": f"web:{n % 2}"}) for n in range(5)]
+    server.post(server.manage("create_key", "pods"), events).raise_for_status()
+    server.settle()
+    page.goto("/logs?project=pods")
+    page.get_by_text("Add a filter").click()
+    page.get_by_label("Tag", exact=True).fill("k8s:pod:")
+    expect(page.locator('#tag-values [value="k8s:pod:web:1"]')).to_be_attached()
+    page.get_by_label("Tag", exact=True).fill("k8s:pod:web:1")
+    page.keyboard.press("Enter")
+    expect(page.locator(".summary")).to_contain_text("2 requests")

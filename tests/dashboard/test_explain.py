@@ -159,6 +159,21 @@ def test_two_spikes_are_two_drivers_and_not_what_they_share(pick, explained):
     assert slices(explained(usual(pick, 0), usual(pick, 1), spikes)) == [{"tag:tenant": "t1"}, {"tag:tenant": "t5"}]
 
 
+def test_a_feature_is_named_before_the_model_that_nearly_all_its_calls_use(pick, explained):
+    days = usual(pick, 0), usual(pick, 1) + [call(pick, 1, "t3", "f3") for _ in range(300)]
+    for one in (days[0] + days[1])[::40]:
+        one["model"] = "no-such-model"
+    assert slices(explained(*days)) == [{"tag:tenant": "t3", "tag:feature": "f3"}]
+
+
+def test_a_tenant_that_left_is_named_though_others_made_a_few_dear_calls(pick, explained):
+    dear = [call(pick, 1, tenant) | {"model": "dear-model"} for tenant in ("t1", "t2", "t4") for _ in range(4)]
+    days = usual(pick, 0), [one for one in usual(pick, 1) if one["tags"]["tenant"] != "t0"] + dear
+    for one in days[0] + days[1]:
+        one["tags"]["plan"] = "free" if one["tags"]["tenant"] in ("t0", "t3") else "paid"
+    assert slices(explained(*days))[0] == {"tag:tenant": "t0"}
+
+
 def test_one_user_among_many_is_found(pick, explained):
     answer = explained(usual(pick, 0), usual(pick, 1), [call(pick, 1) | {"user": "eve"} for _ in range(300)])
     assert slices(answer) == [{"user": "eve"}]
@@ -469,6 +484,9 @@ class TestAfterPruning:
     def test_a_month_keeps_its_change_for_one_tag(self, api):
         answer = api("explain", month="2026-08", tag="feature:f3")
         assert (answer["change"], answer["effects"]) == (self.month["change"], None)
+
+    def test_the_list_of_sessions_says_what_it_leaves_out(self, api):
+        assert api("sessions")["pruned"]["requests"] == self.before["base_totals"]["requests"]
 
     def test_a_what_if_says_what_it_leaves_out(self, api):
         answer = api("what-if", as_model="dear-model")

@@ -170,6 +170,8 @@ def test_a_comparison_shows_what_is_new_and_what_has_gone(send, explore):
     by_hour = explore(**query, group_by="hour")
     assert cells(by_hour)["Sun 16 Aug 2026, 12:00–13:00"] == "3 | 2 | ▲ 1 (50.0%)"
     assert "base_since=2026-08-15T12:00" in by_hour.context["table"].rows[0].change.url
+    before = explore(**query, group_by="user").context["table"].rows[0].before
+    assert before.url == "/logs?user=ada&since=2026-08-15&until=2026-08-15"
 
 
 def test_a_comparison_finds_the_spellings_of_the_period_before(send, explore):

@@ -5,7 +5,7 @@ if nearly all of the change stays, sets those requests aside, and looks again am
 """
 
 from collections.abc import Iterator
-from math import copysign, sqrt
+from math import copysign, isclose, sqrt
 from typing import NamedTuple
 
 from dashboard.queries.explain.comparison import Slice
@@ -21,6 +21,8 @@ _REPLACED = 3  # a new value is set against this many that fell
 _NOISE = 3  # standard deviations
 _MANY_VALUES = 1000
 _LEAST_GAIN = 0.15  # for a second dimension to be named
+# Two slices are taken for the same traffic if their requests and their changes differ by less than these shares.
+_ALIKE_REQUESTS, _ALIKE_CHANGE = 0.08, 0.02
 
 
 class Found(NamedTuple):
@@ -34,6 +36,11 @@ class _Candidate(NamedTuple):
     move: Move
     credit: float  # the size of its change, less what only came from other values or went to them
     replaces: bool
+
+    @property
+    def dimension(self) -> str:
+        """The one that was added last."""
+        return list(self.slice)[-1]
 
     @property
     def is_named(self) -> bool:
@@ -75,7 +82,7 @@ def _is_worth_another_look(values: Values) -> bool:
 
 def _is_a_slice(value: object, move: Move, values: Values) -> bool:
     is_one_request = values.is_unique and value is not None and not move.has_several
-    return not is_one_request and move.requests + move.base_requests > 1e-9
+    return not is_one_request and move.both_requests > 1e-9
 
 
 def _is_mostly_its_own(one: _Candidate, everywhere: dict[str, Values]) -> bool:
@@ -97,10 +104,17 @@ def _candidates(by_dimension: dict[str, Values], inside: Slice) -> Iterator[_Can
             others = by_change if _is_new_or_gone(move) else new_or_gone
             furthest = others[:_REPLACED] if move.change > 0 else others[-_REPLACED:]
             opposite = [other for other in furthest if other.change * move.change < 0]
-            credit = max(abs(move.change) - sum(abs(other.change) for other in opposite), 0)
-            calls_replaced = sum(abs(other.more_requests) for other in opposite)
-            replaces = calls_replaced * 2 > abs(move.more_requests) > 0
-            yield _Candidate({**inside, dimension: value}, move, credit, replaces)
+            yield _candidate({**inside, dimension: value}, move, opposite)
+
+
+def _candidate(part: Slice, move: Move, opposite: list[Move]) -> _Candidate:
+    """If a tenant's 200 calls stop while others make 10 more, at most a twentieth of its change went to them."""
+    spend_replaced = sum(abs(other.change) for other in opposite)
+    calls_replaced = sum(abs(other.more_requests) for other in opposite)
+    if move.more_requests:
+        spend_replaced = min(spend_replaced, abs(move.change * calls_replaced / move.more_requests))
+    credit = max(abs(move.change) - spend_replaced, 0)
+    return _Candidate(part, move, credit, replaces=calls_replaced * 2 > abs(move.more_requests) > 0)
 
 
 def _is_new_or_gone(move: Move) -> bool:
@@ -117,7 +131,23 @@ def _clearest(candidates: list[_Candidate], rest: Move) -> _Candidate | None:
         return score if one.is_named else score * 0.7
 
     clear = [one for one in candidates if _stands_out(one.move, rest)]
-    return max(clear, key=clarity, default=None)
+    return _plainest_name(max(clear, key=clarity), clear) if clear else None
+
+
+def _plainest_name(best: _Candidate, candidates: list[_Candidate]) -> _Candidate:
+    """A feature and the model that nearly all its calls use are the same traffic, and people know it by the feature."""
+    if best.dimension not in ("model", "provider"):
+        return best
+
+    def is_alike(one: _Candidate) -> bool:
+        return (
+            (one.is_named, one.replaces) == (best.is_named, best.replaces)
+            and isclose(one.move.both_requests, best.move.both_requests, rel_tol=_ALIKE_REQUESTS)
+            and isclose(one.move.change, best.move.change, rel_tol=_ALIKE_CHANGE)
+        )
+
+    tags = (one for one in candidates if one.dimension.startswith("tag:"))
+    return next(filter(is_alike, tags), best)
 
 
 def _stands_out(move: Move, whole: Move) -> bool:
@@ -139,12 +169,13 @@ def _is_real(one: _Candidate, least: float, whole: Move, first: _Candidate | Non
     """A count of random calls varies by its square root. A large part of the change is named all the same."""
     move = one.move
     if first:
-        if one.replaces:
+        is_small_offset = move.change * whole.change < 0 and one.credit < abs(whole.change) / 4
+        if one.replaces or is_small_offset:
             return False
         is_large = one.credit >= max(abs(whole.change) / 4, abs(first.move.change) * NEARLY_ALL)
     else:
         is_large = one.credit >= abs(whole.change) / 4 and move.change * whole.change > 0
-    deviation = (move.spend + move.base_spend) / sqrt(move.requests + move.base_requests)
+    deviation = (move.spend + move.base_spend) / sqrt(move.both_requests)
     return one.credit >= least and (is_large or one.credit >= _NOISE * deviation)
 
 
@@ -177,12 +208,12 @@ def _narrowed(wide: _Candidate, by_dimension: dict[str, Values]) -> _Candidate:
     narrower = [part for part in parts if gain(part) >= _LEAST_GAIN]
     if wide.replaces or not narrower:
         return wide
-    return max(narrower, key=lambda part: (part.is_named, gain(part)))
+    return _plainest_name(max(narrower, key=lambda part: (part.is_named, gain(part))), narrower)
 
 
 def _left_out(part: Move, whole: Move) -> float:
     """The share of the whole's requests that lie outside the part on both sides, or on the one side that has any."""
     others = whole.less(part)
     if min(whole.requests, whole.base_requests) < 1e-9:
-        return (others.requests + others.base_requests) / (whole.requests + whole.base_requests)
+        return others.both_requests / whole.both_requests
     return max(min(others.requests, others.base_requests), 0) / min(whole.requests, whole.base_requests)

@@ -33,6 +33,10 @@ class Move(NamedTuple):
     def more_requests(self) -> float:
         return self.requests - self.base_requests
 
+    @property
+    def both_requests(self) -> float:
+        return self.requests + self.base_requests
+
     def less(self, part: "Move") -> "Move":
         return self._replace(**{name: getattr(self, name) - getattr(part, name) for name in self._fields[:4]})
 
