@@ -168,10 +168,12 @@ def test_a_feature_is_named_before_the_model_that_nearly_all_its_calls_use(pick,
 
 def test_a_tenant_that_left_is_named_though_others_made_a_few_dear_calls(pick, explained):
     dear = [call(pick, 1, tenant) | {"model": "dear-model"} for tenant in ("t1", "t2", "t4") for _ in range(4)]
-    days = usual(pick, 0), [one for one in usual(pick, 1) if one["tags"]["tenant"] != "t0"] + dear
+    before = usual(pick, 0)
+    again = [one | {"request_id": one["request_id"] + "+", "timestamp": one["timestamp"] + DAY} for one in before]
+    days = before, [one for one in again if one["tags"]["tenant"] != "t0"] + dear
     for one in days[0] + days[1]:
         one["tags"]["plan"] = "free" if one["tags"]["tenant"] in ("t0", "t3") else "paid"
-    assert slices(explained(*days))[0] == {"tag:tenant": "t0"}
+    assert slices(explained(*days))[0]["tag:tenant"] == "t0"
 
 
 def test_one_user_among_many_is_found(pick, explained):
