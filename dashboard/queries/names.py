@@ -1,7 +1,10 @@
 """The names and values that a selection's requests have, for filters and groupings to offer."""
 
+from collections import Counter
+
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
+from ingest.columns import reading, schema
 from ingest.models import MonthlyRollup, Project
 
 MOST_NAMES = 500
@@ -9,14 +12,22 @@ MOST_NAMES = 500
 
 def tag_names(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
     """The commonest first, and then those that only pruned requests had."""
+    counted = schema.tag_names_in("$requests")
     rows = scan(
-        selection,
-        f"""SELECT name FROM (
-            SELECT unnest(from_json(tag_names, '["VARCHAR"]')) AS name, requests
-            FROM (SELECT tag_names, count(*) AS requests FROM $requests GROUP BY tag_names)
-        ) GROUP BY name ORDER BY sum(requests) DESC, name LIMIT {limit:d}""",
+        selection, f"SELECT name FROM ({counted}) GROUP BY name ORDER BY sum(requests) DESC, name LIMIT {limit:d}"
     )
     names = [name for (name,) in rows] + _pruned_tag_names(selection, limit)
+    return list(dict.fromkeys(names))[:limit]
+
+
+def tag_names_around(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
+    """As `tag_names` for its projects and about its time, whatever its other filters. It reads no request."""
+    counts: Counter[str] = Counter()
+    for file in reading.files_during(selection.since, selection.until):
+        for project, name, requests in file.contents.names:
+            if project in selection.projects:
+                counts[name] += requests
+    names = [name for name, _ in counts.most_common(limit)] + _pruned_tag_names(selection, limit)
     return list(dict.fromkeys(names))[:limit]
 
 

@@ -15,7 +15,7 @@ from dashboard.queries import rollups
 from dashboard.queries.figures import ADDENDS, FIGURES
 from dashboard.queries.scan import scan, type_of
 from dashboard.queries.selection import Selection
-from ingest.columns import duck
+from ingest.columns import duck, reading
 from ingest.models.measures import MEASURES
 
 REST = 0  # in place of a group's rank
@@ -155,10 +155,17 @@ class Question:
             parts.append(self._rows_of_sums())
         rows = " UNION ALL BY NAME ".join(parts)
         # Where the sums are far fewer than the requests, one pass over the requests is enough.
-        if self.from_sums and set(self.dimensions) <= _FEW_VALUES:
+        if self.from_sums and all(map(self._has_few_values, self.dimensions)):
             keys = [f"key{position}" for position in range(len(self.dimensions))]
             return f"source AS MATERIALIZED ({self._summed(['has_key', *keys], rows)})"
         return f"source AS NOT MATERIALIZED ({rows})"
+
+    def _has_few_values(self, dimension: str) -> bool:
+        if not dimension.startswith("tag:"):
+            return dimension in _FEW_VALUES
+        name = dimension.removeprefix("tag:")
+        found = [file.contents for file in reading.files_during(self.selection.since, self.selection.until)]
+        return all(name in contents.few_valued for contents in found if name in contents.tags)
 
     def _rows_of_sums(self) -> str:
         columns: dict[str, tuple[str, Sequence[Any]]] = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import duckdb
 from django.conf import settings
-from msgspec import DecodeError, Struct, json
+from msgspec import DecodeError, Struct, ValidationError, json
 
 from ingest.columns import duck, schema
 from ingest.columns.blocks import Versions
@@ -29,6 +29,8 @@ class Contents(Struct):
     tags: list[str]  # those that have a column
     first_time: int
     last_time: int
+    few_valued: list[str]  # of `tags`, those with few values
+    names: list[tuple[int, str, int]]  # a project, one of its commonest tags, and the requests that have it
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,8 @@ def _opened(path: Path, written_at: float) -> File | None:
                 footer = f"parquet_kv_metadata({duck.literal(path)})"
                 ((contents,),) = cursor.run(f"SELECT value FROM {footer} WHERE key = 'contents'")
             return File(path, written_at, json.decode(contents, type=Contents))
+    except ValidationError:  # another version wrote it
+        return None
     except (duckdb.IOException, duckdb.InvalidInputException, DecodeError, OSError, ValueError):
         if not path.exists():
             return None

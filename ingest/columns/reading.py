@@ -16,10 +16,9 @@ def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[st
     """
     alike: defaultdict[tuple[tuple[str, ...], bool], files.Served] = defaultdict(dict)
     # With the latest first, a query for the newest requests can skip the other files.
-    for file, served in sorted(current_files().items(), key=lambda found: -found[0].contents.last_time):
-        if file.contents.last_time >= (since or 0) and (until is None or file.contents.first_time < until):
-            with_column = tuple(name for name in tags if name in file.contents.tags)
-            alike[with_column, len(served) == len(file.contents.versions)][file] = served
+    for file, served in sorted(files_during(since, until).items(), key=lambda found: -found[0].contents.last_time):
+        with_column = tuple(name for name in tags if name in file.contents.tags)
+        alike[with_column, len(served) == len(file.contents.versions)][file] = served
     if not alike:
         return _empty(tags), {}
     parameters: dict[str, str] = {}
@@ -35,6 +34,14 @@ def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[st
                 parameters[column] = name
         statements.append(f"SELECT {', '.join(columns)} FROM {files.rows_of(group)}")
     return " UNION ALL ".join(statements), parameters
+
+
+def files_during(since: int | None, until: int | None) -> files.Served:
+    return {
+        file: served
+        for file, served in current_files().items()
+        if file.contents.last_time >= (since or 0) and (until is None or file.contents.first_time < until)
+    }
 
 
 def _empty(tags: Sequence[str]) -> str:

@@ -46,3 +46,9 @@ DERIVED = {
     "tag_names": Column("VARCHAR", "to_json(map_keys(tags))"),
 }
 COLUMNS = COPIED | DERIVED
+
+
+def tag_names_in(table: str) -> str:
+    """A statement that gives `project_id`, a tag's `name`, and some of the `requests` that have it."""
+    return f"""SELECT project_id, unnest(from_json(tag_names, '["VARCHAR"]')) AS name, requests
+        FROM (SELECT project_id, tag_names, count(*) AS requests FROM {table} GROUP BY ALL)"""

@@ -7,8 +7,11 @@ from secrets import randbits
 import duckdb
 from msgspec import json
 
-from ingest.columns import duck, files, loading
+from ingest.columns import duck, files, loading, schema
 from ingest.columns.blocks import BLOCK_SIZE, Versions
+
+_FEW_VALUES = 100
+_MOST_NAMES = 2000
 
 
 class Unwritable(OSError):
@@ -45,8 +48,7 @@ def _cursor() -> Iterator[duck.Cursor]:
 
 def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
     serial = randbits(40) << 22  # which leaves room to add a block's number
-    ((first, last),) = cursor.run(f"SELECT min(timestamp), max(timestamp) FROM ({rows})", parameters)
-    contents = json.encode(files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0))
+    contents = json.encode(_contents(cursor, rows, parameters, versions, serial, tags))
     draft = duck.folder() / f"{serial}.draft"
     try:
         cursor.run(
@@ -58,3 +60,17 @@ def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions:
         draft.rename(draft.with_name(files.name_for(draft, serial)))
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _contents(
+    cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, serial: int, tags: list[str]
+) -> files.Contents:
+    figures = ["min(timestamp)", "max(timestamp)", *(f"approx_count_distinct({files.tag_column(tag)})" for tag in tags)]
+    ((first, last, *values),) = cursor.run(f"SELECT {', '.join(figures)} FROM ({rows})", parameters)
+    few_valued = [tag for tag, count in zip(tags, values, strict=True) if count <= _FEW_VALUES]
+    names = cursor.run(
+        f"""SELECT project_id, name, sum(requests) FROM ({schema.tag_names_in(f"({rows})")})
+        GROUP BY ALL ORDER BY 3 DESC, 1, 2 LIMIT {_MOST_NAMES}""",
+        parameters,
+    )
+    return files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0, few_valued, names)

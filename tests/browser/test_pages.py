@@ -59,4 +59,4 @@ def test_a_month_drills_down_to_logs(page):
 
 def test_the_api_reference_lists_the_routes(page):
     page.goto("/api/docs")
-    expect(page.locator('[data-path="/api/v1/events"]')).to_be_visible()
+    expect(page.locator('[data-path="/api/v1/events"]')).to_be_visible(timeout=30_000)

@@ -161,6 +161,12 @@ def test_percentiles_are_the_same_however_they_are_found(stored, everything, mon
     assert answers() == usual
 
 
+def test_the_names_that_files_list_are_those_of_the_projects_requests(stored, everything, send):
+    send(event("elsewhere", tags={"secret": "x"}), to=Project.objects.get(name="other"))
+    wanted = {name for entry in stored for name in entry.tag_values}
+    assert set(names.tag_names_around(everything)) == set(names.tag_names(everything)) == wanted
+
+
 def test_named_groups_come_in_their_order(stored, everything):
     wanted = plainly(stored, "user", "month")
     keys = [(None, AUGUST.first), ("nobody", AUGUST.first), ("Ada", SEPTEMBER.first)]

@@ -10,7 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from dashboard.alerts import delivery
 from dashboard.alerts.episodes import evaluate
-from dashboard.models import Alert, Budget, Delivery, Destination
+from dashboard.models import Alert, Budget, Delivery, Destination, SavedView
 from tests import receivers
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -25,7 +25,7 @@ def stored():
 def upgrade(project, stored):
     def run():
         with connection.schema_editor() as editor:
-            for model in (Delivery, Destination, Alert, Budget):
+            for model in (SavedView, Delivery, Destination, Alert, Budget):
                 editor.delete_model(model)
         call_command("migrate", "dashboard", "zero", fake=True, verbosity=0)
         call_command("migrate", "dashboard", "0001", verbosity=0)
