@@ -23,6 +23,7 @@ from dashboard.queries.selection import Selection, spellings_among
 from ingest.calls import flags
 from ingest.calls.event import MAX_NAME, STATUSES
 from pricing.names import provider_id
+from pricing.times import HOUR_US
 
 Query = dict[str, list[str]]  # filters, for the `link` tag
 
@@ -41,7 +42,6 @@ MINIMUMS = {
     "min_latency": "latency_ms",
 }
 _REPEATABLE = {*DIMENSIONS, "flag", "without"}
-_HOUR_US = 3600 * 10**6
 
 
 class Filters(Checked):
@@ -294,7 +294,7 @@ def _exists(selection: Selection) -> bool:
 def span_of(dimension: str, key: int | date) -> tuple[int, int]:
     """The bounds of an `hour`, `day`, `week` or `month`, from its key as `aggregate` gives it."""
     if isinstance(key, int):
-        return key, key + _HOUR_US
+        return key, key + HOUR_US
     days = {"day": Period(key, key), "week": Period(key, key + 6 * DAY), "month": Period.month(key)}[dimension]
     return days.start, days.end
 

@@ -2,6 +2,10 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 
+MINUTE_US = 60_000_000
+QUARTER_HOUR_US = 15 * MINUTE_US  # every time zone's hours, and all peak hours, begin on one
+HOUR_US = 60 * MINUTE_US
+DAY_US = 24 * HOUR_US
 BEGINNING = date(2000, 1, 1)  # before any price
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

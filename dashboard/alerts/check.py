@@ -13,8 +13,8 @@ from django.db.models import QuerySet
 from dashboard.alerts.details import Details, to_json
 from dashboard.models import Alert
 from dashboard.periods import local
-from ingest.ledger.rollups import MICROSECONDS_PER_HOUR
 from ingest.models import DailyRollup, HourlyRollup
+from pricing.times import HOUR_US
 
 HOURS_PER_DAY = 24
 HOURS_PER_WEEK = 7 * HOURS_PER_DAY
@@ -23,12 +23,12 @@ IDLE_DAYS = 14  # an alert ends after this long without traffic
 
 
 def hour_of(timestamp_us: int) -> int:
-    return timestamp_us // MICROSECONDS_PER_HOUR
+    return timestamp_us // HOUR_US
 
 
 def start_of(hour: int) -> int:
     """The hour's first microsecond."""
-    return hour * MICROSECONDS_PER_HOUR
+    return hour * HOUR_US
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Check:
         return local(self.now_us).date()
 
     def hours_ago_us(self, hours: int) -> int:
-        return self.now_us - hours * MICROSECONDS_PER_HOUR
+        return self.now_us - hours * HOUR_US
 
     def hours_since(self, first: int) -> QuerySet[HourlyRollup]:
         return HourlyRollup.objects.filter(project_id=self.project_id, hour__range=(first, self.hour))

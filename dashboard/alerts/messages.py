@@ -11,7 +11,7 @@ from dashboard import currency, models
 from dashboard.alerts import details
 from dashboard.api.shapes import instant, money
 from dashboard.periods import local
-from dashboard.queries.earlier import HOUR_US
+from pricing.times import HOUR_US
 
 
 class Alert(Struct):

@@ -9,12 +9,12 @@ from django.utils.formats import date_format
 from dashboard.filter_fields import time_text
 from dashboard.filters import span_of
 from dashboard.periods import DAY, Period, local
+from pricing.times import MINUTE_US
 
 _HOURS_IN = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
 STEPS = tuple(_HOURS_IN)  # the dimensions of time, shortest first
 MOST_BARS = 750  # a month of hours
 _READABLE_BARS = 100
-_MINUTE_US = 60 * 10**6
 StepKey = int | date  # as `aggregate` gives it
 
 
@@ -66,7 +66,7 @@ class Span(NamedTuple):
 
     def fits(self, step: str, bars: int = MOST_BARS) -> bool:
         """Give or take one, where it begins within a step."""
-        return self.until - self.since <= bars * _HOURS_IN[step] * 60 * _MINUTE_US
+        return self.until - self.since <= bars * _HOURS_IN[step] * 60 * MINUTE_US
 
     def is_within_one(self, step: str) -> bool:
         return self == self.part(step, key_at(step, self.since))
@@ -99,6 +99,6 @@ class Span(NamedTuple):
 def key_at(step: str, timestamp: int) -> StepKey:
     time = local(timestamp)
     if step == "hour":
-        return timestamp - timestamp % _MINUTE_US - time.minute * _MINUTE_US
+        return timestamp - timestamp % MINUTE_US - time.minute * MINUTE_US
     day = time.date()
     return {"day": day, "week": day - timedelta(day.weekday()), "month": day.replace(day=1)}[step]

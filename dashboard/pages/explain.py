@@ -15,12 +15,13 @@ from dashboard.filter_fields import time_text
 from dashboard.filters import PERIOD, Query
 from dashboard.periods import local
 from dashboard.queries import names
-from dashboard.queries.earlier import DAY_US, HOUR_US, as_far_as, bounds, days_before, length_us, period_before
+from dashboard.queries.earlier import as_far_as, bounds, days_before, length_us, period_before
 from dashboard.queries.explain.comparison import Slice
 from dashboard.queries.explain.explanation import Difference, Explanation, Per, explain
 from dashboard.queries.selection import Selection
 from ingest.models.measures import Totals
 from pricing.money import TICKS_PER_USD
+from pricing.times import DAY_US, HOUR_US
 
 _COMPARING = ("base_since", "base_until", "compare", "value", "base_value", "per")
 _CENT = TICKS_PER_USD // 100
@@ -152,7 +153,7 @@ def explain_page(request: HttpRequest) -> HttpResponse:
         "base_name": base_name,
         "report": report,
         "unpriced": [side for side in report.sides if side.totals.unpriced_requests] if report else [],
-        "tag_names": names.tag_names(in_period),
+        "tag_names": names.tag_names_around(in_period),
     }
     if comparison.dimension:
         value, base_value = comparison.values

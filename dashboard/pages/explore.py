@@ -16,7 +16,7 @@ from dashboard.explore.view import View
 from dashboard.filters import PeriodFilters
 from dashboard.periods import Period
 from dashboard.queries import months, rollups
-from dashboard.queries.names import tag_names
+from dashboard.queries.names import tag_names_around
 from dashboard.queries.selection import Selection
 from ingest.times import now
 
@@ -49,7 +49,7 @@ def explore_page(request: HttpRequest) -> HttpResponse:
 def _controls(view: View, links: Links) -> dict[str, Any]:
     """There is a list for each dimension in use, and one more."""
     chosen_tags = [name for name in view.group_by if name.startswith("tag:")]
-    found_tags = [f"tag:{name}" for name in tag_names(Selection(view.selection.projects, *view.span))]
+    found_tags = [f"tag:{name}" for name in tag_names_around(view.selection)]
     sections = {
         _("Requests"): [name for name in dimensions.LABELS if name not in STEPS],
         _("Tags"): sorted({*chosen_tags, *found_tags}, key=lambda name: (name.lower(), name)),

@@ -19,10 +19,9 @@ from pricing.cost import Cost
 from pricing.items import ITEMS
 from pricing.money import TICKS_PER_USD
 from pricing.tariff import Tariff
-from pricing.times import moment
+from pricing.times import QUARTER_HOUR_US, moment
 from pricing.usage import Terms, Usage
 
-_QUARTER_HOUR_US = 900_000_000  # peak hours begin and end on one
 _QUARTERS_PER_DAY = 96
 _MOST_TOKENS = 10_000_000  # a larger request might pass the most that one request can cost
 _TOKEN_ITEMS = "|".join(name for name, item in ITEMS.items() if item.bucket)
@@ -123,7 +122,7 @@ class Sorter:
         self.selection = selection
         self.input_limits: set[int] = set()
         self.output_limits: set[int] = set()
-        rows = scan(selection, f"SELECT DISTINCT timestamp // {_QUARTER_HOUR_US} AS quarter FROM $requests ORDER BY 1")
+        rows = scan(selection, f"SELECT DISTINCT timestamp // {QUARTER_HOUR_US} AS quarter FROM $requests ORDER BY 1")
         quarters = [quarter for (quarter,) in rows]
         eras = list(self._eras(book, list(all_terms), quarters))
         self.clock, self.parameters = duck.table_of("clock", {"quarter": ("BIGINT", quarters), "era": ("BIGINT", eras)})
@@ -170,7 +169,7 @@ class Sorter:
         band = " + ".join(["0", *(f"(input > {limit:d})::INTEGER" for limit in self.input_limits)])
         length = " + ".join(["0", *(f"(output >= {limit:d})::INTEGER" for limit in self.output_limits)])
         return f"""SELECT *, hash(provider, model, extra_usage, card, status, era, {band}, {length}, {bits}) AS kind
-            FROM $requests JOIN ({self.clock}) ON quarter = timestamp // {_QUARTER_HOUR_US} WHERE NOT {_IS_ONE_OFF}"""
+            FROM $requests JOIN ({self.clock}) ON quarter = timestamp // {QUARTER_HOUR_US} WHERE NOT {_IS_ONE_OFF}"""
 
     def _eras(self, book: PriceBook, all_terms: list[Terms], quarters: Iterable[int]) -> Iterator[int]:
         """For each quarter of an hour, a number that it shares only with those that have all the same prices."""
@@ -178,7 +177,7 @@ class Sorter:
         day, prices, with_peaks = None, 0, []
         seen: dict[int, Card | None] = {}  # a tariff keeps one card for as long as its prices stand
         for quarter in quarters:
-            time = quarter * _QUARTER_HOUR_US
+            time = quarter * QUARTER_HOUR_US
             if quarter // _QUARTERS_PER_DAY != day:  # other than at peak hours, prices change at midnight UTC
                 day = quarter // _QUARTERS_PER_DAY
                 tariffs = [book.tariff(terms, time) for terms in all_terms]

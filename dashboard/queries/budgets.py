@@ -13,7 +13,7 @@ from dashboard.models import Budget
 from dashboard.periods import Period
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.months import projection
-from dashboard.queries.names import tag_names
+from dashboard.queries.names import tag_names_around
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection, spellings_among, tag_query
 from dashboard.queries.totals import combined, days_in, grouped
@@ -132,7 +132,7 @@ def _in_any_case(selection: Selection, budgets: list[Budget]) -> dict[Budget, tu
     """The dimension and value, as requests spell them, of those budgets that some request matches in another case."""
     wanted = {(budget.project_id, budget.dimension.lower(), budget.value.lower()): budget for budget in budgets}
     dimensions = {dimension for _, dimension, _ in wanted}
-    in_use = ["user"] if dimensions == {"user"} else ["user", *(f"tag:{name}" for name in tag_names(selection))]
+    in_use = ["user"] if dimensions == {"user"} else ["user", *(f"tag:{name}" for name in tag_names_around(selection))]
     statement = """SELECT sum(spend), project_id, key0 FROM $requests
         WHERE lower(key0) IN (SELECT lower(unnest($values))) GROUP BY ALL"""
     values = {"values": [budget.value for budget in budgets]}

@@ -15,15 +15,13 @@ from dashboard import words
 from dashboard.periods import Period
 from dashboard.queries.billed_days import BilledDay, billed_days
 from dashboard.queries.totals import combined, grouped
-from ingest.ledger.rollups import MICROSECONDS_PER_HOUR
 from ingest.models import Bill, HourlyRollup, Request
 from ingest.models.measures import Totals, negated
 from ingest.runtime.sql import snapshot
 from pricing import book, causes, names
 from pricing.money import close
-from pricing.times import moment
+from pricing.times import DAY_US, HOUR_US, moment
 
-_MICROSECONDS_PER_DAY = 24 * MICROSECONDS_PER_HOUR
 INCLUDED = "included"
 CAUSES = words.CAUSES | {
     INCLUDED: _("Some calls are included in a plan, or free"),
@@ -80,7 +78,7 @@ class DayRow:
 
     @property
     def is_utc_day(self) -> bool:
-        return self.start % _MICROSECONDS_PER_DAY == 0 and self.end - self.start == _MICROSECONDS_PER_DAY
+        return self.start % DAY_US == 0 and self.end - self.start == DAY_US
 
     @property
     def hours(self) -> str:
@@ -170,12 +168,12 @@ def _look_under_makers(project: int, provider: str, days: list[BilledDay], rows:
 def _recorded(project: int, provider: str, days: list[BilledDay]) -> dict[int, dict[str, list[Totals]]]:
     """By each day's start, and by model: the parts that add up to what was recorded on it."""
     parts: dict[int, dict[str, list[Totals]]] = {day.start: defaultdict(list) for day in days}
-    first_hours = [day.start // MICROSECONDS_PER_HOUR for day in days]
-    hours = first_hours[0], days[-1].end // MICROSECONDS_PER_HOUR
+    first_hours = [day.start // HOUR_US for day in days]
+    hours = first_hours[0], days[-1].end // HOUR_US
     rollups = HourlyRollup.objects.filter(project_id=project, provider=provider, hour__range=hours)
     for (hour, model), totals in grouped(rollups, "hour", "model").items():
         day = days[bisect_right(first_hours, hour) - 1]
-        if hour < day.end // MICROSECONDS_PER_HOUR:
+        if hour < day.end // HOUR_US:
             parts[day.start][model].append(totals)
     for day in days:  # a day in India starts at half past a UTC hour
         for model, totals in _earlier_in_the_hour(project, provider, day.start):
@@ -186,7 +184,7 @@ def _recorded(project: int, provider: str, days: list[BilledDay]) -> dict[int, d
 
 
 def _earlier_in_the_hour(project: int, provider: str, time: int) -> Iterator[tuple[str, Totals]]:
-    if past_the_hour := time % MICROSECONDS_PER_HOUR:
+    if past_the_hour := time % HOUR_US:
         requests = Request.objects.filter(project_id=project, provider=provider)
         yield from grouped(requests.filter(timestamp__gte=time - past_the_hour, timestamp__lt=time), "model").items()
 

@@ -6,11 +6,7 @@ from math import ceil
 from dashboard.periods import DAY, Period, local
 from dashboard.queries.selection import Selection
 from ingest.times import now
-from pricing.times import microseconds
-
-MINUTE_US = 60 * 10**6
-HOUR_US = 60 * MINUTE_US
-DAY_US = 24 * HOUR_US
+from pricing.times import DAY_US, MINUTE_US, microseconds
 
 
 def bounds(selection: Selection) -> tuple[int, int]:

@@ -11,11 +11,9 @@ from ingest.columns import duck, files, schema
 from ingest.columns.blocks import holding
 from ingest.models import Request
 from ingest.runtime.engines import engine
-from pricing.times import microseconds, moment
+from pricing.times import MINUTE_US, QUARTER_HOUR_US, microseconds, moment
 
 _BLOCKS_PER_READ = 4
-_QUARTER_HOUR_US = 900_000_000  # every time zone's hours start on one
-_MINUTE_US = 60_000_000
 
 
 def load(cursor: duck.Cursor, blocks: Collection[int]) -> None:
@@ -51,7 +49,7 @@ def loaded_rows(tags: list[str]) -> tuple[str, duck.Parameters]:
         column = files.tag_column(name)
         columns.append(f"nullif(tags[${column}], '') AS {column}")
         parameters[column] = name
-    source = f"loaded JOIN clock ON quarter = timestamp // {_QUARTER_HOUR_US}"
+    source = f"loaded JOIN clock ON quarter = timestamp // {QUARTER_HOUR_US}"
     return f"SELECT {', '.join(columns)} FROM {source}", parameters
 
 
@@ -61,16 +59,16 @@ def _as_json_array(expression: Any) -> Aggregate:
 
 def _load_clock(cursor: duck.Cursor) -> None:
     """Local times come from Python, so that the copy and the rollups agree on every day's bounds."""
-    found = cursor.run(f"SELECT DISTINCT timestamp // {_QUARTER_HOUR_US} FROM loaded")
+    found = cursor.run(f"SELECT DISTINCT timestamp // {QUARTER_HOUR_US} FROM loaded")
     quarters = [quarter for (quarter,) in found]
     zone = ZoneInfo(settings.TIME_ZONE)
-    times = [moment(quarter * _QUARTER_HOUR_US).astimezone(zone) for quarter in quarters]
+    times = [moment(quarter * QUARTER_HOUR_US).astimezone(zone) for quarter in quarters]
     rows, parameters = duck.table_of(
         "clock",
         {
             "quarter": ("BIGINT", quarters),
             "day": ("DATE", [time.date() for time in times]),
-            "hour": ("BIGINT", [microseconds(time) - time.minute * _MINUTE_US for time in times]),
+            "hour": ("BIGINT", [microseconds(time) - time.minute * MINUTE_US for time in times]),
         },
     )
     cursor.run(f"CREATE TEMP TABLE clock AS {rows}", parameters)

@@ -16,10 +16,7 @@ from ingest.models import DailyRollup, HourlyRollup, MonthlyRollup
 from ingest.models.measures import MEASURES, REQUESTS, Amounts, add, measure, negated
 from ingest.models.rollups import DAILY_KEY, HOURLY_DIMENSIONS, HOURLY_KEY, MONTHLY_KEY, SERIES, Rollup
 from ingest.runtime import sql
-from pricing.times import moment
-
-MICROSECONDS_PER_HOUR = 3_600_000_000
-_MICROSECONDS_PER_QUARTER_HOUR = MICROSECONDS_PER_HOUR // 4  # every time zone's day starts on one
+from pricing.times import HOUR_US, QUARTER_HOUR_US, moment
 
 
 class TotalTooLarge(Exception):
@@ -44,7 +41,7 @@ _hourly_values = attrgetter(*HOURLY_DIMENSIONS)
 
 @lru_cache(16_384)
 def _day_and_month(quarter_hour: int, zone: str) -> tuple[str, str]:
-    day = moment(quarter_hour * _MICROSECONDS_PER_QUARTER_HOUR).astimezone(ZoneInfo(zone)).date()
+    day = moment(quarter_hour * QUARTER_HOUR_US).astimezone(ZoneInfo(zone)).date()
     return day.isoformat(), day.replace(day=1).isoformat()
 
 
@@ -69,9 +66,9 @@ class RollupChanges:
         days, hours, months = self.groups[DAYS], self.groups[HOURS], self.groups[MONTHS]
         zone = self.project.time_zone
         for entry, amounts in zip(entries, measured, strict=True):
-            day, month = _day_and_month(entry.timestamp // _MICROSECONDS_PER_QUARTER_HOUR, zone)
+            day, month = _day_and_month(entry.timestamp // QUARTER_HOUR_US, zone)
             days[(day, *_daily_values(entry))].append(amounts)
-            hours[(entry.timestamp // MICROSECONDS_PER_HOUR, *_hourly_values(entry))].append(amounts)
+            hours[(entry.timestamp // HOUR_US, *_hourly_values(entry))].append(amounts)
             if self.pruned:
                 for dimension, value in labels_of(entry):
                     months[dimension, month, value].append(amounts)

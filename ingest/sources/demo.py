@@ -78,7 +78,7 @@ def fill(progress: Callable[[int, int], object] = jobs.progress) -> None:
     resumed = DailyRollup.objects.filter(project_id=project_id).aggregate(day=Max("day"))["day"] or date.min
     for n in range(DAYS):
         day = now.date() - timedelta(DAYS - 1 - n)
-        if day < resumed - timedelta(1):  # a day's sessions may run past its end
+        if day + timedelta(1) < resumed:  # a day's sessions may run past its end
             continue
         events = (event for event in _day(day) if event["timestamp"] <= now.timestamp())
         from_relays = relays.events_of_day(day, now)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dashboard.queries.earlier import DAY_US
 from dashboard.queries.explain.comparison import Rows, Slice, dimensions_of, holds
 from dashboard.queries.scan import Parameters
 from ingest.models.measures import MEASURES, Totals
 from pricing import book
 from pricing.card import Card
 from pricing.money import TICKS_PER_USD
+from pricing.times import DAY_US
 from pricing.usage import Terms
 
 INPUT_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h")

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 from dashboard.queries import rollups
 from dashboard.queries.aggregate import aggregate
-from dashboard.queries.earlier import DAY_US, length_us
+from dashboard.queries.earlier import length_us
 from dashboard.queries.explain.cells import Cell, cells
 from dashboard.queries.explain.comparison import Comparison, Rows, Slice
 from dashboard.queries.explain.drivers import drivers
@@ -20,6 +20,7 @@ from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
 from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
+from pricing.times import DAY_US
 
 
 class Per(StrEnum):

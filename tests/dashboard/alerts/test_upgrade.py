@@ -39,9 +39,13 @@ def upgrade(project, stored):
     return run
 
 
+def as_0_1_0_gave_them(alerts):
+    return [{name: value for name, value in alert.items() if name != "explain_url"} for alert in alerts]
+
+
 def test_every_alert_becomes_parameters_and_reads_as_it_did(upgrade, stored, api):
     upgrade()
-    assert api("alerts")["results"] == stored["api"]
+    assert as_0_1_0_gave_them(api("alerts")["results"]) == stored["api"]
     assert {alert.details["code"] for alert in Alert.objects.all()} == set(Alert.Kind.values)
     assert Alert.objects.get(subject="cheap").details == {
         "code": "billing_drift",
@@ -65,6 +69,8 @@ def test_waiting_messages_are_sent_as_they_were_queued(upgrade, stored, clock, s
         Destination.objects.update(address=hook.url)
         delivery.send_due()
     sent = {headers["webhook-id"]: json.loads(body) for headers, body in hook.posts}
+    for message in sent.values():
+        message["data"].pop("explain_url", None)
     assert sent == {"msg_" + row["message_id"].replace("-", ""): row["message"] for row in stored["Delivery"]}
     assert all(row.details["code"] == row.alert.kind for row in Delivery.objects.all())
 
@@ -85,7 +91,7 @@ def test_sentences_that_do_not_parse_are_kept(upgrade, stored, api):
     for row in stored["Alert"] + stored["api"]:
         row["change"] = "Edited {by} hand."
     upgrade()
-    assert api("alerts")["results"] == stored["api"]
+    assert as_0_1_0_gave_them(api("alerts")["results"]) == stored["api"]
 
 
 def test_open_alerts_are_still_followed_to_their_end(upgrade, stored, clock):
