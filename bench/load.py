@@ -41,7 +41,7 @@ def fetch(
     link.request(method, path, body, headers)
     reply = link.getresponse()
     content = reply.read()
-    if reply.status >= 300:
+    if reply.status >= 400:
         raise RuntimeError(f"{path} answered {reply.status}: {content[:200]!r}")
     return (time.perf_counter() - began) * 1000, content
 
