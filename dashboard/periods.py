@@ -3,10 +3,12 @@
 import calendar
 import re
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 from django.utils import timezone
 from django.utils.formats import date_format
+from django.utils.translation import get_language
 
 from pricing.times import microseconds, moment
 
@@ -22,7 +24,17 @@ def midnight(day: date) -> int:
 
 
 def day_and_month(day: date) -> str:
-    return date_format(day, "j M")
+    return day_text(day, "j M")
+
+
+def day_text(day: date, form: str) -> str:
+    """As `date_format`, which is too slow for a chart that names each day for every one of its hours."""
+    return _day_text(day, form, get_language())
+
+
+@lru_cache(4096)
+def _day_text(day: date, form: str, language: str) -> str:
+    return date_format(day, form)
 
 
 class Period(NamedTuple):

@@ -13,7 +13,7 @@ from dashboard.explore.links import Links, query_string
 from dashboard.explore.measures import BUCKETS, DisplayMeasure, Unit
 from dashboard.explore.spans import StepKey
 from dashboard.explore.view import View
-from dashboard.periods import local
+from dashboard.periods import day_and_month, local
 from dashboard.queries.aggregate import Figures, Group
 
 Trace = dict[str, Any]
@@ -107,7 +107,7 @@ class Chart:
         first, last = self.days
         if not isinstance(key, date):
             time = local(key)
-            label = date_format(time, "H:i" if first == last else "j M H:i")
+            label = f"{time:%H:%M}" if first == last else f"{day_and_month(time.date())} {time:%H:%M}"
             return f"{label} {time:%Z}" if time.fold else label
         if self.view.step == "month":
             return date_format(key, "M Y")

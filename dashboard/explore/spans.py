@@ -8,7 +8,7 @@ from django.utils.formats import date_format
 
 from dashboard.filter_fields import time_text
 from dashboard.filters import span_of
-from dashboard.periods import DAY, Period, local
+from dashboard.periods import DAY, Period, day_text, local
 from pricing.times import MINUTE_US
 
 _HOURS_IN = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
@@ -89,10 +89,10 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         days = self.days
         if self.is_whole_days:
-            return date_format(days.first, "D j M Y") if days.first == days.last else str(days)
+            return day_text(days.first, "D j M Y") if days.first == days.last else str(days)
         since, until = local(self.since), local(self.until)
         if days.first == days.last:
-            return f"{date_format(since, 'D j M Y, H:i')}–{date_format(until, 'H:i')}"
+            return f"{day_text(days.first, 'D j M Y')}, {since:%H:%M}–{until:%H:%M}"
         return f"{date_format(since, 'j M Y, H:i')} – {date_format(until, 'j M Y, H:i')}"
 
 
