@@ -166,3 +166,10 @@ def test_a_data_folder_may_have_any_name(spread, by_user, settings, tmp_path):
     settings.DATA_DIR.mkdir()
     writing.write({0: blocks.versions()[0]})
     assert by_user() == RIGHT
+
+
+def test_a_block_that_a_deletion_has_emptied_holds_up_no_query(spread, by_user):
+    blocks.stamp(999, [50 * blocks.BLOCK_SIZE])
+    assert by_user() == RIGHT
+    upkeep.tidy()
+    call_command("verify")
