@@ -30,4 +30,6 @@ def test_a_label_is_erased_under_load_from_calls_stored_and_in_flight(server):
         server.manage("erase_end_user", "u1", "--project", sender.project, "--yes")
         sender.wait_for_more()
     sender.assert_nothing_is_lost_or_doubled()
-    assert set(sender.select("value", "monthlyrollup")) == {("u0",), ("(erased)",), ("u2",)}
+    read_key = sender.server.manage("create_key", sender.project, "--scope", "read")
+    groups = sender.server.get(read_key, "explore", group_by="user")["groups"]
+    assert {user for group in groups for user in group["key"]} == {"u0", "(erased)", "u2"}
