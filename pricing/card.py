@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cached_property
 from hashlib import blake2b
 
-from msgspec import Struct, json
+from msgspec import Struct, json, structs
 
 from pricing.money import TICKS_PER_USD
 from pricing.notes import Assumption, Modifier, Origin
@@ -47,6 +47,11 @@ class Card(Struct, dict=True, kw_only=True):
         if self.source != "catalog" or not self.factor or (assumed and assumed.code == "typical_fee"):
             return None
         return self.rates[item] / self.factor
+
+    def times(self, factor: Decimal, reason: Modifier) -> "Card":
+        """Another card, with every rate multiplied."""
+        rates = {item: (rate * factor).normalize() for item, rate in self.rates.items()}
+        return structs.replace(self, rates=rates, modifiers=[*self.modifiers, reason])
 
     @cached_property
     def text(self) -> str:

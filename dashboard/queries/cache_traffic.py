@@ -51,10 +51,8 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
         return found
     for group in every_group(selection, dimensions, figures=(*TOTALS, "first_seen", "last_seen"), sort=None):
         provider, model, day, verdict, streamed, cause = group.key
-        cell, times = (
-            Cell(verdict or "", streamed, cause or ""),
-            (group.figures["first_seen"], group.figures["last_seen"]),
-        )
+        cell = Cell(verdict or "", streamed, cause or "")
+        times = group.figures["first_seen"], group.figures["last_seen"]
         found[provider or "", model or ""].append(DailySum(day, cell, group.totals, *times))
     return found
 

@@ -24,6 +24,7 @@ def totals_in_credit(selection: Selection) -> Totals:
         with_unit_cost = exchange.stored().providers
         if not with_unit_cost or with_unit_cost.isdisjoint(totals_by(selection, "provider")):
             return totals_of(selection)
+        # Every request passes a minimum on its id, and no rollup can apply one.
         still_stored = replace(selection, at_least={"id": 0, **selection.at_least})
         totals = totals_of(still_stored)
         cost, billed, list_saving = totals.cost, totals.billed, totals.list_saving

@@ -42,7 +42,9 @@ def _named(group_by: str, key: Any, projects: dict[int, str]) -> str | None:
         return projects[key]
     if group_by == "day":
         return key.isoformat()
-    return key or "" if group_by in ("provider", "model") else key
+    if group_by in ("provider", "model"):  # only a missing user or tag is `None`
+        return key or ""
+    return key
 
 
 def active_days(projects: tuple[int, ...]) -> Period | None:

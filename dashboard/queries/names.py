@@ -16,8 +16,7 @@ def tag_names(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
     rows = scan(
         selection, f"SELECT name FROM ({counted}) GROUP BY name ORDER BY sum(requests) DESC, name LIMIT {limit:d}"
     )
-    names = [name for (name,) in rows] + _pruned_tag_names(selection, limit)
-    return list(dict.fromkeys(names))[:limit]
+    return _with_pruned([name for (name,) in rows], selection, limit)
 
 
 def tag_names_around(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
@@ -27,8 +26,7 @@ def tag_names_around(selection: Selection, limit: int = MOST_NAMES) -> list[str]
         for project, name, requests in file.contents.names:
             if project in selection.projects:
                 counts[name] += requests
-    names = [name for name, _ in counts.most_common(limit)] + _pruned_tag_names(selection, limit)
-    return list(dict.fromkeys(names))[:limit]
+    return _with_pruned([name for name, _ in counts.most_common(limit)], selection, limit)
 
 
 def values_of(selection: Selection, dimension: str, containing: str = "", limit: int = 20) -> list[str]:
@@ -36,6 +34,10 @@ def values_of(selection: Selection, dimension: str, containing: str = "", limit:
     statement = f"""SELECT key0 FROM $requests WHERE contains(lower(key0), lower($text))
         GROUP BY key0 ORDER BY sum(spend) DESC, key0 LIMIT {limit:d}"""
     return [value for (value,) in scan(selection, statement, {"text": containing}, [dimension])]
+
+
+def _with_pruned(names: list[str], selection: Selection, limit: int) -> list[str]:
+    return list(dict.fromkeys([*names, *_pruned_tag_names(selection, limit)]))[:limit]
 
 
 def _pruned_tag_names(selection: Selection, limit: int) -> list[str]:

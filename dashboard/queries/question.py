@@ -15,12 +15,12 @@ from dashboard.queries import rollups
 from dashboard.queries.figures import ADDENDS, FIGURES
 from dashboard.queries.scan import scan, type_of
 from dashboard.queries.selection import Selection
-from ingest.columns import duck, reading
+from ingest.columns import duck, files, reading
 from ingest.models.measures import MEASURES
 
 REST = 0  # in place of a group's rank
 MANY_GROUPS = 20_000  # past it, sorting finds each group's percentile in far less time and memory than `quantile` does
-LATENCIES_PER_MB = 6000
+LATENCIES_PER_MB = 6000  # that `quantile` can hold, of a query's memory
 _FEW_VALUES = {"project", "hour", "day", "week", "month", "provider", "model", "status", "verdict", "cause", "streamed"}
 
 
@@ -38,6 +38,7 @@ class Question:
         words = set().union(*(figure.words for figure in needed))
         self.measures = [name for name in MEASURES if name in words]
         self.addends = [name for name in ADDENDS if name in words]
+        # Columns that a figure reads one value at a time, so rows that differ in them are never summed together.
         self.kept_apart = [name for name in ("session_pk", "timestamp", "latency_ms") if name in words]
         self.from_sums = all(figure.from_sums for figure in needed)
         self.parameters: duck.Parameters = {}
@@ -88,12 +89,11 @@ class Question:
         if self.from_sums or self._has_many_requests:  # each level then adds up sums, and not every request again
             rows = self._summed(["rank", self.time] if self.time else ["rank"], rows)
         if self.time:
-            cell, levels = (
-                f"rank, grouping({self.time}) AS for_all_time, {self.time} AS time",
-                f"CUBE (rank, {self.time})",
-            )
+            cell = f"rank, grouping({self.time}) AS for_all_time, {self.time} AS time"
+            levels = f"CUBE (rank, {self.time})"
         else:
-            cell, levels = "rank, true AS for_all_time, NULL AS time", "ROLLUP (rank)"
+            cell = "rank, true AS for_all_time, NULL AS time"
+            levels = "ROLLUP (rank)"
         if self._has_many_requests:
             by_level = f"""SELECT {", ".join([cell, *self.kept_apart, *self._sums()])}
                 FROM ({rows}) GROUP BY {", ".join([levels, *self.kept_apart])}"""
@@ -164,8 +164,11 @@ class Question:
         if not dimension.startswith("tag:"):
             return dimension in _FEW_VALUES
         name = dimension.removeprefix("tag:")
-        found = [file.contents for file in reading.files_during(self.selection.since, self.selection.until)]
-        return all(name in contents.few_valued for contents in found if name in contents.tags)
+        return all(name in contents.few_valued for contents in self._footers if name in contents.tags)
+
+    @cached_property
+    def _footers(self) -> list[files.Contents]:
+        return [file.contents for file in reading.files_during(self.selection.since, self.selection.until)]
 
     def _rows_of_sums(self) -> str:
         columns: dict[str, tuple[str, Sequence[Any]]] = {}

@@ -90,9 +90,5 @@ def convert_to_usd(entry: Entry, unit_cost: Decimal, cards: dict[int, Card], *, 
 
 @lru_cache(1024)
 def _card_in_usd(text: str, unit_cost: Decimal, provider: str) -> Card:
-    card = json.decode(text, type=Card)
-    return structs.replace(
-        card,
-        rates={item: (rate * unit_cost).normalize() for item, rate in card.rates.items()},
-        modifiers=[*card.modifiers, Modifier.of("unit_cost", usd=plain(unit_cost), provider=provider)],
-    )
+    reason = Modifier.of("unit_cost", usd=plain(unit_cost), provider=provider)
+    return json.decode(text, type=Card).times(unit_cost, reason)

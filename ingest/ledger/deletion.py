@@ -9,7 +9,6 @@ from django.utils import timezone
 from msgspec import to_builtins
 
 from ingest.columns import upkeep
-from ingest.ledger import store
 from ingest.ledger.locks import writing
 from ingest.models import Author, Change, Job, Project, Request
 from ingest.runtime import jobs, sql
@@ -56,11 +55,11 @@ def finish_deletions(progress: Callable[[int, int], object] = jobs.progress) -> 
 
 def _delete_requests(project_id: int) -> Iterator[int]:
     """Yields how many have gone so far."""
-    done = 0
-    for entries in store.in_time_order(Request.objects.filter(project_id=project_id), _PAGE):
+    done, pks = 0, Request.objects.filter(project_id=project_id).order_by("timestamp").values_list("id")
+    while page := list(pks[:_PAGE]):
         with engine().write_queue(), transaction.atomic():
-            sql.delete(Request, ("id",), [(entry.id,) for entry in entries])
-        done += len(entries)
+            sql.delete(Request, ("id",), page)
+        done += len(page)
         yield done
 
 

@@ -216,7 +216,5 @@ def _list_rates(card: Card | None) -> dict[str, Decimal]:
 
 @lru_cache(1024)
 def _card_times(text: str, multiplier: Decimal, provider: str) -> Card:
-    card = json.decode(text, type=Card)
-    note = Modifier.of("relay_multiplier", factor=plain(multiplier), provider=provider)
-    rates = {item: (rate * multiplier).normalize() for item, rate in card.rates.items()}
-    return structs.replace(card, rates=rates, modifiers=[*card.modifiers, note])
+    reason = Modifier.of("relay_multiplier", factor=plain(multiplier), provider=provider)
+    return json.decode(text, type=Card).times(multiplier, reason)

@@ -110,9 +110,8 @@ class Finder(NamedTuple):
         ((count, requests, heavy),) = self.rows.query(statement, [dimension], {})
         moves = {}
         if heavy:
-            moves = self._read([dimension], f"$rows WHERE {hashed} IN ({duck.numbers(heavy)})", least, {})[
-                dimension
-            ].moves
+            table = f"$rows WHERE {hashed} IN ({duck.numbers(heavy)})"
+            moves = self._read([dimension], table, least, {})[dimension].moves
         return {dimension: Values(count, _is_unique(dimension, count, requests), moves)}
 
     def _read(

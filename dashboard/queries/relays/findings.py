@@ -18,11 +18,11 @@ from dashboard.words.relay_findings import MEANINGS, MULTIPLIER_ROSE, UNRECORDED
 from ingest.calls.relay_row import Software
 from pricing import causes
 from pricing.money import plain
+from pricing.times import HOUR_US
 
 LONGEST_PAUSE_HOURS = 24  # between two of the user's records, that still counts as covered by them
 _ROUTINE_RISES = 3  # a multiplier that goes up the same step this often is a peak-hour rate
-_HOUR = 3600 * 10**6
-_LONGEST_PEAK = 20 * _HOUR
+_LONGEST_PEAK = 20 * HOUR_US
 Step = tuple[Decimal, Decimal]  # from one multiplier to a higher one
 
 
@@ -149,6 +149,6 @@ def unrecorded(charges: list[Charge]) -> Finding:
         if charge.billed > 0 and not charge.is_recorded:
             times = recorded[charge.project_id, charge.row.key]
             after = bisect_left(times, charge.timestamp)
-            if 0 < after < len(times) and times[after] - times[after - 1] <= LONGEST_PAUSE_HOURS * _HOUR:
+            if 0 < after < len(times) and times[after] - times[after - 1] <= LONGEST_PAUSE_HOURS * HOUR_US:
                 claims.append(Claim(charge, charge.billed))
     return Finding(UNRECORDED, claims)

@@ -14,10 +14,7 @@ from ingest.ledger.identity.relay_pairs import CLOCK_ERROR_MICROSECONDS, DISTINC
 
 _REACH = MAX_CLOCK_AHEAD * 10**6
 _LEAST_TO_SHOW_A_CLOCK = 3
-_UNBILLED_CALLS = """SELECT project_id, model, input, output, timestamp FROM (
-        SELECT project_id, model, output, timestamp,
-            coalesce(uncached_input, 0) + coalesce(cache_read, 0) + coalesce(cache_write, 0) AS input
-        FROM $requests WHERE billed IS NULL)
+_UNBILLED_CALLS = """SELECT project_id, model, input, output, timestamp FROM (FROM $requests WHERE billed IS NULL)
     SEMI JOIN (SELECT unnest($inputs) AS input, unnest($outputs) AS output) USING (input, output)
     ORDER BY timestamp"""
 
