@@ -53,3 +53,43 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 });
+
+// On a small screen, a table that is wider than its .sheet or .scroll is stacked (see tokenbook.css).
+// A row's title is its first cell, or the one under <th class="title">. Beside it goes the one under <th class="money">.
+// The other cells follow, each after its heading, unless that is <th class="obvious">.
+function placeCells(table) {
+  const headings = [...(table.tHead?.rows[0].cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(cell));
+  const titleColumn = Math.max(headings.findIndex((heading) => heading.matches(".title")), 0);
+  for (const row of table.querySelectorAll(":scope > :is(tbody, tfoot) > tr")) {
+    let column = 0;
+    for (const cell of row.cells) {
+      const heading = headings[column];
+      if (!cell.textContent.trim() && !cell.querySelector("input, button, select")) cell.dataset.place = "none";
+      else if (column <= titleColumn && titleColumn < column + cell.colSpan) cell.dataset.place = "title";
+      else if (heading?.matches(".money")) cell.dataset.place = "money";
+      else if (heading && cell.colSpan === 1 && !heading.matches(".obvious")) cell.dataset.heading = heading.textContent.trim();
+      column += cell.colSpan;
+    }
+  }
+}
+
+function fitTable(table) {
+  const box = table.parentElement;
+  table.classList.remove("stacked");
+  if (!matchMedia("(max-width: 60rem)").matches || box.scrollWidth <= box.clientWidth) return;
+  placeCells(table);
+  table.classList.add("stacked");
+}
+
+function fitTables() {
+  for (const table of document.querySelectorAll(":is(.sheet, .scroll) > table")) fitTable(table);
+}
+
+let fittedWidth = innerWidth;
+addEventListener("resize", () => {
+  // A phone also resizes as its address bar slides away.
+  if (innerWidth !== fittedWidth) fitTables();
+  fittedWidth = innerWidth;
+});
+document.addEventListener("toggle", fitTables, { capture: true });
+fitTables();
