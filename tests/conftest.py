@@ -1,7 +1,9 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db import connections
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
@@ -25,6 +27,19 @@ def _empty_column_copy():
     yield
     for path in duck.folder().glob("*.parquet"):
         path.unlink()
+
+
+@pytest.fixture
+def elsewhere():
+    """Calls a function on a database connection of its own."""
+
+    def call(function):
+        with ThreadPoolExecutor(1) as thread:
+            done = thread.submit(function)
+            thread.submit(connections.close_all)
+            return done.result()
+
+    return call
 
 
 @pytest.fixture

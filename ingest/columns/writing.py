@@ -1,27 +1,29 @@
 """Writes a file of the copy, from the database or from smaller files."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from secrets import randbits
 
 import duckdb
 from msgspec import json
 
-from ingest.columns import duck, files, loading, schema
+from ingest.columns import blocks, duck, files, loading, schema
 from ingest.columns.blocks import BLOCK_SIZE, Versions
+from ingest.runtime import sql
 
 _FEW_VALUES = 100
 _MOST_NAMES = 2000
+_NO_VERSION = -1  # no query wants a block that has it
 
 
 class Unwritable(OSError):
     pass
 
 
-def write(versions: Versions) -> None:
-    """Read `versions` before the call: a block that changes meanwhile is then out of date, and never wrong."""
+def write(wanted: Collection[int]) -> None:
+    """Copies these blocks as they are now."""
     with _cursor() as cursor:
-        loading.load(cursor, versions)
+        versions = _load(cursor, wanted)
         tags = loading.commonest_tags(cursor)
         _save(cursor, *loading.loaded_rows(tags), versions, tags)
 
@@ -35,6 +37,16 @@ def merge(served_by: files.Served) -> None:
         return
     with _cursor() as cursor:
         _save(cursor, f"SELECT * EXCLUDE (part) FROM {files.rows_of(served_by)}", {}, versions, tags)
+
+
+def _load(cursor: duck.Cursor, wanted: Collection[int]) -> Versions:
+    """Gives the versions of the rows that it loaded. Newer rows under an older version would mislead an older query."""
+    with sql.snapshot():
+        before = blocks.versions()
+        loading.load(cursor, wanted)
+        after = blocks.versions()  # which can differ only within a writing transaction, on PostgreSQL
+    unchanged = dict(before.items() & after.items())
+    return {block: unchanged.get(block, _NO_VERSION) for block in wanted}
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+from contextlib import nullcontext
 
 import duckdb
 import pytest
@@ -13,10 +14,11 @@ from dashboard import middleware
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
-from ingest.columns import blocks, duck, files, pieces, upkeep, writing
+from ingest.columns import blocks, duck, files, loading, pieces, upkeep, writing
 from ingest.ledger.pruning import prune
 from ingest.models import BlockStamp, Request
 from ingest.runtime import sql
+from ingest.runtime.engines import engine
 from tests.events import START, event
 
 
@@ -164,7 +166,7 @@ def test_a_query_reaches_nothing_outside_the_copy(project, tmp_path):
 def test_a_data_folder_may_have_any_name(spread, by_user, settings, tmp_path):
     settings.DATA_DIR = tmp_path / "it's [a] user=x *"
     settings.DATA_DIR.mkdir()
-    writing.write({0: blocks.versions()[0]})
+    writing.write([0])
     assert by_user() == RIGHT
 
 
@@ -173,3 +175,25 @@ def test_a_block_that_a_deletion_has_emptied_holds_up_no_query(spread, by_user):
     assert by_user() == RIGHT
     upkeep.tidy()
     call_command("verify")
+
+
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_a_file_never_has_newer_rows_than_its_versions_say(
+    transactional_db, send, elsewhere, monkeypatch, in_transaction
+):
+    if in_transaction and engine().is_a_file:
+        pytest.skip("a writing transaction holds the whole of SQLite")
+    send(event("early"))
+    then, load = blocks.versions(), loading.load
+
+    def load_after_an_event(cursor, wanted):
+        elsewhere(lambda: send(event("late")))
+        load(cursor, wanted)
+
+    monkeypatch.setattr(loading, "load", load_after_an_event)
+    with transaction.atomic() if in_transaction else nullcontext():
+        writing.write(then)
+    (file,) = files.sound_files()
+    with duck.cursor() as cursor:
+        ((rows,),) = cursor.run(f"SELECT count(*) FROM {duck.literal(file.path)}")
+    assert (rows, bool(file.current_blocks(then))) == ((2, False) if in_transaction else (1, True))
