@@ -4,7 +4,7 @@ BIN = .venv/bin
 # Only the JavaScript client needs Node.js. Without it, that client's checks are skipped.
 HAS_NODE = $(shell command -v npm >/dev/null && node -p 'parseInt(process.versions.node) >= 20 || ""')
 
-.PHONY: run test lint bench setup setup-dev setup-js pins
+.PHONY: run test lint bench setup setup-dev setup-js messages pins
 
 run: setup
 	@$(BIN)/python manage.py serve $(ARGS)
@@ -46,6 +46,10 @@ $(BIN)/python:
 .venv/%.txt: %.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r $<
 	@cp $< $@
+
+# Run it after changing text that people read, and again after translating what it lists.
+messages: setup
+	$(BIN)/python -m tokenbook.catalog
 
 # Run it after changing the dependencies in pyproject.toml.
 pins: setup-dev

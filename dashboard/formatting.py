@@ -58,21 +58,27 @@ def short(name: str | None) -> str:
     return name or ""
 
 
+def latency(milliseconds: int) -> str:
+    if milliseconds < 1000:
+        return _("{milliseconds} ms").format(milliseconds=milliseconds)
+    return _("{seconds} s").format(seconds=f"{milliseconds / 1000:,.1f}")
+
+
 def duration(microseconds: int | None) -> str:
+    """In its two largest units."""
     if microseconds is None:
         return NOTHING
-    seconds = microseconds // 10**6
-    if seconds < 10:
-        return f"{microseconds / 10**6:.1f} s"
-    days, hours, minutes = seconds // 86_400, seconds // 3600 % 24, seconds // 60 % 60
+    if microseconds < 10 * 10**6:
+        return _("{seconds} s").format(seconds=f"{microseconds / 10**6:.1f}")
+    minutes, seconds = divmod(microseconds // 10**6, 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
     if days:
-        return _two_units(days, "d", hours, "h")
-    if hours:
-        return _two_units(hours, "h", minutes, "min")
-    if minutes:
-        return _two_units(minutes, "min", seconds % 60, "s")
-    return f"{seconds} s"
-
-
-def _two_units(large: int, large_unit: str, small: int, small_unit: str) -> str:
-    return f"{large} {large_unit} {small} {small_unit}" if small else f"{large} {large_unit}"
+        wording = _("{days} d {hours} h") if hours else _("{days} d")
+    elif hours:
+        wording = _("{hours} h {minutes} min") if minutes else _("{hours} h")
+    elif minutes:
+        wording = _("{minutes} min {seconds} s") if seconds else _("{minutes} min")
+    else:
+        wording = _("{seconds} s")
+    return wording.format(days=days, hours=hours, minutes=minutes, seconds=seconds)

@@ -12,7 +12,12 @@ DEBUG = False
 TIME_ZONE = environment.time_zone()
 USE_I18N = True
 LANGUAGE_CODE = "en"
-LANGUAGES = [("en", "English")]
+LANGUAGES = [("en", "English"), ("zh-hans", "中文")]
+LOCALE_PATHS = [data_dir.PACKAGE / "locale"]
+FORMAT_MODULE_PATH = "tokenbook.locale"
+LANGUAGE_COOKIE_AGE = 400 * 86_400  # the longest that browsers keep one
+LANGUAGE_COOKIE_HTTPONLY = True
+LANGUAGE_COOKIE_SAMESITE = "Lax"
 
 REDIS_URL = environment.redis_url()
 CELERY_APP = "tokenbook.celery.app"
@@ -32,7 +37,7 @@ if BASE_URL:
 if _behind_tls := BASE_URL.startswith("https:"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 180 * 86_400
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = LANGUAGE_COOKIE_SECURE = True
 else:
     SECURE_CROSS_ORIGIN_OPENER_POLICY = None  # browsers only complain of it over plain HTTP
 PROXIES = environment.whole_number("TOKENBOOK_PROXIES", int(_behind_tls))
@@ -57,6 +62,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "dashboard.languages.LanguageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "tokenbook.security.HostAndHeadersMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

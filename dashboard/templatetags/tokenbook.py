@@ -30,6 +30,7 @@ register = template.Library()
 _path = cache(reverse)  # reversing is the slow part of a long table
 for function in (formatting.usd, formatting.exact_usd, formatting.number, formatting.percent, formatting.duration):
     register.filter(function)
+register.filter(local)
 register.filter(formatting.short)
 register.filter(formatting.as_billed)
 for question in (access.visible_projects, access.all_projects, access.chosen_project_name, access.shows_demo):
@@ -84,7 +85,7 @@ def signed_percent(rate: float) -> str:
 def latency(milliseconds: int | None) -> str:
     if milliseconds is None:
         return _unknown(_("n/r"))
-    return f"{milliseconds} ms" if milliseconds < 1000 else f"{milliseconds / 1000:,.1f} s"
+    return formatting.latency(milliseconds)
 
 
 @register.filter
