@@ -19,6 +19,8 @@ from pricing.money import usd_text
 
 Row = Sequence[Any]
 FAILED = "INCOMPLETE: the export failed here, and rows are missing.\r\n"
+# The demo's files have one more column. It comes last, so that every other keeps its place.
+DEMO_COLUMN, DEMO_NOTICE = "demo", "Demo data, not real spend"
 _ROWS_PER_CHUNK = 1000
 TOKEN_COLUMNS = (
     "uncached_input_tokens",
@@ -27,6 +29,7 @@ TOKEN_COLUMNS = (
     "output_tokens",
     "sum_of_the_four_buckets",
 )
+PART_COLUMNS = ("one_hour_tokens_included_in_cache_write", "reasoning_tokens_included_in_output")
 MONEY_COLUMNS = (
     "spend_usd",
     "billed_usd_included_in_spend",
@@ -37,8 +40,7 @@ MONEY_COLUMNS = (
 _NAMES = ("project", "request_id", "upstream_request_id", "provider", "model", "session_id", "thread", "user")
 REQUEST_COLUMNS = (
     *("time_utc", "day", *_NAMES, "tags", "status", *TOKEN_COLUMNS),
-    *("one_hour_tokens_included_in_cache_write", "reasoning_tokens_included_in_output"),
-    *(*MONEY_COLUMNS, "cache_verdict", "flags", "latency_ms"),
+    *(*PART_COLUMNS, *MONEY_COLUMNS, "cache_verdict", "flags", "latency_ms"),
 )
 _USER_TEXT_COLUMNS = slice(2, 3 + len(_NAMES))
 
@@ -58,29 +60,38 @@ def as_excel_text(text: str) -> str:
     return f"'{text}" if _CONVERTED.match(text) else as_text(text)
 
 
-def requests_csv(entries: Iterable[Entry], projects: dict[int, str], guard: Callable[[str], str]) -> Iterator[str]:
+def requests_csv(
+    entries: Iterable[Entry], projects: dict[int, str], guard: Callable[[str], str], *, is_demo: bool
+) -> Iterator[str]:
     def guarded(entry: Entry) -> Row:
         row = _request_row(entry, projects)
         row[_USER_TEXT_COLUMNS] = [text and guard(text) for text in row[_USER_TEXT_COLUMNS]]
         return row
 
-    return csv_chunks(REQUEST_COLUMNS, map(guarded, entries))
+    return csv_chunks(REQUEST_COLUMNS, map(guarded, entries), is_demo=is_demo)
 
 
-def requests_jsonl(entries: Iterable[Entry], projects: dict[int, str]) -> Iterator[str]:
-    def line(entry: Entry) -> dict[str, Any]:
-        fields = dict(zip(REQUEST_COLUMNS, _request_row(entry, projects), strict=True))
-        fields["tags"], fields["flags"] = entry.tag_values, flags.names(entry.flags)
-        return fields
-
+def json_lines(objects: Iterator[dict[str, Any]]) -> Iterator[str]:
     encode = json.Encoder().encode_lines
-    return _in_chunks(map(line, entries), lambda lines: encode(lines).decode())
+    return _in_chunks(objects, lambda some: encode(some).decode())
+
+
+def request_fields(entry: Entry, projects: dict[int, str], *, is_demo: bool) -> dict[str, Any]:
+    """For formats that have types, in which the tags are a map and the flags a list."""
+    fields = dict(zip(REQUEST_COLUMNS, _request_row(entry, projects), strict=True))
+    fields["tags"], fields["flags"] = entry.tag_values, flags.names(entry.flags)
+    if is_demo:
+        fields[DEMO_COLUMN] = DEMO_NOTICE
+    return fields
 
 
 def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
     """In the order of `REQUEST_COLUMNS`. `None` is unknown, or absent."""
     is_priced = entry.cost is not None
     has_spend = is_priced or entry.billed_cost is not None
+    reports_cache = entry.cache_read is not None or not entry.input
+    is_saving_known = is_priced and (entry.saved or reports_cache)
+    is_loss_known = entry.lost or (entry.verdict and reports_cache)
     return [
         instant(entry.timestamp),
         local(entry.timestamp).date(),
@@ -104,20 +115,22 @@ def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
         usd_text(entry.spend) if has_spend else None,
         money(entry.billed_cost),
         money(entry.cost),
-        usd_text(entry.saved) if is_priced else None,
-        money(known_loss(entry)),
+        usd_text(entry.saved) if is_saving_known else None,
+        money(known_loss(entry)) if is_loss_known else None,
         entry.verdict or None,
         " ".join(flags.names(entry.flags)) if entry.flags else None,
         entry.latency_ms,
     ]
 
 
-def csv_chunks(columns: Row, rows: Iterator[Row]) -> Iterator[str]:
+def csv_chunks(columns: Row, rows: Iterator[Row], *, is_demo: bool = False) -> Iterator[str]:
     def written(some: list[Row]) -> str:
         text = io.StringIO()
         csv.writer(text).writerows(some)
         return text.getvalue()
 
+    if is_demo:
+        columns, rows = [*columns, DEMO_COLUMN], ([*row, DEMO_NOTICE] for row in rows)
     # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
     return _in_chunks(rows, written, start="\ufeff" + written([columns]))
 

@@ -1,13 +1,15 @@
 from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
 
-from django.http import StreamingHttpResponse
+from django.http import FileResponse, StreamingHttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from rest_framework.request import Request
 
-from dashboard import exports
-from dashboard.access import chosen_ids
+from dashboard import exports, parquet
+from dashboard.access import chosen_ids, shows_demo
 from dashboard.api.base import ReadView, documented
 from dashboard.explore.export import GroupsCsv
 from dashboard.explore.forms import GroupsForm
@@ -15,9 +17,12 @@ from dashboard.filters import Filters, selection_of
 from dashboard.month_filters import MonthFilters
 from dashboard.params import Checked, RequestOrder, one_of
 from dashboard.queries import requests
+from dashboard.queries.names import tag_names
+from dashboard.queries.selection import Selection
 from ingest.calls.entry import Entry
 
-CSV, JSON_LINES = "text/csv", "application/x-ndjson"
+CSV, JSON_LINES, PARQUET = "text/csv", "application/x-ndjson", "application/vnd.apache.parquet"
+_ENDINGS = {CSV: "csv", JSON_LINES: "jsonl", PARQUET: "parquet"}
 
 
 class ForExcel(Checked):
@@ -30,30 +35,55 @@ class ForExcel(Checked):
         return exports.as_excel_text if self.checked()["excel"] == "true" else exports.as_text
 
 
-def _download(request: Request, chunks: Iterator[str], name: str, media: str) -> StreamingHttpResponse:
-    stem = slugify(f"tokenbook {request.GET.get('project', '')[:50]} {name[:80]}")
-    disposition = content_disposition_header(True, f"{stem}.{'csv' if media == CSV else 'jsonl'}")
+def file_name(request: Request, name: str, media: str) -> str:
+    demo = "demo" if shows_demo(request) else ""
+    project = request.GET.get("project", "")[:50]
+    stem = slugify(f"tokenbook {demo} {'' if project == demo else project} {name[:80]}")
+    return f"{stem}.{_ENDINGS[media]}"
+
+
+def download(request: Request, chunks: Iterator[str], name: str, media: str) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, file_name(request, name, media))
     return StreamingHttpResponse(chunks, f"{media}; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
-def _entries(request: Request) -> Iterator[Entry]:
-    return requests.every(selection_of(request), RequestOrder(request.GET).checked()["sort"])
+class RequestsExportView(ReadView):
+    @cached_property
+    def selection(self) -> Selection:
+        return selection_of(self.request)
+
+    def entries(self) -> Iterator[Entry]:
+        return requests.every(self.selection, RequestOrder(self.request.GET).checked()["sort"])
+
+    def objects(self) -> Iterator[dict[str, Any]]:
+        projects, is_demo = self.project_names, shows_demo(self.request)
+        return (exports.request_fields(entry, projects, is_demo=is_demo) for entry in self.entries())
 
 
-class RequestsCsvView(ReadView):
+class RequestsCsvView(RequestsExportView):
     @documented("export_requests_csv", str, Filters, RequestOrder, ForExcel, media=CSV)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every request that the filters match, in the order of `sort`."""
-        chunks = exports.requests_csv(_entries(request), self.project_names, ForExcel(request.GET).guard())
-        return _download(request, chunks, f"requests {timezone.localdate()}", CSV)
+        guard = ForExcel(request.GET).guard()
+        chunks = exports.requests_csv(self.entries(), self.project_names, guard, is_demo=shows_demo(request))
+        return download(request, chunks, f"requests {timezone.localdate()}", CSV)
 
 
-class RequestsLinesView(ReadView):
+class RequestsLinesView(RequestsExportView):
     @documented("export_requests_jsonl", str, Filters, RequestOrder, media=JSON_LINES)
     def get(self, request: Request) -> StreamingHttpResponse:
         """Every request that the filters match, in the order of `sort`, as one JSON object a line."""
-        chunks = exports.requests_jsonl(_entries(request), self.project_names)
-        return _download(request, chunks, f"requests {timezone.localdate()}", JSON_LINES)
+        return download(request, exports.json_lines(self.objects()), f"requests {timezone.localdate()}", JSON_LINES)
+
+
+class RequestsParquetView(RequestsExportView):
+    @documented("export_requests_parquet", bytes, Filters, RequestOrder, media=PARQUET)
+    def get(self, request: Request) -> FileResponse:
+        """Every request that the filters match, in the order of `sort`, with a column for each tag."""
+        tags = tag_names(self.selection, parquet.MOST_TAG_COLUMNS)
+        file = parquet.requests_parquet(self.objects(), tags, is_demo=shows_demo(request))
+        name = file_name(request, f"requests {timezone.localdate()}", PARQUET)
+        return FileResponse(file, as_attachment=True, filename=name, content_type=PARQUET)
 
 
 class ExploreCsvView(ReadView):
@@ -63,7 +93,7 @@ class ExploreCsvView(ReadView):
         form, guard = GroupsForm(request.GET), ForExcel(request.GET).guard()
         group_by, measures = form.checked()["group_by"], form.checked()["measure"]
         file = GroupsCsv(selection_of(request), group_by, self.project_names, guard, measures=measures, **form.ranking)
-        return _download(request, file.chunks(), f"by {' '.join(group_by).replace(':', ' ')}", CSV)
+        return download(request, file.chunks(), f"by {' '.join(group_by).replace(':', ' ')}", CSV)
 
 
 class MonthCsvView(ReadView):
@@ -74,4 +104,4 @@ class MonthCsvView(ReadView):
         selection, group_by = filters.selection(chosen_ids(request)), filters.group_by
         sort = None if group_by == "day" else "spend"
         file = GroupsCsv(selection, [group_by], self.project_names, guard, sort, constants={"month": month})
-        return _download(request, file.chunks(), f"{month} by {group_by.replace(':', ' ')}", CSV)
+        return download(request, file.chunks(), f"{month} by {group_by.replace(':', ' ')}", CSV)
