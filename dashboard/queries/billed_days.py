@@ -1,16 +1,15 @@
 """Which rows of daily bills are in force, and the stretches of time that they cover."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
-
-from django.db.models import Max, Min
+from itertools import pairwise
 
 from dashboard.periods import Period
+from ingest.bills.coverage import ready_days, replacements
 from ingest.models import Bill, BillDay
 from pricing import exchange
 from pricing.money import multiplied
+from pricing.times import DAY_US, HOUR_US
 
 
 @dataclass
@@ -23,35 +22,13 @@ class BilledDay:
     charges: list[BillDay]
 
 
-class _Coverage(NamedTuple):
-    """The time and the accounts that one bill speaks for."""
-
-    bill_id: int
-    start: int
-    end: int
-    accounts: dict[str, set[str]]  # by the column that names them
-
-    def replaces(self, row: BillDay) -> bool:
-        """A later bill replaces what it overlaps, unless it is for other workspaces or keys."""
-        if self.bill_id <= row.bill_id or self.end <= row.start or row.end <= self.start:
-            return False
-        comparable = self.accounts.get(_column_of(row.account)) if row.account else None
-        return not comparable or row.account in comparable
-
-
-def _column_of(account: str) -> str:
-    return account.partition(":")[0]
-
-
 def billed_days(project_id: int, provider: str, month: Period) -> list[BilledDay]:
     """In order of time, and never overlapping, so that no request is compared twice."""
-    rows = BillDay.objects.filter(bill__project_id=project_id, bill__provider=provider, bill__state=Bill.State.READY)
-    of_month = list(rows.filter(day__range=month).order_by("start", "id"))
+    of_month = list(ready_days(project_id, provider).filter(day__range=month).order_by("start", "id"))
     if not of_month:
         return []
     _convert_to_usd(of_month, provider)
-    nearby = rows.filter(start__lt=max(row.end for row in of_month), end__gt=of_month[0].start)
-    coverages = [_coverage(bill_id) for bill_id in nearby.values_list("bill_id", flat=True).distinct()]
+    coverages = replacements(project_id, provider, of_month)
     days: list[BilledDay] = []
     for row in of_month:
         if any(coverage.replaces(row) for coverage in coverages):
@@ -63,6 +40,28 @@ def billed_days(project_id: int, provider: str, month: Period) -> list[BilledDay
     return days
 
 
+def whole_month_total(project_id: int, provider: str, month: Period) -> int | None:
+    """What daily bills charge for a month, in ticks. `None` unless they cover every day, read after it ended."""
+    days = billed_days(project_id, provider, month)
+    charges = [charge for day in days for charge in day.charges]
+    bills = Bill.objects.in_bulk({charge.bill_id for charge in charges})
+    if not _spans_month(days, month) or any(bills[each.bill_id].imported_at < each.end for each in charges):
+        return None
+    # A pull gives its workspace a row for every day, so a day that has none is unknown. A file leaves such days out.
+    pulled = {each.account for each in charges if each.account and bills[each.bill_id].is_pulled}
+    for day in days:
+        is_all_pulled = all(each.account and bills[each.bill_id].is_pulled for each in day.charges)
+        if is_all_pulled and pulled - {each.account for each in day.charges}:
+            return None
+    return sum(charge.amount for charge in charges)
+
+
+def _spans_month(days: list[BilledDay], month: Period) -> bool:
+    if not days or days[0].day != month.first or any(one.end < after.start for one, after in pairwise(days)):
+        return False
+    return days[-1].end - days[0].start >= len(month.days) * DAY_US - HOUR_US  # less an hour if summer time began
+
+
 def _convert_to_usd(rows: list[BillDay], provider: str) -> None:
     """A bill is stored in its provider's own dollars, and the requests that it is compared with in USD."""
     rates = exchange.stored()
@@ -72,12 +71,3 @@ def _convert_to_usd(rows: list[BillDay], provider: str) -> None:
         if row.bill_id in in_credit:
             unit_cost = rates.unit_cost(provider, (row.start + row.end) // 2)
             row.amount, row.rounding = multiplied(row.amount, unit_cost), multiplied(row.rounding, unit_cost)
-
-
-def _coverage(bill_id: int) -> _Coverage:
-    rows = BillDay.objects.filter(bill_id=bill_id)
-    accounts = defaultdict(set)
-    for account in rows.values_list("account", flat=True).distinct():
-        accounts[_column_of(account)].add(account)
-    start, end = rows.aggregate(Min("start"), Max("end")).values()
-    return _Coverage(bill_id, start or 0, end or 0, accounts)

@@ -31,6 +31,7 @@ CAUSES = words.CAUSES | {
     causes.UNPRICED: _("Some requests have no price"),
     causes.OTHER: _("Unrecorded calls, a markup, or unexplained"),
 }
+_BELOW_COST = _("Calls missing from the bill, a discount, or unexplained")
 
 
 @dataclass
@@ -86,6 +87,8 @@ class DayRow:
 
     @property
     def label(self) -> str:
+        if self.cause == causes.OTHER and self.difference < 0:
+            return str(_BELOW_COST)
         return str(CAUSES[self.cause])
 
 

@@ -14,6 +14,15 @@ CAUSES: dict[str, Text] = {
     causes.HIGHER_COUNTS: _("More tokens charged than the response reported"),
     causes.FAILED_CALL: _("A charge for a call that failed"),
     causes.CHARGED_TWICE: _("One call charged more than once"),
-    causes.OTHER: _("A markup, or unexplained"),
+    causes.OTHER: _("A different rate, or unexplained"),
     causes.UNPRICED: _("Billed, with no price to compare"),
 }
+
+
+def cause_of_charge(cause: str, billed: int, cost: int) -> Text:
+    """For one request, where it is known on which side of its cost the charge lies."""
+    if cause != causes.OTHER:
+        return CAUSES[cause]
+    if billed > cost:
+        return _("Billed above cost: a markup, or unexplained")
+    return _("Billed below cost: a discount, or unexplained")

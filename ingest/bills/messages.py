@@ -16,6 +16,7 @@ Message = dict[str, Any]
 
 class Code(TextChoices):
     # How a file was read. These are stored in `Bill.notes`.
+    PULLED = "pulled", _("Pulled from {api}'s cost API. Later pulls add to it and revise it.")
     SHEET = "sheet", _("Rows are from {sheet!r}.")
     ID_COLUMN = "id_column", _("Ids are from {column!r}.")
     DAY_COLUMN = "day_column", _("Days are from {column!r}.")

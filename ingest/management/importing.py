@@ -1,4 +1,4 @@
-"""What `import_usage` and `pull_relay_log` share."""
+"""What the commands that import or pull share."""
 
 from argparse import ArgumentTypeError
 from typing import Any
@@ -51,13 +51,13 @@ def given_by(options: dict[str, Any]) -> Given:
         name, _, value = tag.partition("=")
         if not (name and value):
             raise CommandError("--tag is written NAME=VALUE.")
-        tags[_checked(name, "A tag's name")] = _checked(value, "A tag's value")
+        tags[checked_name(name, "A tag's name")] = checked_name(value, "A tag's value")
     if len(tags) > MAX_TAGS:
         raise CommandError(f"There can be at most {MAX_TAGS} tags.")
-    return Given(_checked(options["user"], "--user"), _checked(options["provider"].strip(), "--provider"), tags)
+    return Given(checked_name(options["user"], "--user"), checked_name(options["provider"].strip(), "--provider"), tags)
 
 
-def _checked(text: str, what: str) -> str:
+def checked_name(text: str, what: str) -> str:
     if len(text) > MAX_NAME or not text.isprintable():
         raise CommandError(f"{what} has at most {MAX_NAME} characters, all of them printable.")
     return text

@@ -36,7 +36,10 @@ class BillUnit(NamedTuple):
 
 
 class Bill(models.Model):
-    """One imported file. Where two bills hold the same request or day, the one with the higher id counts."""
+    """One imported file, or days pulled from a cost API.
+
+    Where two bills hold the same request or day, the one with the higher id counts.
+    """
 
     class State(models.TextChoices):
         READING = "reading", _("Reading")  # its rows are still being stored, and count for nothing
@@ -73,6 +76,10 @@ class Bill(models.Model):
     @property
     def unit(self) -> BillUnit:
         return BillUnit.of(self.notes)
+
+    @property
+    def is_pulled(self) -> bool:
+        return any(note["code"] == "pulled" for note in self.notes)
 
 
 class BillLine(models.Model):

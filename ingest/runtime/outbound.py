@@ -76,7 +76,7 @@ def check(url: str) -> tuple[httpx2.URL, list[Address]]:
         raise Refused("url_invalid") from None
     except OSError as error:
         raise OutboundError("host_not_found", host=target.host, detail=str(error.strerror)) from None
-    if not all(_is_public(address) or _is_allowed(target, address) for address in addresses):
+    if not all(is_public(address) or _is_allowed(target, address) for address in addresses):
         raise Refused("host_not_public", host=target.host)
     return target, addresses
 
@@ -94,7 +94,7 @@ def _unmapped(address: Address) -> Address:
     return address
 
 
-def _is_public(address: Address) -> bool:
+def is_public(address: Address) -> bool:
     address = _unmapped(address)
     if isinstance(address, IPv6Address) and (address not in _GLOBAL_UNICAST or address.sixtofour or address.teredo):
         return False

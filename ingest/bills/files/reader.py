@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
-from functools import cache, lru_cache, partial
-from hashlib import blake2b
+from functools import cache, partial
 from typing import NamedTuple
 
+from ingest.bills.coverage import account_key
 from ingest.bills.errors import BillError, RowError
 from ingest.bills.files import amounts, columns, headers
 from ingest.bills.files.kinds import Kind, Refunds, kind_of
@@ -235,7 +235,7 @@ class BillReader:
     def _account(self, cells: list[str]) -> str:
         for position in self.columns.accounts:
             if name := cell_at(cells, position):
-                return _account_key(self.table.header[position], name)
+                return account_key(self.table.header[position], name)
         return ""
 
     def _find_decimal_mark(self) -> str:
@@ -247,12 +247,6 @@ class BillReader:
             has_commas = any("," in text for text in self.table.column(self.columns.cost))
             return "" if has_commas else "."
         return marks.pop() if len(marks) == 1 else ""
-
-
-@lru_cache(1024)
-def _account_key(column: str, name: str) -> str:
-    """Hashed, since it only has to tell one workspace or key from another."""
-    return f"{headers.bare(column)}:{blake2b(name.casefold().encode(), digest_size=8).hexdigest()}"
 
 
 def _request_id(text: str) -> str:

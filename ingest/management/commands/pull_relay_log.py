@@ -1,4 +1,3 @@
-import os
 from collections import Counter
 from datetime import date
 from typing import Any
@@ -14,8 +13,9 @@ from ingest.management.arguments import project_named
 from ingest.management.importing import BATCH_SIZE, MOST_SHOWN, add_import_arguments, audit_hint, given_by
 from ingest.management.progress import progress_bar
 from ingest.models import Request
+from ingest.runtime.pulling import PullError, secret_in
 from ingest.sources.relays.log import RelayLog
-from ingest.sources.relays.pull import KEY_LOG_ROWS, TOKEN_VARIABLE, PullError, Relay, site_of
+from ingest.sources.relays.pull import KEY_LOG_ROWS, TOKEN_VARIABLE, Relay, site_of
 from ingest.times import days_ago, now
 from pricing.times import microseconds, utc_midnight
 
@@ -39,11 +39,13 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, url: str, project: str, since: date | None, **options: Any) -> None:
         try:
-            site = site_of(url)
+            site, token = site_of(url), secret_in(TOKEN_VARIABLE, what="your access token at the relay")
         except ValueError:
             raise CommandError("The URL is not valid.") from None
+        except PullError as error:
+            raise CommandError(str(error)) from None
         given = given_by(options | {"provider": options["provider"] or urlsplit(site).hostname or ""})
-        relay = Relay(site, _token(), options["user_id"], self.stderr.write)
+        relay = Relay(site, token, options["user_id"], self.stderr.write)
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
@@ -87,13 +89,3 @@ class Command(BaseCommand):
             self.stdout.write(line)
         if self.bad and not log.latest:
             raise CommandError("Nothing was imported.")
-
-
-def _token() -> str:
-    """Never an argument, which other users of the machine could read."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip().removeprefix("Bearer ")
-    if not token:
-        raise CommandError(f"Set {TOKEN_VARIABLE} to your access token at the relay. It is not stored.")
-    if not (token.isascii() and token.isprintable()) or " " in token:
-        raise CommandError(f"{TOKEN_VARIABLE} holds a space, or a character that no token has.")
-    return token

@@ -10,20 +10,13 @@ from urllib.parse import urlencode, urlsplit
 from msgspec import DecodeError, json
 
 from ingest.calls.relay_row import MAX_QUOTA_PER_DOLLAR
-from ingest.runtime import outbound
+from ingest.runtime.pulling import PullError, Remote
 from ingest.sources.relays.log import refusal_in, rows_in
 from pricing.times import moment
 
 TOKEN_VARIABLE = "TOKENBOOK_RELAY_TOKEN"
 KEY_LOG_ROWS = 1000  # all that new-api gives to an API key
-_MAX_PAGE_BYTES = 20 * 2**20
 _UNPACED_PAGES = 50
-_RATE_LIMIT_WAITS = (5, 15, 40, 120, 300, 600, 600)  # seconds; the longest limit is 20 calls in 20 minutes
-_OUTAGE_WAITS = (2, 10, 30)
-
-
-class PullError(Exception):
-    """The message never holds the token."""
 
 
 def site_of(url: str) -> str:
@@ -102,7 +95,8 @@ class Relay:
         return page
 
     def _get(self, path: str, query: dict[str, Any], headers: dict[str, str]) -> dict[str, Any]:
-        reply = self._send(f"{self.site}{path}?{urlencode(query)}".removesuffix("?"), headers)
+        remote = Remote("The relay", self.token, self.say)
+        reply = remote.get(f"{self.site}{path}?{urlencode(query)}".removesuffix("?"), headers, is_optional=not headers)
         try:
             body = json.decode(reply.body, type=dict[str, Any])
         except (DecodeError, RecursionError, UnicodeError):
@@ -111,7 +105,7 @@ class Relay:
         if reply.status == 200 and body and refusal is None:
             return body
         if refusal or reply.status in (401, 403):
-            reason = (refusal or f"status {reply.status}").replace(self.token, "[token]").rstrip(".")
+            reason = remote.quoted(refusal or f"status {reply.status}")
             raise PullError(f"The relay refused: {reason}. {self._advice}")
         if 300 <= reply.status < 400:
             raise PullError("The relay redirects elsewhere, and the token is not sent on. Give its final address.")
@@ -125,31 +119,3 @@ class Relay:
             return "sub2api's sign-in token lasts 24 hours."
         needs_id = "" if self.user_id is not None else " new-api also needs --user-id."
         return f"Check the address, and that {TOKEN_VARIABLE} holds your access token.{needs_id}"
-
-    def _send(self, url: str, headers: dict[str, str]) -> outbound.Reply:
-        """Waits out a rate limit or a short outage."""
-        rate_limit_waits, outage_waits = iter(_RATE_LIMIT_WAITS), iter(_OUTAGE_WAITS)
-        while True:
-            try:
-                reply = outbound.send("GET", url, headers=headers, seconds=60, max_bytes=_MAX_PAGE_BYTES)
-            except outbound.OutboundError as error:
-                is_passing = error.failure.code in ("timed_out", "connection_failed")
-                self._wait(next(outage_waits, 0) if is_passing and headers else 0, str(error))
-                continue
-            if reply.status == 429:
-                seconds, asked = next(rate_limit_waits, 0), reply.headers.get("Retry-After", "")
-                if seconds and asked.isascii() and asked.isdecimal():
-                    seconds = min(max(int(asked[:9]), 1), _RATE_LIMIT_WAITS[-1])
-                self._wait(seconds, "The relay limits how fast its log is read")
-            elif reply.status >= 500:
-                self._wait(next(outage_waits, 0), f"The relay answered with status {reply.status}")
-            else:
-                return reply
-
-    def _wait(self, seconds: int, why: str) -> None:
-        """With no wait left, it gives up."""
-        why = f"{why.rstrip('.')}."
-        if not seconds:
-            raise PullError(why)
-        self.say(f"{why} Trying again in {seconds} s.")
-        time.sleep(seconds)

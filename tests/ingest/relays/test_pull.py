@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from django.core.management import CommandError, call_command
 
+from ingest.runtime import pulling
 from ingest.sources.relays import pull
 from tests.ingest.sources.support import stored
 from tests.relays import PRIVATE, at, row
@@ -78,7 +79,7 @@ def relay(project, settings, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
         state = SimpleNamespace(url=url, software=new_api, asked=[], faults={}, waits=[], pull=run)
-        monkeypatch.setattr(pull, "time", SimpleNamespace(sleep=state.waits.append))
+        monkeypatch.setattr(pulling, "time", SimpleNamespace(sleep=state.waits.append))
         monkeypatch.setattr("ingest.management.commands.pull_relay_log.now", lambda: (at(0) + 10**6) * 10**6)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield state

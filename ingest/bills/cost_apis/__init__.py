@@ -1,0 +1,1 @@
+"""Daily bills that are pulled from providers' cost APIs."""
