@@ -1,5 +1,6 @@
 """Reads settings from environment variables, and says which one is wrong."""
 
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -53,6 +54,32 @@ def redis_url() -> str:
     if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
         raise ImproperlyConfigured("REDIS_URL must start with redis://, rediss:// or redis+socket://")
     return url
+
+
+def clickhouse_url() -> str:
+    """No message quotes it, since it holds a password."""
+    url = env.str("CLICKHOUSE_URL", "").strip()
+    if not url:
+        return ""
+    if not _is_clickhouse_url(url):
+        raise ImproperlyConfigured(
+            "CLICKHOUSE_URL must be like https://user:password@host:8443/database, at ClickHouse's HTTP port, "
+            "with any of @ / ? # [ ] in the password percent-encoded"
+        )
+    if not (find_spec("clickhouse_connect") and find_spec("sqlglot")):
+        raise ImproperlyConfigured("CLICKHOUSE_URL needs more packages. Install Tokenbook with its extra, [clickhouse]")
+    return url
+
+
+def _is_clickhouse_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_address = bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False
+    # Otherwise a piece of the password was read as the address.
+    is_password_whole = "@" not in parts.path + parts.query + parts.fragment
+    return parts.scheme in ("http", "https", "chdb") and has_address and is_password_whole
 
 
 def database(data_dir: Path) -> dict[str, Any]:
