@@ -1,19 +1,13 @@
 """Runs SQL over a selection's requests, in the column copy. `aggregate` answers most questions without any SQL."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import count
 from typing import Any
-
-import duckdb
 
 from dashboard.queries import ids
 from dashboard.queries.selection import Selection
 from ingest.columns import duck, files, reading, schema
 from ingest.columns.duck import Parameters
 
-_RETRIES = 3
-_ROWS_PER_FETCH = 10_000
 _COMPUTED = {
     "project": schema.Column("BIGINT", "project_id"),
     "week": schema.Column("DATE", "date_trunc('week', day)::DATE"),  # its Monday
@@ -31,34 +25,19 @@ def scan(
 
         scan(selection, "SELECT key0, max(spend) FROM $requests GROUP BY key0", keys=["user"])
     """
-    with duck.cursor() as cursor:
-        return _run(cursor, selection, statement, parameters or {}, keys)
+    return reading.run(*_in_full(selection, statement, parameters or {}, keys))
 
 
 def stream(
     selection: Selection, statement: str, parameters: Mapping[str, Any] | None = None, keys: Sequence[str] = ()
 ) -> Iterator[Any]:
-    """As `scan`, for more rows than belong in memory. They wait in a table, which DuckDB can move to disk."""
-    with duck.cursor() as cursor:
-        _run(cursor, selection, f"CREATE TEMP TABLE answer AS {statement}", parameters or {}, keys)
-        for start in count(step=_ROWS_PER_FETCH):
-            rows = cursor.run(f"FROM answer WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}")
-            yield from rows
-            if len(rows) < _ROWS_PER_FETCH:
-                return
+    """As `scan`, for more rows than belong in memory."""
+    yield from reading.stream(*_in_full(selection, statement, parameters or {}, keys))
 
 
-def _run(
-    cursor: duck.Cursor, selection: Selection, statement: str, parameters: Mapping[str, Any], keys: Sequence[str]
-) -> list[Any]:
-    def attempt() -> list[Any]:
-        table, own = _requests(selection, keys) if "$requests" in statement else ("", {})
-        return cursor.run(statement.replace("$requests", f"({table})"), {**own, **parameters})
-
-    for _ in range(_RETRIES):
-        with suppress(duckdb.IOException):  # a file was replaced after it was chosen
-            return attempt()
-    return attempt()
+def fill(cursor: duck.Cursor, table: str, selection: Selection, statement: str, keys: Sequence[str] = ()) -> None:
+    """As `scan`, into a new temporary table of this process's DuckDB, for a query that goes on from there."""
+    reading.fill(cursor, table, *_in_full(selection, statement, {}, keys))
 
 
 def column_of(dimension: str) -> str:
@@ -73,13 +52,17 @@ def type_of(dimension: str) -> str:
     return "VARCHAR" if dimension.startswith("tag:") else (schema.COLUMNS | _COMPUTED)[dimension].type
 
 
-def _requests(selection: Selection, keys: Sequence[str]) -> tuple[str, Parameters]:
+def _in_full(
+    selection: Selection, statement: str, parameters: Mapping[str, Any], keys: Sequence[str]
+) -> tuple[str, Parameters, reading.Scope]:
+    own: Parameters = {}
+    if "$requests" in statement:
+        columns = ["*", *(f"{column_of(dimension)} AS key{position}" for position, dimension in enumerate(keys))]
+        table = f"SELECT {', '.join(columns)} FROM $copy WHERE {' AND '.join(_conditions(selection, own))}"
+        statement = statement.replace("$requests", f"({table})")
     dimensions = {*keys, *selection.only, *selection.but}
     tags = sorted(name.removeprefix("tag:") for name in dimensions if name.startswith("tag:"))
-    table, parameters = reading.table(tags, selection.since, selection.until)
-    conditions = _conditions(selection, parameters)
-    columns = ["*", *(f"{column_of(dimension)} AS key{position}" for position, dimension in enumerate(keys))]
-    return f"SELECT {', '.join(columns)} FROM ({table}) WHERE {' AND '.join(conditions)}", parameters
+    return statement, {**own, **parameters}, reading.Scope(selection.since, selection.until, tags)
 
 
 def _conditions(selection: Selection, parameters: Parameters) -> list[str]:

@@ -5,10 +5,12 @@ from contextlib import suppress
 import duckdb
 from django.db.models import F
 
-from ingest.columns import blocks, duck, files, loading
+from ingest.columns import blocks, duck, loading
 from ingest.columns.blocks import BLOCK_SIZE
 from ingest.columns.files import File
 from ingest.columns.pieces import pieces
+from ingest.columns.stores import store
+from ingest.columns.stores.base import FileGone
 from ingest.models import BlockStamp, Request
 from ingest.runtime import sql
 from ingest.runtime.engines import engine
@@ -17,13 +19,13 @@ Difference = tuple[int, int]  # a project, and a block that holds wrong rows of 
 
 
 def differences() -> set[Difference]:
-    files.check_again()
+    store().check_again()
     with sql.snapshot():
         held = Request.objects.values_list("project_id", F("id") / BLOCK_SIZE).distinct()
         found = set(held) - set(BlockStamp.objects.values_list("project_id", "block"))
         for piece in pieces(blocks.versions()).values():
             for file, served in piece.served_by.items():
-                with suppress(duckdb.IOException):  # the server has replaced it meanwhile
+                with suppress(duckdb.IOException, FileGone):  # the server has replaced it meanwhile
                     found |= _differences_in(file, served)
     return found
 
@@ -37,8 +39,8 @@ def repair(found: set[Difference]) -> None:
 
 def _differences_in(file: File, served: set[int]) -> set[Difference]:
     right, parameters = loading.loaded_rows(file.contents.tags)
-    copied = f"SELECT * EXCLUDE (part) FROM {files.rows_of({file: served})}"
-    with duck.cursor() as cursor:
+    with duck.cursor() as cursor, store().in_duckdb({file: served}) as rows:
+        copied = f"SELECT * EXCLUDE (part) FROM {rows}"
         loading.load(cursor, served)
         unequal = cursor.run(
             f"""WITH both_sides AS (

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import count
 from pathlib import Path
 from secrets import token_hex
 from threading import Lock
@@ -15,6 +16,7 @@ from msgspec import json
 
 Parameters = dict[str, Any]
 _MB_PER_THREAD = 64
+_ROWS_PER_FETCH = 10_000
 
 
 def folder() -> Path:
@@ -32,6 +34,9 @@ class Cursor(NamedTuple):
         with self.turn:
             return self.connection.execute(statement, parameters).fetchall()
 
+    def fill(self, table: str, statement: str, parameters: Parameters) -> None:
+        self.run(f"CREATE TEMP TABLE {table} AS {statement}", parameters)
+
 
 @contextmanager
 def cursor() -> Iterator[Cursor]:
@@ -40,6 +45,22 @@ def cursor() -> Iterator[Cursor]:
     spill.mkdir(exist_ok=True)
     with database.connection.cursor() as connection:
         yield Cursor(connection, database.turn)
+
+
+def run(statement: str, parameters: Parameters | None = None) -> list[Any]:
+    with cursor() as own:
+        return own.run(statement, parameters)
+
+
+def stream(statement: str, parameters: Parameters) -> Iterator[Any]:
+    """As `run`, for more rows than belong in memory. They wait in a table, which DuckDB can move to disk."""
+    with cursor() as own:
+        own.fill("answer", statement, parameters)
+        for start in count(step=_ROWS_PER_FETCH):
+            rows = own.run(f"FROM answer WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}")
+            yield from rows
+            if len(rows) < _ROWS_PER_FETCH:
+                return
 
 
 @cache

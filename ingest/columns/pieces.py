@@ -4,7 +4,6 @@ A piece is a run of blocks that is meant to lie in one file. A change adds a sma
 writes the piece whole again.
 """
 
-import fcntl
 import math
 import time
 from collections import defaultdict
@@ -13,8 +12,9 @@ from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from ingest.columns import blocks, duck, files, writing
+from ingest.columns import blocks, files, writing
 from ingest.columns.blocks import Versions
+from ingest.columns.stores import store
 from ingest.runtime import sql
 
 BLOCKS_PER_PIECE = 32
@@ -52,9 +52,9 @@ def pieces(versions: Versions) -> dict[int, Piece]:
     found: defaultdict[int, Piece] = defaultdict(Piece)
     for block, version in versions.items():
         found[block // BLOCKS_PER_PIECE].versions[block] = version
-    offers = [(file, file.current_blocks(versions)) for file in files.sound_files()]
+    offers = [(file, file.current_blocks(versions)) for file in store().files()]
     # Every process must choose alike, or each would remove the files that another reads.
-    offers.sort(key=lambda offer: (-len(offer[1]), len(offer[0].contents.versions), offer[0].path))
+    offers.sort(key=lambda offer: (-len(offer[1]), len(offer[0].contents.versions), offer[0].name))
     served: set[int] = set()
     for file, current in offers:
         if useful := current - served:
@@ -79,18 +79,10 @@ def current_files() -> files.Served:
 
 
 def _complete(piece: Piece, number: int) -> None:
-    with nullcontext() if len(piece.to_write) <= _QUICK_TO_WRITE else one_writer():
+    with nullcontext() if len(piece.to_write) <= _QUICK_TO_WRITE else store().one_writer():
         # Whoever had the lock may have written it.
         if wanted := pieces(piece.versions)[number].to_write:
             writing.write(wanted)
-
-
-@contextmanager
-def one_writer() -> Iterator[None]:
-    """Among the processes that share this folder, which may be fewer than share the database."""
-    with (duck.folder() / "writer.lock").open("wb", buffering=0) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 @contextmanager

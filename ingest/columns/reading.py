@@ -1,39 +1,52 @@
-"""The copy as one table, for a query to select from."""
+"""Runs a query on the files that are current. In its statement, `$copy` is their table.
 
-from collections import defaultdict
-from collections.abc import Sequence
+The times only spare it files, so the table may hold requests from outside them.
+"""
 
-from ingest.columns import files, schema
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeVar
+
+from ingest.columns import duck, files
 from ingest.columns.pieces import current_files
+from ingest.columns.stores import store
+from ingest.columns.stores.base import FileGone, Query
 
-_COLUMNS = ", ".join(f'"{name}"' for name in schema.COLUMNS)
+_RETRIES = 3
+_Rows = TypeVar("_Rows")
 
 
-def table(tags: Sequence[str], since: int | None, until: int | None) -> tuple[str, dict[str, str]]:
-    """A statement and its parameters. It has the columns of `schema`, and each of `tags` as `tag_column` names it.
+class Scope(NamedTuple):
+    since: int | None
+    until: int | None
+    tags: Sequence[str]  # that the table has columns for, as `tag_column` names them
 
-    The times only spare it files, so it may hold requests from outside them.
-    """
-    alike: defaultdict[tuple[tuple[str, ...], bool], files.Served] = defaultdict(dict)
-    # With the latest first, a query for the newest requests can skip the other files.
-    for file, served in sorted(files_during(since, until).items(), key=lambda found: -found[0].contents.last_time):
-        with_column = tuple(name for name in tags if name in file.contents.tags)
-        alike[with_column, len(served) == len(file.contents.versions)][file] = served
-    if not alike:
-        return _empty(tags), {}
-    parameters: dict[str, str] = {}
-    statements = []
-    for (with_column, _), group in alike.items():
-        columns = [_COLUMNS]
-        for name in tags:
-            column = files.tag_column(name)
-            if name in with_column:
-                columns.append(column)
-            else:
-                columns.append(f"other_tags[${column}] AS {column}")
-                parameters[column] = name
-        statements.append(f"SELECT {', '.join(columns)} FROM {files.rows_of(group)}")
-    return " UNION ALL ".join(statements), parameters
+
+def run(statement: str, parameters: duck.Parameters, scope: Scope) -> list[Any]:
+    if "$copy" not in statement:  # such as one over sums from the rollups, which so outlives an outage
+        return duck.run(statement, parameters)
+    return _on_current_files(store().run, statement, parameters, scope)
+
+
+def stream(statement: str, parameters: duck.Parameters, scope: Scope) -> Iterator[Any]:
+    """As `run`, for more rows than belong in memory."""
+    if "$copy" not in statement:
+        return duck.stream(statement, parameters)
+
+    def begin(query: Query) -> Iterator[Any]:
+        rows = store().stream(query)
+        return chain(list(islice(rows, 1)), rows)
+
+    return _on_current_files(begin, statement, parameters, scope)
+
+
+def fill(cursor: duck.Cursor, table: str, statement: str, parameters: duck.Parameters, scope: Scope) -> None:
+    """As `run`, into a new temporary table."""
+    if "$copy" not in statement:
+        return cursor.fill(table, statement, parameters)
+    return _on_current_files(partial(store().fill, cursor, table), statement, parameters, scope)
 
 
 def files_during(since: int | None, until: int | None) -> files.Served:
@@ -44,7 +57,13 @@ def files_during(since: int | None, until: int | None) -> files.Served:
     }
 
 
-def _empty(tags: Sequence[str]) -> str:
-    types = {name: column.type for name, column in schema.COLUMNS.items()}
-    types |= dict.fromkeys(map(files.tag_column, tags), "VARCHAR")
-    return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in types.items()) + " LIMIT 0"
+def _on_current_files(
+    answer: Callable[[Query], _Rows], statement: str, parameters: duck.Parameters, scope: Scope
+) -> _Rows:
+    def attempt() -> _Rows:
+        return answer(Query(statement, parameters, files_during(scope.since, scope.until), scope.tags))
+
+    for _ in range(_RETRIES):
+        with suppress(FileGone):
+            return attempt()
+    return attempt()

@@ -9,6 +9,7 @@ from msgspec import json
 
 from ingest.columns import blocks, duck, files, loading, schema
 from ingest.columns.blocks import BLOCK_SIZE, Versions
+from ingest.columns.stores import store
 from ingest.runtime import sql
 
 _FEW_VALUES = 100
@@ -24,7 +25,7 @@ def write(wanted: Collection[int]) -> None:
     """Copies these blocks as they are now."""
     with _cursor() as cursor:
         versions = _load(cursor, wanted)
-        tags = loading.commonest_tags(cursor)
+        tags = loading.commonest_tags(cursor) if store().has_tag_columns else []
         _save(cursor, *loading.loaded_rows(tags), versions, tags)
 
 
@@ -35,8 +36,8 @@ def merge(served_by: files.Served) -> None:
     if any(file.contents.tags != tags for file in served_by):
         write(versions)
         return
-    with _cursor() as cursor:
-        _save(cursor, f"SELECT * EXCLUDE (part) FROM {files.rows_of(served_by)}", {}, versions, tags)
+    with _cursor() as cursor, store().in_duckdb(served_by) as rows:
+        _save(cursor, f"SELECT * EXCLUDE (part) FROM {rows}", {}, versions, tags)
 
 
 def _load(cursor: duck.Cursor, wanted: Collection[int]) -> Versions:
@@ -60,16 +61,15 @@ def _cursor() -> Iterator[duck.Cursor]:
 
 def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
     serial = randbits(40) << 22  # which leaves room to add a block's number
-    contents = json.encode(_contents(cursor, rows, parameters, versions, serial, tags))
+    contents = _contents(cursor, rows, parameters, versions, serial, tags)
     draft = duck.folder() / f"{serial}.draft"
     try:
         cursor.run(
             f"""COPY (SELECT *, {serial} + id // {BLOCK_SIZE} AS part FROM ({rows})) TO {duck.literal(draft)}
             (FORMAT parquet, COMPRESSION lz4, KV_METADATA {{contents: $contents}})""",
-            parameters | {"contents": contents},
+            parameters | {"contents": json.encode(contents)},
         )
-        # There is no need to sync it: what a power cut tears fails its checksum.
-        draft.rename(draft.with_name(files.name_for(draft, serial)))
+        store().add(draft, contents)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -14,7 +14,8 @@ from dashboard import middleware
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
-from ingest.columns import blocks, duck, files, loading, pieces, upkeep, writing
+from ingest.columns import blocks, duck, loading, pieces, upkeep, writing
+from ingest.columns.stores import folder, store
 from ingest.ledger.pruning import prune
 from ingest.models import BlockStamp, Request
 from ingest.runtime import sql
@@ -151,7 +152,7 @@ def test_a_full_disk_is_named(spread, api, monkeypatch):
     def full(*arguments):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(files, "name_for", full)
+    monkeypatch.setattr(folder, "name_for", full)
     assert api("requests", 503)["detail"]
     assert not list(duck.folder().glob("*.draft"))
 
@@ -193,7 +194,7 @@ def test_a_file_never_has_newer_rows_than_its_versions_say(
     monkeypatch.setattr(loading, "load", load_after_an_event)
     with transaction.atomic() if in_transaction else nullcontext():
         writing.write(then)
-    (file,) = files.sound_files()
+    (file,) = store().files()
     with duck.cursor() as cursor:
-        ((rows,),) = cursor.run(f"SELECT count(*) FROM {duck.literal(file.path)}")
+        ((rows,),) = cursor.run(f"SELECT count(*) FROM {duck.literal(file.name)}")
     assert (rows, bool(file.current_blocks(then))) == ((2, False) if in_transaction else (1, True))
