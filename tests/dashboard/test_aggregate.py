@@ -8,12 +8,12 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard.periods import Period, local
-from dashboard.queries import names, question, requests, scan
+from dashboard.queries import names, question, requests
 from dashboard.queries.aggregate import aggregate, every_group, totals_by, totals_of
 from dashboard.queries.figures import FIGURES
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
-from ingest.columns import schema
+from ingest.columns import duck, schema
 from ingest.ledger import store
 from ingest.ledger.labels import labels_of
 from ingest.ledger.pruning import prune
@@ -191,7 +191,7 @@ def test_the_markup_is_the_one_that_pruning_keeps(stored, everything):
 
 @pytest.mark.parametrize("sort", requests.SORTS)
 def test_requests_page_both_ways_in_any_order(stored, everything, sort, monkeypatch):
-    monkeypatch.setattr(scan, "_ROWS_PER_FETCH", 7)
+    monkeypatch.setattr(duck, "_ROWS_PER_FETCH", 7)
     column = {"recent": "timestamp", "latency": "latency_ms"}.get(sort, sort)
     chosen = replace(everything, at_least={"spend": 1})
     wanted = [entry for entry in stored if entry.spend]
