@@ -6,11 +6,12 @@ from typing import Any
 
 from dashboard.charts import SERIES_SHOWN
 from dashboard.explore.forms import BY_KEY
-from dashboard.explore.measures import BUCKETS, DisplayMeasure, figures_for
+from dashboard.explore.measures import DisplayMeasure, figures_for
 from dashboard.explore.spans import STEPS, key_at
 from dashboard.explore.view import View
 from dashboard.queries import rollups
-from dashboard.queries.aggregate import Breakdown, aggregate
+from dashboard.queries.aggregate import Breakdown, aggregate, answers
+from dashboard.queries.question import Question
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from ingest.runtime.sql import snapshot
@@ -83,9 +84,8 @@ def _ask(
     """`rows` chooses the table's groups, as for `aggregate`. The chart needs them only by the dimensions `series`."""
     measure, figures = view.measure, figures_for(columns)
     if view.time_dimensions:
-        table = aggregate(selection, view.group_by, figures=figures, **rows)
-        drawn = figures_for([measure, *BUCKETS] if measure.name == "tokens" else [measure])
-        chart = aggregate(selection, series, figures=drawn, sort=measure.ranked_by, limit=SERIES_SHOWN, over=view.step)
+        drawn = Question(series, sort=measure.ranked_by, limit=SERIES_SHOWN, over=view.step)
+        table, chart = answers(selection, figures, Question(view.group_by, **rows), drawn)
     else:
         table = chart = aggregate(
             selection, view.group_by, figures=figures, over=view.step, charted=SERIES_SHOWN, **rows

@@ -39,7 +39,7 @@ _NO_CACHE_FIELDS = Unknown(
 )
 _NOT_JUDGED = Unknown(_("needs sessions"), ("judged_requests",), lambda f: not f["judged_requests"])
 _NO_SESSIONS = Unknown(_("no sessions"), ("sessions",), lambda f: not f["sessions"])
-_PRUNED = Unknown(_("pruned"), ("last_seen",), lambda f: f["last_seen"] is None)
+_PRUNED = Unknown(_("pruned"), ("kept_requests",), lambda f: not f["kept_requests"])
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dashboard.queries.figures import FIGURES, TOTALS
-from dashboard.queries.question import REST, Question
+from dashboard.queries.grouping import REST, Grouping
+from dashboard.queries.question import Question
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.scan import scan, stream
 from dashboard.queries.selection import Selection
+from dashboard.queries.source import Source
 from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
 
@@ -57,31 +59,45 @@ def aggregate(
     charted: int | None = None,
     keys: Sequence[tuple[Any, ...]] | None = None,
 ) -> Breakdown:
-    """Groups rank by the figure `sort`, largest first unless `rising`, or by key if it is `None`.
+    """See `Question`. Each figure takes time, so ask for those that are shown; `requests` always comes too."""
+    return answers(selection, figures, Question(group_by, sort, rising, limit, offset, over, charted, keys))[0]
 
-    Each figure takes time, so ask for those that are shown; `requests` always comes too. Give a `limit` unless the
-    groups are known to be few. `over` is a dimension of time, by which every group is split again for a chart.
-    With `charted`, only so many groups are. `keys` names the groups to give, in place of those that rank first.
-    """
+
+def answers(selection: Selection, figures: Sequence[str], *questions: Question) -> list[Breakdown]:
+    """Questions about the same dimensions, such as a table's and its chart's, share one pass over the requests."""
+    if len({frozenset(question.dimensions) for question in questions}) > 1:
+        with snapshot():
+            return [answers(selection, figures, question)[0] for question in questions]
     with snapshot():
-        question = Question(selection, group_by, figures, sort, over)
-        ranked = question.listing(keys) if group_by and keys is not None else question.ranking(rising, limit, offset)
-        rows = scan(selection, question.breakdown(ranked, charted), question.parameters, question.dimensions)
-    nothing = {name: FIGURES[name].of_nothing for name in question.figures}
+        source = Source(selection, figures, questions)
+        breakdowns = " UNION ALL ".join(
+            f"SELECT {number} AS question, * FROM ({Grouping(source, question).breakdown()})"
+            for number, question in enumerate(questions)
+        )
+        rows = scan(selection, f"WITH {source.definition()} {breakdowns}", source.parameters, source.dimensions)
+    return [
+        _breakdown(source, question, [row[1:] for row in rows if row[0] == number])
+        for number, question in enumerate(questions)
+    ]
+
+
+def _breakdown(source: Source, question: Question, rows: list[Any]) -> Breakdown:
+    nothing = {name: FIGURES[name].of_nothing for name in source.figures}
     whole, rest = Group((), nothing), Group((), nothing)
     by_rank: dict[int | None, Group] = {None: whole, REST: rest}
+    positions = [source.dimensions.index(name) for name in question.group_by]
     has_more = False
     for rank, is_for_all_time, time, more, *values in rows:
-        key, amounts = tuple(values[: len(group_by)]), values[len(group_by) :]
-        group = by_rank.setdefault(rank, Group(key, {}))
-        found = dict(zip(question.figures, amounts, strict=True))
+        if rank not in by_rank:
+            by_rank[rank] = Group(tuple(values[position] for position in positions), {})
+        found = dict(zip(source.figures, values[len(source.dimensions) :], strict=True))
         if is_for_all_time:
-            group.figures = found
+            by_rank[rank].figures = found
         elif time is not None:
-            group.over[time] = found
+            by_rank[rank].over[time] = found
         has_more |= bool(more)
     groups = [by_rank[rank] for rank in sorted(filter(None, by_rank))]
-    return Breakdown(whole, groups, rest, question.pruned, has_more)
+    return Breakdown(whole, groups, rest, source.pruned, has_more)
 
 
 def totals_of(selection: Selection) -> Totals:
@@ -105,9 +121,11 @@ def every_group(
     """In bounded memory, for an export. Pruned requests that no group can be told for are left out."""
     width = len(group_by)
     with snapshot():
-        question = Question(selection, group_by, figures, sort, over=None)
-        rows = stream(selection, question.every_group(rising), question.parameters, question.dimensions)
+        question = Question(group_by, sort, rising)
+        source = Source(selection, figures, [question])
+        statement = f"WITH {source.definition()} {Grouping(source, question).every_group()}"
+        rows = stream(selection, statement, source.parameters, source.dimensions)
         row = next(rows, None)  # which chooses the files, and so must share the rollups' moment
     while row:
-        yield Group(row[:width], dict(zip(question.figures, row[width:], strict=True)))
+        yield Group(row[:width], dict(zip(source.figures, row[width:], strict=True)))
         row = next(rows, None)

@@ -52,16 +52,21 @@ def _count(sql: str) -> Figure:
 
 def _latency(percentile: int) -> Figure:
     """The least latency that this share of the timed requests do not exceed."""
-    return Figure(f"quantile_disc(latency_ms, {percentile / 100})", percentile=percentile)
+    return Figure(f"quantile_disc(latency_ms::INTEGER, {percentile / 100})", percentile=percentile)
 
 
 _INPUT = ("uncached_input", "cache_read", "cache_write")
 _SESSIONS = "count(DISTINCT nullif(session_pk, 0))"
 
+# The figures that only add up measures.
+SUMS: dict[str, tuple[str, ...]] = {
+    **{name: (name,) for name in MEASURES},
+    "input": _INPUT,
+    "tokens": (*_INPUT, "output"),
+}
 FIGURES = {
-    **{name: _count(_sum(name)) for name in MEASURES},
-    "input": _count(_sum(*_INPUT)),
-    "tokens": _count(_sum(*_INPUT, "output")),
+    **{name: _count(_sum(*columns)) for name, columns in SUMS.items()},
+    "kept_requests": _count(_sum("kept_requests")),  # not pruned
     # As `Totals.hit_rate`.
     "hit_rate": Figure(
         "CASE WHEN sum(warm_turns) > 0 THEN sum(cache_read) / nullif(sum(reported_input) - sum(exempt_input), 0) END"
@@ -80,3 +85,12 @@ FIGURES = {
     "last_seen": Figure("max(timestamp)"),
 }
 TOTALS = tuple(MEASURES)  # the figures that make a `Totals`
+
+
+def figure_column(figure: str) -> str:
+    return f"figure_{figure}"
+
+
+def named(figure: str) -> str:
+    """For a SELECT list."""
+    return f"{FIGURES[figure].sql} AS {figure_column(figure)}"

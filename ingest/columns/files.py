@@ -21,7 +21,8 @@ class Contents(Struct):
     tags: list[str]  # those that have a column
     first_time: int
     last_time: int
-    few_valued: list[str]  # of `tags`, those with few values
+    requests: int
+    distinct: dict[str, int]  # about how many values the user, the session and each of `tags` have, by dimension
     names: list[tuple[int, str, int]]  # a project, one of its commonest tags, and the requests that have it
 
 

@@ -5,6 +5,7 @@ The times only spare it files, so the table may hold requests from outside them.
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -16,6 +17,16 @@ from ingest.columns.stores.base import FileGone, Query
 
 _RETRIES = 3
 _Rows = TypeVar("_Rows")
+_FEW_VALUES = 100
+_NEARLY_UNIQUE = 0.7  # values for each request, as a rough count gives them
+
+
+class Variety(Enum):
+    """How many values a dimension has. It only chooses between statements that give the same answer."""
+
+    FEW = auto()
+    MANY = auto()
+    NEARLY_UNIQUE = auto()
 
 
 class Scope(NamedTuple):
@@ -67,3 +78,18 @@ def _on_current_files(
         with suppress(FileGone):
             return attempt()
     return attempt()
+
+
+def varieties(dimensions: Sequence[str], since: int | None, until: int | None) -> list[Variety]:
+    """A dimension that no file counts the values of, such as the model or the day, has few."""
+    footers = [file.contents for file in files_during(since, until)]
+    found = []
+    for dimension in dimensions:
+        counts = [footer.distinct.get(dimension, 0) for footer in footers]
+        if max(counts, default=0) <= _FEW_VALUES:
+            found.append(Variety.FEW)
+        elif sum(counts) >= _NEARLY_UNIQUE * sum(footer.requests for footer in footers):
+            found.append(Variety.NEARLY_UNIQUE)
+        else:
+            found.append(Variety.MANY)
+    return found

@@ -12,7 +12,6 @@ from ingest.columns.blocks import BLOCK_SIZE, Versions
 from ingest.columns.stores import store
 from ingest.runtime import sql
 
-_FEW_VALUES = 100
 _MOST_NAMES = 2000
 _NO_VERSION = -1  # no query wants a block that has it
 
@@ -77,12 +76,14 @@ def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions:
 def _contents(
     cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, serial: int, tags: list[str]
 ) -> files.Contents:
-    figures = ["min(timestamp)", "max(timestamp)", *(f"approx_count_distinct({files.tag_column(tag)})" for tag in tags)]
-    ((first, last, *values),) = cursor.run(f"SELECT {', '.join(figures)} FROM ({rows})", parameters)
-    few_valued = [tag for tag, count in zip(tags, values, strict=True) if count <= _FEW_VALUES]
+    columns = {"user": '"user"', "session_id": "session_id"} | {f"tag:{tag}": files.tag_column(tag) for tag in tags}
+    figures = ["min(timestamp)", "max(timestamp)", "count(*)"]
+    figures += [f"approx_count_distinct({column})" for column in columns.values()]
+    ((first, last, requests, *counts),) = cursor.run(f"SELECT {', '.join(figures)} FROM ({rows})", parameters)
+    distinct = dict(zip(columns, counts, strict=True))
     names = cursor.run(
         f"""SELECT project_id, name, sum(requests) FROM ({schema.tag_names_in(f"({rows})")})
         GROUP BY ALL ORDER BY 3 DESC, 1, 2 LIMIT {_MOST_NAMES}""",
         parameters,
     )
-    return files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0, few_valued, names)
+    return files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0, requests, distinct, names)

@@ -8,9 +8,10 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard.periods import Period, local
-from dashboard.queries import names, question, requests
-from dashboard.queries.aggregate import aggregate, every_group, totals_by, totals_of
+from dashboard.queries import names, requests, shortlist
+from dashboard.queries.aggregate import aggregate, answers, every_group, totals_by, totals_of
 from dashboard.queries.figures import FIGURES
+from dashboard.queries.question import Question
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined
 from ingest.columns import duck, schema
@@ -146,7 +147,7 @@ def test_figures_that_are_no_sums(stored, everything):
     assert rates == sorted(rates)
 
 
-@pytest.mark.parametrize("limit", ["MANY_GROUPS", "LATENCIES_PER_MB"])
+@pytest.mark.parametrize("limit", ["grouping.MANY_GROUPS", "percentiles.LATENCIES_PER_MB"])
 @pytest.mark.parametrize(("dimension", "over"), [("user", "week"), ("session_id", None), ("tag:only7", "day")])
 def test_percentiles_are_the_same_however_they_are_found(stored, everything, monkeypatch, dimension, over, limit):
     def answers():
@@ -157,8 +158,40 @@ def test_percentiles_are_the_same_however_they_are_found(stored, everything, mon
         )
 
     usual = answers()
-    monkeypatch.setattr(question, limit, 0)
+    monkeypatch.setattr(f"dashboard.queries.{limit}", 0)
     assert answers() == usual
+
+
+@pytest.mark.parametrize("group_by", [["tag:trace"], ["user", "tag:trace", "day"]])
+@pytest.mark.parametrize(("sort", "offset"), [("spend", 0), ("tokens", 4), ("saved", 0)])
+def test_a_shortlist_gives_the_groups_that_summing_all_gives(send, project, monkeypatch, group_by, sort, offset):
+    chance = random.Random(5)
+    traces = [str(n) for n in range(500)] + ["many small calls"] * 40 + [None] * 9
+    send(
+        *(
+            event(f"r{n}", int(100 * chance.paretovariate(1)), n % 3, n % 7, at=n * 900, tags={"trace": trace})
+            for n, trace in enumerate(traces)
+        )
+    )
+
+    def answer():
+        return aggregate(Selection((project.pk,)), group_by, sort=sort, limit=5, offset=offset, over="day")
+
+    usual, conditions, condition = answer(), [], shortlist.condition
+    monkeypatch.setattr(shortlist, "FEWEST_REQUESTS", 0)
+    monkeypatch.setattr(shortlist, "condition", lambda *asked: conditions.append(condition(*asked)) or conditions[-1])
+    assert answer() == usual
+    assert bool(conditions[0]) == (sort != "saved")  # a saving may be negative, so a bin's sum bounds nothing
+
+
+@pytest.mark.parametrize(
+    ("figure", "over"), [("hit_rate", "week"), ("sessions", "week"), ("latency_p95", "week"), ("spend", "day")]
+)
+def test_questions_asked_together_have_the_answers_that_they_have_alone(stored, everything, figure, over):
+    table = Question(["week", "user", "tag:team"], sort=figure, limit=4, offset=1)
+    chart = Question(["user", "tag:team"], limit=2, over=over)
+    alone = [answers(everything, [figure], question)[0] for question in (table, chart)]
+    assert answers(everything, [figure], table, chart) == alone
 
 
 def test_the_names_that_files_list_are_those_of_the_projects_requests(stored, everything, send):
