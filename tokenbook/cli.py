@@ -22,6 +22,7 @@ def main() -> None:
 
 def run(arguments: list[str]) -> None:
     # These need Django to be set up.
+    from ingest.columns.stores import Unavailable
     from ingest.models import ProjectDeleted
     from ingest.runtime.engines import engine
     from tokenbook.startup import migrate
@@ -31,7 +32,7 @@ def run(arguments: list[str]) -> None:
             engine().mark_in_use()
             migrate()
         execute_from_command_line()
-    except ProjectDeleted as error:
+    except (ProjectDeleted, Unavailable) as error:
         sys.exit(str(error))
     except DatabaseError as error:
         if engine().is_damaged(error):

@@ -31,6 +31,7 @@ urlpatterns = [
     path("months/<str:month>/export.csv", exports.MonthCsvView.as_view(), name="export-month"),
     path("export/requests.csv", exports.RequestsCsvView.as_view(), name="export-csv"),
     path("export/requests.jsonl", exports.RequestsLinesView.as_view(), name="export-jsonl"),
+    path("export/requests.parquet", exports.RequestsParquetView.as_view(), name="export-parquet"),
     path("values", values.ValuesView.as_view(), name="filter-values"),
     path("explore", explore.ExploreView.as_view()),
     path("explore.csv", exports.ExploreCsvView.as_view(), name="export-explore"),

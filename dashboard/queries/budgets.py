@@ -6,17 +6,17 @@ from datetime import date
 from typing import NamedTuple
 
 from django.db.models import Min
-from django.utils import timezone
 
 from dashboard.budget_amounts import at_rates_of
 from dashboard.models import Budget
 from dashboard.periods import Period
 from dashboard.queries.aggregate import totals_by
-from dashboard.queries.months import projection
+from dashboard.queries.forecast import at_pace, forecast, history
+from dashboard.queries.future import so_far
 from dashboard.queries.names import tag_names_around
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection, spellings_among, tag_query
-from dashboard.queries.totals import combined, days_in, grouped
+from dashboard.queries.totals import combined, days_in
 from ingest.models.measures import Totals
 
 _IN_DAILY_ROLLUPS = ("project", "model")
@@ -72,37 +72,36 @@ def budget_statuses(projects: tuple[int, ...], month: Period) -> list[BudgetStat
 
 
 def _from_days(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
-    """Projected at the last week's pace, as the Overview's own figure is."""
-    week, current = Period.ending(timezone.localdate(), 8), month == Period.this_month()
-    period = Period(min(month.first, week.first), month.last) if current else month
+    """Projected by the same forecast as Months and the Overview."""
+    current = month == Period.this_month()
+    period = history() if current else month
+    selection = so_far(Selection.of({budget.project_id for budget in budgets}, period))
     days: defaultdict[tuple[int, str], dict[date, Totals]] = defaultdict(dict)
     whole_projects = [budget.project_id for budget in budgets if budget.dimension == "project"]
     if whole_projects:
-        for (project, day), totals in grouped(days_in(whole_projects, period), "project_id", "day").items():
+        for (project, day), totals in totals_by(selection.where("project", *whole_projects), "project", "day").items():
             days[project, ""][day] = totals
     models = {(budget.project_id, budget.value) for budget in budgets if budget.dimension == "model"}
     if models:
-        rows = days_in({project for project, _ in models}, period)
-        in_use = set(rows.values_list("model", flat=True).distinct())
+        in_use = set(days_in(selection.projects, period).values_list("model", flat=True).distinct())
         wanted = defaultdict(list)
         for project, name in models:
             for model in spellings_among(in_use, name):
                 wanted[project, model].append(name)
-        rows = rows.filter(model__in={model for _, model in wanted})
-        for (project, model, day), totals in grouped(rows, "project_id", "model", "day").items():
+        of_models = selection.where("model", *{model for _, model in wanted})
+        for (project, model, day), totals in totals_by(of_models, "project", "model", "day").items():
             for name in wanted.get((project, model), ()):
                 days[project, name][day] = combined([days[project, name].get(day, Totals()), totals])
     for budget in budgets:
         own = days[budget.project_id, budget.value]
         spent = combined(totals for day, totals in own.items() if day >= month.first)
-        recent = {day: totals.spend for day, totals in own.items() if week.first <= day <= week.last}
-        projected = projection(spent.spend, sum(recent.values()), min(recent, default=week.first))
-        yield BudgetStatus(budget, month, spent, projected if current else None)
+        projected = forecast({day: totals.spend for day, totals in own.items()}).expected if current else None
+        yield BudgetStatus(budget, month, spent, projected)
 
 
 def _from_months(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]:
     """Pruning keeps users and tags only by the month, so their pace runs from the project's first day in it."""
-    selection = Selection.of({budget.project_id for budget in budgets}, month)
+    selection = so_far(Selection.of({budget.project_id for budget in budgets}, month))
     labels = {budget: (budget.dimension, budget.value) for budget in budgets}
     sums = _sums_of(selection, labels.values())
     if unmatched := [budget for budget in budgets if (budget.project_id, *labels[budget]) not in sums]:
@@ -112,7 +111,7 @@ def _from_months(budgets: list[Budget], month: Period) -> Iterator[BudgetStatus]
     starts = dict(days_in(selection.projects, month).values_list("project_id").annotate(Min("day")))
     for budget in budgets:
         spent = sums.get((budget.project_id, *labels[budget]), Totals())
-        projected = projection(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
+        projected = at_pace(spent.spend, spent.spend, starts.get(budget.project_id, month.first))
         yield BudgetStatus(budget, month, spent, projected if month == Period.this_month() else None, labels[budget])
 
 

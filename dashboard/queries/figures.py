@@ -67,6 +67,8 @@ SUMS: dict[str, tuple[str, ...]] = {
 FIGURES = {
     **{name: _count(_sum(*columns)) for name, columns in SUMS.items()},
     "kept_requests": _count(_sum("kept_requests")),  # not pruned
+    # To sort by, where a subscription leaves many groups with no spend.
+    "spend_then_cost": Figure(f"row({_sum('spend')}, {_sum('cost')})"),
     # As `Totals.hit_rate`.
     "hit_rate": Figure(
         "CASE WHEN sum(warm_turns) > 0 THEN sum(cache_read) / nullif(sum(reported_input) - sum(exempt_input), 0) END"

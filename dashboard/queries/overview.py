@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
-from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
-from dashboard.periods import DAY, Period
-from dashboard.queries import cache, months, requests, rollups
+from dashboard.periods import DAY, Period, midnight
+from dashboard.queries import cache, requests, rollups
 from dashboard.queries.aggregate import aggregate, every_group
 from dashboard.queries.cache_traffic import DailySum, Names, daily_sums
 from dashboard.queries.earlier import bounds, period_before
+from dashboard.queries.forecast import Forecast, forecast_of
+from dashboard.queries.future import so_far
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from dashboard.queries.spikes import HISTORY_DAYS, Spike, spikes
@@ -52,11 +53,18 @@ class Overview:
     previous: Totals  # of `earlier`
     days: dict[date, Totals]
     spend: dict[tuple[date, str], int]  # by day and model
-    month_to_date: int
-    projected: int
+    forecast: Forecast  # of this month
     concerns: list[Concern]
     pruned: Pruned | None  # requests that the period's figures leave out
     pruned_earlier: Pruned | None  # and those that `previous` does
+
+    @property
+    def month_to_date(self) -> int:
+        return self.forecast.spent
+
+    @property
+    def projected(self) -> int:
+        return self.forecast.expected
 
 
 class _Flagged(NamedTuple):
@@ -72,12 +80,14 @@ def overview(selection: Selection) -> Overview:
     """The selection has both its bounds. Its filters also hold for the period before, and for this month."""
     period, earlier = Period(*selection.dates), period_before(selection)
     with snapshot():
-        sums = daily_sums(selection)  # the cache's diagnoses need these, so the days are summed from them too
+        past = so_far(selection)
+        sums = daily_sums(past)  # the cache's diagnoses need these, so the days are summed from them too
         by_model = _by_day_and_model(sums)
         days = regrouped(by_model, lambda key: key[0])
         previous, daily = aggregate(earlier), _daily_spend(selection, days)
         latest_spikes = [_spike(spike, days) for spike in spikes(daily, period)[:_MOST_SPIKES]]
-        concerns = latest_spikes + _concerns(selection, sums)
+        concerns = latest_spikes + _concerns(past, sums)
+        forecast = forecast_of(selection)
         pruned = None if rollups.can_filter(selection) else rollups.pruned_among(selection)
     return Overview(
         period,
@@ -86,7 +96,7 @@ def overview(selection: Selection) -> Overview:
         previous.totals,
         days,
         {key: totals.spend for key, totals in by_model.items()},
-        *_month_to_date_and_projection(daily),
+        forecast,
         concerns,
         pruned,
         previous.pruned,
@@ -102,23 +112,13 @@ def _by_day_and_model(sums: _Sums) -> dict[tuple[date, str], Totals]:
 
 
 def _daily_spend(selection: Selection, known: dict[date, Totals]) -> dict[date, int]:
-    """For the period, this month, and the days before each that they are judged by."""
-    period, month = Period(*selection.dates), Period.this_month()
-    wanted = Period(min(period.first, month.first) - HISTORY_DAYS * DAY, max(period.last, month.last))
+    """For the period, and the days before it that it is judged by."""
     spend = Counter({day: totals.spend for day, totals in known.items()})
-    since, until = bounds(selection)
-    for start, end in ((wanted.start, since), (until, wanted.end)):
-        for group in every_group(replace(selection, since=start, until=end), ["day"], figures=["spend"], sort=None):
-            spend[group.key[0]] += group.figures["spend"]
+    since, _until = bounds(selection)
+    before = replace(selection, since=midnight(selection.dates[0] - HISTORY_DAYS * DAY), until=since)
+    for group in every_group(before, ["day"], figures=["spend"], sort=None):
+        spend[group.key[0]] += group.figures["spend"]
     return spend
-
-
-def _month_to_date_and_projection(daily: dict[date, int]) -> tuple[int, int]:
-    """This month so far, and at its end at the pace of the last week."""
-    month, week = Period.this_month(), Period.ending(timezone.localdate(), 8)
-    spent = sum(spend for day, spend in daily.items() if month.first <= day <= month.last)
-    recent = {day: spend for day, spend in daily.items() if week.first <= day <= week.last}
-    return spent, months.projection(spent, sum(recent.values()), min(recent, default=week.first))
 
 
 def _concerns(selection: Selection, sums: _Sums) -> list[Concern]:

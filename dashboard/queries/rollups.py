@@ -1,6 +1,7 @@
 """What the rollups can tell of a selection. They alone know the requests that were pruned."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -60,6 +61,7 @@ def pruned(selection: Selection, dimensions: Sequence[str], measures: Sequence[s
     """Rows to add to the requests that remain, and what even those cannot show."""
     if not (hidden := pruned_among(selection)):
         return [], None
+    selection = _rounded_outside(selection, hidden.days)
     rows = days(selection).filter(pruned=True)
     if can_filter(selection) and can_group(dimensions):
         return by_day(rows, dimensions, measures), None
@@ -78,6 +80,16 @@ def pruned_among(selection: Selection) -> Pruned | None:
     if not found["count"]:
         return None
     return Pruned(found["count"], Period(found["first"], found["last"]), in_totals=False)
+
+
+def _rounded_outside(selection: Selection, pruned_days: Period) -> Selection:
+    """A bound that cuts no pruned day, such as the present moment, selects the same pruned requests at a midnight."""
+    touched = Period(*selection.dates)
+    if selection.since and selection.since <= pruned_days.start:
+        selection = replace(selection, since=touched.start)
+    if selection.until and selection.until >= pruned_days.end:
+        selection = replace(selection, until=touched.end)
+    return selection
 
 
 def _among(name: str, values: Sequence[Any]) -> Q:
