@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import starmap
+from operator import attrgetter
 
 from django.db.models import QuerySet
 from msgspec.structs import astuple
@@ -112,7 +113,8 @@ def update(pairs: Sequence[tuple[Entry, Entry]]) -> None:
     before, after = [astuple(old) for old, _ in pairs], [astuple(new) for _, new in pairs]
     columns = zip(COLUMNS, zip(*before, strict=True), zip(*after, strict=True), strict=True)
     if changed := [name for name, old, new in columns if old != new]:
-        sql.replace(Request, COLUMNS, after, changed)
+        values = attrgetter(*changed, "id")
+        sql.update(Request, tuple(changed), [values(new) for _, new in pairs])
 
 
 def save_cards(cards: dict[int, Card]) -> None:

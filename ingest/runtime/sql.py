@@ -11,8 +11,8 @@ from django.db.models import Model
 from ingest.runtime.engines import engine
 from ingest.runtime.engines.base import Row, query, quoted
 
-__all__ = ["Row", "delete", "for_each", "insert", "new_ids", "query", "quoted", "replace", "snapshot"]
-_KEYS_PER_LOOKUP = 2000  # keeps a statement within the limit on parameters
+__all__ = ["Row", "delete", "for_each", "insert", "new_ids", "query", "quoted", "replace", "snapshot", "update"]
+_KEYS_PER_LOOKUP = 2000  # bounds the rows that one statement gives
 _in_snapshot = ContextVar("in_snapshot", default=False)
 
 
@@ -25,6 +25,12 @@ def insert(model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], co
 def replace(model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], changing: Sequence[str]) -> None:
     """Inserts rows, or sets the `changing` columns of those whose id exists."""
     insert(model, columns, rows, "(id) DO UPDATE SET " + ", ".join(f'"{c}" = excluded."{c}"' for c in changing))
+
+
+def update(model: type[Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+    """Each row has the new values of `columns`, and then its id."""
+    if rows:
+        engine().update(model, columns, rows)
 
 
 def delete(model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:

@@ -7,12 +7,17 @@ from typing import Any
 
 from django.db import connection
 from django.db.models import Model
+from msgspec import json
 
 Row = Sequence[Any]
 
 
 def quoted(columns: Sequence[str], prefix: str = "") -> str:
     return ", ".join(f'{prefix}"{column}"' for column in columns)
+
+
+def as_json(rows: Sequence[Row]) -> str:
+    return json.encode(rows).decode()
 
 
 def query(statement: str, params: Row = ()) -> list[Any]:
@@ -30,6 +35,10 @@ class Engine(ABC):
     @abstractmethod
     def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:
         """`on_conflict` is a whole ON CONFLICT clause, or empty."""
+
+    @abstractmethod
+    def update(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        """See `ingest.runtime.sql.update`."""
 
     @abstractmethod
     def delete(self, model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:

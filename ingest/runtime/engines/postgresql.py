@@ -5,9 +5,8 @@ from typing import Any
 
 from django.db import Error, connection
 from django.db.models import Model
-from msgspec import json
 
-from ingest.runtime.engines.base import Engine, Row, query, quoted
+from ingest.runtime.engines.base import Engine, Row, as_json, query, quoted
 
 _PROGRAM_LIMIT_EXCEEDED = "54"  # the class of error codes for a value that is too large to index
 _CORRUPTED = ("XX001", "XX002")  # a table, an index
@@ -22,7 +21,7 @@ class PostgreSQL(Engine):
     def insert(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row], on_conflict: str) -> None:
         target = f"{model._meta.db_table} ({quoted(columns)})"
         if on_conflict:  # which COPY cannot do
-            query(f"INSERT INTO {target} {_from_json(_types(model, columns))} {on_conflict}", [_as_json(rows)])
+            query(f"INSERT INTO {target} {_from_json(_types(model, columns))} {on_conflict}", [as_json(rows)])
             return
         with (
             connection.cursor() as cursor,
@@ -32,16 +31,22 @@ class PostgreSQL(Engine):
             for row in rows:
                 copy.write_row(row)
 
+    def update(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        table, given = model._meta.db_table, (*columns, "id")
+        source = f"({_from_json(_types(model, given))}) AS given ({quoted(given)})"
+        assignments = ", ".join(f'"{column}" = given."{column}"' for column in columns)
+        query(f"UPDATE {table} SET {assignments} FROM {source} WHERE {table}.id = given.id", [as_json(rows)])
+
     def delete(self, model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:
         wanted = _from_json(_types(model, columns))
-        query(f"DELETE FROM {model._meta.db_table} WHERE ({quoted(columns)}) IN ({wanted})", [_as_json(keys)])
+        query(f"DELETE FROM {model._meta.db_table} WHERE ({quoted(columns)}) IN ({wanted})", [as_json(keys)])
 
     def for_each(self, statement: str, keys: Sequence[Row], params: Row) -> list[Any]:
         """Runs the statement once for each key, so that it is an index lookup whatever the statistics say."""
         names = ", ".join(f"k{n}" for n in range(len(keys[0])))
         source = _from_json(tuple("bigint" if isinstance(value, int) else "text" for value in keys[0]))
         each = f"WITH wanted ({names}) AS (SELECT keys.*) {statement} OFFSET 0"
-        return query(f"SELECT found.* FROM ({source} OFFSET 0) keys, LATERAL ({each}) found", [_as_json(keys), *params])
+        return query(f"SELECT found.* FROM ({source} OFFSET 0) keys, LATERAL ({each}) found", [as_json(keys), *params])
 
     def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
         sequence = f"{model._meta.db_table}_id_seq"
@@ -88,10 +93,6 @@ class PostgreSQL(Engine):
 
 def _code_of(error: BaseException) -> str:
     return getattr(error.__cause__, "sqlstate", None) or ""
-
-
-def _as_json(rows: Sequence[Row]) -> str:
-    return json.encode(rows).decode()
 
 
 @cache

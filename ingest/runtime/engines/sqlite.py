@@ -9,11 +9,16 @@ from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.db import DataError, connection
+from django.db.backends.utils import CursorWrapper
 from django.db.models import Model
 
-from ingest.runtime.engines.base import Engine, Row, query, quoted
+from ingest.runtime.engines.base import Engine, Row, as_json, query, quoted
 
 _ROWS_PER_INSERT = 20  # several rows to a statement share its fixed costs
+
+# For a type with no adapter, the driver makes two failing searches for one, which take longer than to bind ten values.
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), lambda nothing: nothing)
 
 
 class SQLite(Engine):
@@ -32,22 +37,30 @@ class SQLite(Engine):
         groups = [
             list(chain.from_iterable(rows[n : n + _ROWS_PER_INSERT])) for n in range(0, grouped, _ROWS_PER_INSERT)
         ]
-        with connection.cursor() as cursor:
+        with _cursor() as cursor:
             if groups:
                 cursor.executemany(f"{start} {_values(_ROWS_PER_INSERT, len(columns))} {on_conflict}", groups)
             if rows[grouped:]:
                 cursor.executemany(f"{start} {_values(1, len(columns))} {on_conflict}", rows[grouped:])
 
+    def update(self, model: type[Model], columns: tuple[str, ...], rows: Sequence[Row]) -> None:
+        assignments = ", ".join(f'"{column}" = ?' for column in columns)
+        with _cursor() as cursor:
+            cursor.executemany(f"UPDATE OR FAIL {model._meta.db_table} SET {assignments} WHERE id = ?", rows)
+
     def delete(self, model: type[Model], columns: tuple[str, ...], keys: Sequence[Row]) -> None:
-        condition = " AND ".join(f'"{column}" = %s' for column in columns)
-        with connection.cursor() as cursor:
+        condition = " AND ".join(f'"{column}" = ?' for column in columns)
+        with _cursor() as cursor:
             cursor.executemany(f"DELETE FROM {model._meta.db_table} WHERE {condition}", keys)
 
     def for_each(self, statement: str, keys: Sequence[Row], params: Row) -> list[Any]:
-        width = len(keys[0])
-        names = ", ".join(f"k{n}" for n in range(width))
-        wanted = f"WITH wanted ({names}) AS ({_values(len(keys), width)})"
-        return query(f"{wanted} {statement}", [*chain.from_iterable(keys), *params])
+        """The keys go as one parameter, so that the statement is compiled once for any number of them."""
+        fields = ", ".join(f"json_extract(value, '$[{n}]') AS k{n}" for n in range(len(keys[0])))
+        wanted = f"WITH wanted AS MATERIALIZED (SELECT {fields} FROM json_each(?))"
+        placeholders = ("?",) * len(params)
+        with _cursor() as cursor:
+            cursor.execute(f"{wanted} {statement % placeholders}", [as_json(keys), *params])
+            return cursor.fetchall()
 
     def new_ids(self, model: type[Model], count: int) -> Sequence[int]:
         ((last,),) = query("SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
@@ -88,6 +101,12 @@ class SQLite(Engine):
             yield _try_to_lock(lock)
 
 
+def _cursor() -> CursorWrapper:
+    """It takes `?` for a parameter. Django's own takes longer to look for `%s` than a short statement takes to run."""
+    connection.ensure_connection()
+    return connection.make_cursor(connection.connection.cursor())
+
+
 def _use_lock() -> BinaryIO:
     """Beside the store, which processes with different data folders may share."""
     return Path(f"{connection.settings_dict['NAME']}.lock").open("wb", buffering=0)
@@ -102,5 +121,5 @@ def _try_to_lock(file: BinaryIO) -> bool:
 
 
 def _values(count: int, width: int) -> str:
-    row = f"({','.join(['%s'] * width)})"
+    row = f"({','.join(['?'] * width)})"
     return "VALUES " + ",".join([row] * count)

@@ -5,7 +5,6 @@ from random import Random
 
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from ingest.models import DailyRollup, HourlyRollup, Project, Request, Session
 from ingest.models.measures import MEASURES
 from ingest.runtime import sql
 from tests.events import MODEL, event
+from tests.statements_run import statements_run
 
 numbers = count()
 
@@ -153,11 +153,10 @@ def test_a_turn_reads_as_few_rows_in_a_long_session_as_in_a_short_one(send, monk
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="reads SQLite's query plans")
 def test_recording_scans_no_table(send):
     send(event("a", session_id="s"), event("c", at=20, session_id="s"))
-    with CaptureQueriesContext(connection) as captured:
+    with statements_run() as statements:
         send(event("b", at=10, session_id="s", compacted=True), event("a", output=999, at=5, session_id="s"))
-    lookups = [query["sql"] for query in captured if query["sql"].startswith("WITH")]
-    plans = [
-        row[-1] for statement in lookups for row in connection.connection.execute(f"EXPLAIN QUERY PLAN {statement}")
-    ]
+    lookups = [(text, params) for text, params in statements if text.startswith("WITH")]
+    explain = connection.connection.execute
+    plans = [row[-1] for text, params in lookups for row in explain(f"EXPLAIN QUERY PLAN {text}", params)]
     assert len(lookups) >= 6
     assert not [step for step in plans if step.startswith("SCAN") and step.split()[1] in ("r", "n", "s")]
