@@ -31,9 +31,8 @@ class PricedBatch:
             else:
                 self.labels.append(report)
         self.costing = Costing(book.current())
-        self.priced = {
-            call_id: self.costing.entry(project_id, contributing(same)) for call_id, same in self.arriving.items()
-        }
+        entries = self.costing.entries(project_id, [(contributing(same), None) for same in self.arriving.values()])
+        self.priced = dict(zip(self.arriving, entries, strict=True))
 
     def record(self, project: ProjectSettings) -> Recorded:
         """Call it inside `writing`."""

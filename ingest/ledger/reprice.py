@@ -1,6 +1,6 @@
 """Reads stored requests' usage again and prices it by today's book, while ingest goes on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -10,14 +10,15 @@ from django.db.models import QuerySet
 from msgspec import Struct, json, structs
 
 from ingest.calls.entry import COLUMNS, Entry
+from ingest.columns.blocks import BLOCK_SIZE
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
 from ingest.ledger.lanes import Change
 from ingest.ledger.locks import writing
 from ingest.ledger.posting import post
 from ingest.ledger.reports import unpack
-from ingest.models import Project, ProjectDeleted, Request
-from ingest.runtime import jobs
+from ingest.models import BlockStamp, Project, ProjectDeleted, Request
+from ingest.runtime import jobs, sql
 from pricing import book
 from pricing.changes import RepriceTotals
 from pricing.models import PriceChange
@@ -29,6 +30,7 @@ _CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h",
 _figures = attrgetter(
     *(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines", "credit"))
 )
+Stamps = dict[int, int]  # by block; see `BlockStamp`
 
 
 class ModelChange(Struct):
@@ -84,10 +86,10 @@ def reprice(
         with suppress(ProjectDeleted):
             with writing(project_id):
                 pass  # waits for a batch that is being recorded at the old prices
-            for page in store.in_time_order(requests, PAGE):
-                changes = repricer.changes(page)
+            for page, stamps in _stamped_pages(project_id, requests):
+                changes = repricer.changes(project_id, page)
                 if changes and not dry_run:
-                    changes = repricer.save(project_id, changes)
+                    changes = repricer.save(project_id, changes, stamps)
                 repricer.count(changes)
                 checked += len(page)
                 progress(checked, max(total, checked))
@@ -108,25 +110,47 @@ def _requests(project: Project, month: str) -> QuerySet[Request]:
     return requests.filter(timestamp__gte=microseconds(start), timestamp__lt=microseconds(end))
 
 
+def _stamped_pages(project_id: int, requests: QuerySet[Request]) -> Iterator[tuple[list[Entry], Stamps]]:
+    """Each page, with the stamps that its blocks had when it was read."""
+    pages = store.in_time_order(requests, PAGE)
+    while True:
+        with sql.snapshot():
+            page = next(pages, [])
+            stamps = _stamps(project_id, {entry.id // BLOCK_SIZE for entry in page})
+        if not page:
+            return
+        yield page, stamps
+
+
+def _stamps(project_id: int, blocks: Iterable[int]) -> Stamps:
+    stored = BlockStamp.objects.filter(project_id=project_id, block__in=list(blocks))
+    return dict(stored.values_list("block", "stamp"))
+
+
 class _Repricer:
     def __init__(self) -> None:
         self.costing = Costing(book.current())
         self.by_model: dict[tuple[str, str], ModelChange] = {}
 
-    def changes(self, entries: Iterable[Entry]) -> list[tuple[Entry, Entry]]:
-        pairs = ((old, self.costing.entry(old.project_id, unpack(old), old, reprice=True)) for old in entries)
+    def changes(self, project_id: int, entries: list[Entry]) -> list[tuple[Entry, Entry]]:
+        repriced = self.costing.entries(project_id, [(unpack(old), old) for old in entries], reprice=True)
+        pairs = zip(entries, repriced, strict=True)
         return [(old, new) for old, new in pairs if _figures(old) != _figures(new) or not self._same_rates(old, new)]
 
-    def save(self, project_id: int, changes: list[tuple[Entry, Entry]]) -> list[tuple[Entry, Entry]]:
+    def save(self, project_id: int, changes: list[tuple[Entry, Entry]], stamps: Stamps) -> list[tuple[Entry, Entry]]:
         """The changes were worked out with no lock held, so any request that has changed since is priced again."""
         with writing(project_id) as project:
-            stored = store.by_call_id(project_id, [old.call_id for old, _ in changes])
-            valid = [(old, new) for old, new in changes if stored.get(old.call_id) == old]
-            for old, _ in valid:
-                del stored[old.call_id]
-            valid += self.changes(stored.values())
-            post(project, list[Change](valid), self.costing.cards)
-        return valid
+            if _stamps(project_id, stamps) != stamps:
+                changes = self._brought_up_to_date(project_id, changes)
+            post(project, list[Change](changes), self.costing.cards)
+        return changes
+
+    def _brought_up_to_date(self, project_id: int, changes: list[tuple[Entry, Entry]]) -> list[tuple[Entry, Entry]]:
+        stored = store.by_call_id(project_id, [old.call_id for old, _ in changes])
+        valid = [(old, new) for old, new in changes if stored.get(old.call_id) == old]
+        for old, _ in valid:
+            del stored[old.call_id]
+        return valid + self.changes(project_id, list(stored.values()))
 
     def count(self, changes: list[tuple[Entry, Entry]]) -> None:
         for old, new in changes:
