@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ingest.calls.event import Event, EventError, LoggedEvent
+from ingest.calls.event import EventError, LoggedEvent
 from ingest.intake.accept import Intake
 from ingest.sources import json_files
 from ingest.sources.agents import opencode_store, places
@@ -80,18 +80,18 @@ class Importer:
         elif kind == "relay":
             yield from self._take_relay_log(relay_files.read_replies(self.relay, chain(head, items)))
         elif kind:
-            with closing(EventFile(self.given)) as events:
-                yield from self._take(chain(head, items), events.read)
+            yield from self._take_events(chain(head, items))
         elif head:
             yield 0, _NO_USAGE
         yield from failures
 
-    def _take(self, items: Iterable[Item], adapt: Callable[[str], Event]) -> Iterator[Item]:
-        for number, text in items:
-            try:
-                self.intake.add(adapt(text))
-            except EventError as error:
-                yield from _problem(number, text, error)
+    def _take_events(self, items: Iterable[Item]) -> Iterator[Item]:
+        with closing(EventFile(self.intake, self.given)) as events:
+            for number, text in items:
+                try:
+                    events.add(text)
+                except EventError as error:
+                    yield from _problem(number, text, error)
 
     def _take_relay_log(self, problems: Iterator[Item]) -> Iterator[Item]:
         return problems if self.given.provider else iter([(0, _NO_PROVIDER)])
