@@ -5,10 +5,10 @@ from typing import Any
 from django.utils.translation import gettext_lazy as _
 
 from dashboard import words
-from dashboard.formatting import number, usd
+from dashboard.formatting import listed, number, usd
 from dashboard.models import Alert
 from dashboard.periods import local
-from ingest.models import Change, Membership
+from ingest.models import Change, Key, Membership
 
 Kind = Change.Kind
 
@@ -51,7 +51,8 @@ _SHOWN_AS: dict[str, Any] = {
     "amount": usd,
     "requests": number,
     "cutoff": lambda timestamp: f"{local(timestamp):%Y-%m-%d %H:%M}",
-    "thresholds": lambda percents: ", ".join(f"{percent}%" for percent in percents) or _("none"),
+    "thresholds": lambda percents: listed(f"{percent}%" for percent in percents) or _("none"),
+    "scope": lambda scope: Key.Scope(scope).label.lower(),
     "role": lambda role: Membership.Role(role).label,
     "alert_kind": lambda kind: Alert.Kind(kind).label,
 }

@@ -1,8 +1,11 @@
 """How figures are written for people, the same everywhere."""
 
+from collections.abc import Iterable
 from decimal import Decimal
+from functools import reduce
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 
 from dashboard import currency
 from ingest.models.bills import BillUnit
@@ -56,6 +59,15 @@ def short(name: str | None) -> str:
     if name and len(name) > 64:
         return f"{name[:40]}…{name[-23:]}"
     return name or ""
+
+
+def listed(names: Iterable[object]) -> str:
+    return pgettext("between names", ", ").join(map(str, names))
+
+
+def sentences(first: object, *others: object) -> str:
+    """One after another. Chinese puts no space between them."""
+    return reduce(lambda text, other: _("{sentence} {next}").format(sentence=text, next=other), others, str(first))
 
 
 def latency(milliseconds: int) -> str:

@@ -8,11 +8,11 @@ from datetime import date
 from typing import Any
 
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
+from django.utils.translation import ngettext, pgettext
 from msgspec import Struct, convert, to_builtins
 
 from dashboard import words
-from dashboard.formatting import number, percent, usd
+from dashboard.formatting import listed, number, percent, sentences, usd
 from dashboard.periods import Period, day_and_month, local
 
 MAX_LISTED = 3  # models or drops that one alert names; it only counts the rest
@@ -53,7 +53,7 @@ class CacheProblem(Details):
         for drop in self.drops:
             figures = {"rate": percent(drop.rate), "usual": percent(drop.usual_rate), "calls": number(drop.calls)}
             clauses.append(self._drop_wording(drop).format(model=drop.model, **figures))
-        drops = _list(clauses, self.more_drops, separator="; ")
+        drops = pgettext("between clauses", "; ").join(_with_rest(clauses, self.more_drops))
         return _("Since {time}: {drops}.").format(time=_time_and_day(self.since_us), drops=drops)
 
     def impact(self) -> str:
@@ -123,7 +123,7 @@ class SpendSpike(Details, tag="spend_spike"):
         if not self.top_model:
             return total
         largest = _("The largest part, {amount}, went to {model}.")
-        return f"{total} {largest.format(amount=usd(self.top_model_spent), model=self.top_model)}"
+        return sentences(total, largest.format(amount=usd(self.top_model_spent), model=self.top_model))
 
     def impact(self) -> str:
         return _("{amount} more than usual.").format(amount=usd(self.excess))
@@ -151,7 +151,7 @@ class BillingDrift(Details, tag="billing_drift"):
         ).format(
             day=day_and_month(self.first_day),
             requests=number(self.requests),
-            models=_list(self.models, self.more_models),
+            models=listed(_with_rest(self.models, self.more_models)),
             billed=usd(self.billed),
             computed=usd(self.computed),
             cause=words.CAUSES[self.cause],
@@ -210,22 +210,22 @@ class BudgetWarning(Details, tag="budget"):
 
     def change(self) -> str:
         spend = _("Spend in {month} is {spent} of {amount}.")
-        sentences = [spend.format(month=Period.month(self.month), spent=usd(self.spent), amount=usd(self.amount))]
+        parts = [spend.format(month=Period.month(self.month), spent=usd(self.spent), amount=usd(self.amount))]
         if self.unpriced_requests:
             unpriced = _("Requests that could not be priced: {requests}.")
-            sentences.append(unpriced.format(requests=number(self.unpriced_requests)))
-        return " ".join(sentences)
+            parts.append(unpriced.format(requests=number(self.unpriced_requests)))
+        return sentences(*parts)
 
     def impact(self) -> str:
-        sentences = []
+        parts = []
         if self.overrun:
-            sentences.append(_("It is {amount} over.").format(amount=usd(self.overrun)))
+            parts.append(_("It is {amount} over.").format(amount=usd(self.overrun)))
         if self.projected_overrun:
             outlook = _("At this pace the month ends at {projected}, {overrun} over budget.")
         else:
             outlook = _("At this pace the month ends at {projected}, within budget.")
-        sentences.append(outlook.format(projected=usd(self.projected), overrun=usd(self.projected_overrun)))
-        return " ".join(sentences)
+        parts.append(outlook.format(projected=usd(self.projected), overrun=usd(self.projected_overrun)))
+        return sentences(*parts)
 
 
 class Verbatim(Details, tag="verbatim"):
@@ -261,7 +261,7 @@ def _time_and_day(timestamp_us: int) -> str:
     return _("{time} on {day}").format(time=f"{moment:%H:%M %Z}", day=day_and_month(moment))
 
 
-def _list(items: list[str], more: int, separator: str = ", ") -> str:
+def _with_rest(items: list[str], more: int) -> list[str]:
     if more:
-        items = [*items, ngettext("and {count} more", "and {count} more", more).format(count=number(more))]
-    return separator.join(items)
+        return [*items, ngettext("and {count} more", "and {count} more", more).format(count=number(more))]
+    return items

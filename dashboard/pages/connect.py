@@ -74,7 +74,7 @@ def arrival(request: HttpRequest) -> HttpResponse:
     """The first call that was sent with a key, or 204 until it is recorded."""
     number = request.GET.get("key", "")
     if not (number.isdecimal() and len(number) < 19):
-        raise BadRequest("`key` must be a whole number.")
+        raise BadRequest(_("`key` must be a whole number."))
     key = get_object_or_404(Key, pk=number, project_id__in=visible_ids(request))
     if key.first_call_id:
         ids = [key.first_call_id]

@@ -16,7 +16,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 from msgspec import json
 
-from dashboard import access, currency, formatting, words
+from dashboard import access, currency, formatting, navigation, words
 from dashboard.periods import local
 from dashboard.queries.selection import tag_query
 from ingest.calls import flags
@@ -32,11 +32,13 @@ for function in (formatting.usd, formatting.exact_usd, formatting.number, format
     register.filter(function)
 register.filter(local)
 register.filter(formatting.short)
+register.filter(formatting.listed)
 register.filter(formatting.as_billed)
 for question in (access.visible_projects, access.all_projects, access.chosen_project_name, access.shows_demo):
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
 register.simple_tag(tag_query)
+register.simple_tag(navigation.menu)
 register.simple_tag(currency.shown, name="shown_currency")
 register.simple_tag(currency.to_name, name="currency_to_name")
 register.simple_tag(currency.lacking_rate, name="currency_lacking_rate")
@@ -185,6 +187,12 @@ def bar(parts: Mapping[str, int]) -> str:
 @register.filter
 def starts_with(text: str, start: str) -> bool:
     return text.startswith(start)
+
+
+@register.simple_tag
+def languages() -> list[tuple[str, str]]:
+    """Each under its own name, which Django's `get_available_languages` would translate."""
+    return settings.LANGUAGES
 
 
 @register.simple_tag

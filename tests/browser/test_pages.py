@@ -16,7 +16,7 @@ def traffic(server):
 
 
 def test_a_posted_request_is_found_and_its_receipt_read(page):
-    page.get_by_label("Main").get_by_role("link", name="Logs").click()
+    page.get_by_label("Main").get_by_role("link", name="Requests").click()
     page.get_by_label("Search").fill("turn-1")
     page.keyboard.press("Enter")
     receipt = page.get_by_role("region", name="Cost lines")

@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 from django.views.decorators.http import require_POST
 
 from dashboard import currency
@@ -59,7 +60,7 @@ class LimitForm(forms.Form):
         return self.cleaned_data
 
     def clean_thresholds(self) -> list[int]:
-        parts = re.findall(r"[^\s,;%]+", self.cleaned_data["thresholds"])
+        parts = re.findall(r"[^\s,;%，、；％]+", self.cleaned_data["thresholds"])
         if not all(part.isdecimal() and 1 <= int(part) <= 1000 for part in parts):
             raise forms.ValidationError(_("Write whole percentages from 1 to 1000, such as 50, 80, 100."))
         return sorted(set(map(int, parts)))
@@ -73,9 +74,9 @@ class LimitEdit(EditForm, LimitForm):
 
 class BudgetForm(LimitForm):
     field_order = ["project", "dimension", "tag", "value"]
-    project = forms.ModelChoiceField(Project.objects.all(), empty_label=None)
+    project = forms.ModelChoiceField(Project.objects.all(), label=_("Project"), empty_label=None)
     dimension = forms.ChoiceField(
-        label=_("For"),
+        label=pgettext_lazy("budget", "For"),
         choices={
             "project": _("The whole project"),
             "user": _("One user"),
