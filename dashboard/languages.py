@@ -13,8 +13,8 @@ _FOR_PROGRAMS = ("/api/v1/", "/v1/", "/healthz", "/metrics")
 choose_language = login_not_required(set_language)
 
 
-def is_for_programs(request: HttpRequest) -> bool:
-    return request.path_info.startswith(_FOR_PROGRAMS)
+def is_for_programs(path: str) -> bool:
+    return path.startswith(_FOR_PROGRAMS)
 
 
 class LanguageMiddleware:
@@ -27,7 +27,7 @@ class LanguageMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if is_for_programs(request):
+        if is_for_programs(request.path_info):
             return self.get_response(request)
         language = translation.get_language_from_request(request)
         with translation.override(language, deactivate=True):

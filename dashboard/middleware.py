@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext as _
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
 from duckdb import OutOfMemoryException
 
 from dashboard.pages.errors import explain
@@ -25,10 +26,11 @@ class ColumnCopyMiddleware:
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, Rebuilding):
-            detail = _(
+            wording = _(
                 "Tokenbook is rebuilding its quick copy of the requests, and is {percent}% done. Nothing is lost, "
                 "and new events are still recorded. Try again in a moment."
-            ).format(percent=error.percent_done)
+            )
+            detail = format_lazy(wording, percent=error.percent_done)
             response = explain(request, 503, _("These figures are being made ready"), detail)
             if request.method == "GET":
                 response["Refresh"] = "2"

@@ -1,4 +1,4 @@
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from django.views.generic import TemplateView
 
@@ -14,6 +14,7 @@ from dashboard.pages import (
     request,
     saved_views,
     sessions,
+    sign_in,
     statement,
     what_if,
 )
@@ -40,7 +41,7 @@ urlpatterns = [
     path("", include("dashboard.pages.settings.urls")),
     path("connect", connect.connect_page, name="connect"),
     path("connect/arrival", connect.arrival, name="connect-arrival"),
-    path("login", LoginView.as_view(), name="login"),
+    path("login", sign_in.SignInView.as_view(), name="login"),
     path("logout", LogoutView.as_view(), name="logout"),
     path("api/docs", TemplateView.as_view(template_name="api_docs.html"), name="api-docs"),
     path("api/v1/", include("dashboard.api.urls")),

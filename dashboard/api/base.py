@@ -5,6 +5,7 @@ from functools import wraps
 from typing import Any
 
 from django import forms
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse, QueryDict
 from django.utils.functional import Promise
@@ -13,10 +14,10 @@ from msgspec import json
 from rest_framework.exceptions import ParseError
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
-from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from dashboard.access import visible_projects
+from dashboard.pages import errors
 from ingest.api.base import AnyAccept
 from ingest.api.keys import Grant
 from ingest.api.schema import ERROR, schema_of
@@ -38,8 +39,17 @@ class ReadView(APIView):
     permission_classes = [CanRead]
     content_negotiation_class = AnyAccept
 
-    def handle_exception(self, exc: Exception) -> Response:
-        return super().handle_exception(ParseError(str(exc)) if isinstance(exc, BadRequest) else exc)
+    def handle_exception(self, exc: Exception) -> Any:
+        """A person who followed a link to an export gets a page, where a program gets JSON."""
+        response = super().handle_exception(ParseError(str(exc)) if isinstance(exc, BadRequest) else exc)
+        request, status = self.request._request, response.status_code
+        if not errors.is_from_browser(request):
+            return response
+        if status == 401:
+            return redirect_to_login(request.get_full_path())
+        if status in errors.TITLES:
+            return errors.explain(request, status, errors.TITLES[status], response.data["detail"])
+        return response
 
     @property
     def project_names(self) -> dict[int, str]:
@@ -78,8 +88,8 @@ def documented(name: str, answer: Any, *query: type[forms.Form], media: str = "a
         )
         for key, field in fields.items()
     ]
-    errors = dict.fromkeys((400, 401, 403, 404), ERROR)
-    responses: dict[Any, Any] = {(200, media): schema_of(answer), **errors}
+    failures = dict.fromkeys((400, 401, 403, 404), ERROR)
+    responses: dict[Any, Any] = {(200, media): schema_of(answer), **failures}
     describe = extend_schema(operation_id=name, tags=["Read"], parameters=[_PROJECT, *parameters], responses=responses)
 
     def decorate(get: Callable[..., Any]) -> Callable[..., Any]:
