@@ -20,6 +20,7 @@ LANGUAGE_COOKIE_HTTPONLY = True
 LANGUAGE_COOKIE_SAMESITE = "Lax"
 
 REDIS_URL = environment.redis_url()
+CLICKHOUSE_URL = environment.clickhouse_url()
 CELERY_APP = "tokenbook.celery.app"
 JOB_FUNCTIONS = "tokenbook.job_functions.BY_KIND"
 MAX_BACKLOG = environment.whole_number("TOKENBOOK_MAX_BACKLOG", 1_000_000, least=1)

@@ -23,7 +23,7 @@ from tests.events import event
 SECRET = re.compile(r"classified|7,?654,?321", re.I)  # only the other project's data holds these
 NAME = "their-project"
 MONTH = time.strftime("%Y-%m", time.gmtime())
-PUBLIC = {"login", "healthz", "api/v1/schema", "api/docs"}
+PUBLIC = {"login", "language", "healthz", "api/v1/schema", "api/docs"}
 REFUSALS = (401, 403, 404, 405)
 TEXTS = ("r1", "r1/snippet", "s1", MONTH, f"{MONTH}/export.csv", NAME)
 QUERIES = ({}, {"project": NAME}, {"q": "r1"}, {"session_id": "s1"}, {"month": MONTH, "group_by": "user"})
@@ -185,7 +185,7 @@ def test_a_reader_is_shown_no_link_or_form_that_they_cannot_use(addresses, reade
     assert len(links) > 20 and [link for link in links if client.get(link).status_code == 403] == []
     forms = [form for page in pages for form in re.findall(r'<form [^>]*method="post".*?</form>', page, re.S)]
     buttons = {button for form in forms for button in re.findall(r"<button[^>]*>(.*?)</button>", form)}
-    assert buttons == {"Sign in", "Sign out", "Change password", "Create key", "Save"}
+    assert buttons == {"中文", "Sign out", "Change password", "Create key", "Save"}
 
 
 def test_no_page_takes_a_post_from_another_site(addresses, admin_user):
