@@ -1,6 +1,7 @@
 """What can be asked of a group of requests: each measure's sum, and the figures that are worked out from requests."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ingest.models.measures import MEASURES
@@ -42,8 +43,13 @@ class Figure(NamedTuple):
         return self.words.isdisjoint(_ONE_PER_REQUEST)
 
 
+def added(columns: Sequence[str]) -> str:
+    """In one row. Unknown adds nothing."""
+    return " + ".join(f"coalesce({name}, 0)" for name in columns)
+
+
 def _sum(*columns: str) -> str:
-    return "(" + " + ".join(f"coalesce(sum({name}), 0)" for name in columns) + ")"
+    return f"coalesce(sum({added(columns) if len(columns) > 1 else columns[0]}), 0)"
 
 
 def _count(sql: str) -> Figure:
@@ -68,7 +74,7 @@ FIGURES = {
     **{name: _count(_sum(*columns)) for name, columns in SUMS.items()},
     "kept_requests": _count(_sum("kept_requests")),  # not pruned
     # To sort by, where a subscription leaves many groups with no spend.
-    "spend_then_cost": Figure(f"row({_sum('spend')}, {_sum('cost')})"),
+    "spend_then_cost": Figure(f"CASE WHEN sum(requests) > 0 THEN row({_sum('spend')}, {_sum('cost')}) END"),
     # As `Totals.hit_rate`.
     "hit_rate": Figure(
         "CASE WHEN sum(warm_turns) > 0 THEN sum(cache_read) / nullif(sum(reported_input) - sum(exempt_input), 0) END"
