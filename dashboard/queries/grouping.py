@@ -68,7 +68,7 @@ class Grouping:
             cell, levels = "rank, true AS for_all_time, NULL AS time", "ROLLUP (rank)"
         latencies = percentiles.among(source.figures)
         if latencies and not percentiles.fit_in_memory(source.most_requests * len(latencies) * _LEVELS):
-            rows = source.summed(["rank", "time"], percentiles.rounded(latencies, rows))
+            rows = percentiles.summed_by_band(source, rows)
             cells = f"""SELECT {", ".join([cell, *source.kept_apart, *source.sum_columns()])}
                 FROM ({rows}) GROUP BY {", ".join([levels, *source.kept_apart])}"""
             return percentiles.by_sorting(source.figures, "rank, for_all_time, time", cells)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from django.conf import settings
 
 from dashboard.queries.figures import FIGURES, figure_column, named
+from dashboard.queries.source import Source
 
 LATENCIES_PER_MB = 64_000  # that `quantile` can hold, of a query's memory
-_BAND = "(floor(sqrt(latency_ms)) * floor(sqrt(latency_ms)))::BIGINT"  # the nearest square that is no larger
+_BAND = "sqrt(latency_ms)::INTEGER"  # so band 30 holds the latencies around 900 ms
 
 
 def among(figures: Sequence[str]) -> list[str]:
@@ -32,25 +33,25 @@ def by_sorting(figures: Sequence[str], cell: str, rows: str) -> str:
     return f"SELECT {', '.join(columns)} FROM ({counted}) GROUP BY {cell}"
 
 
-def rounded(figures: Sequence[str], rows: str) -> str:
-    """`rows` with most latencies rounded down to a band, so that they sum to few rows with the same percentiles.
+def summed_by_band(source: Source, rows: str) -> str:
+    """Far fewer rows than `rows`, with the same percentiles for every `rank` and `time`, and for all of either.
 
-    A first pass counts the requests in each band, and so finds the band that holds each percentile, for every `rank`
-    and `time`, and for all of either. Only the latencies in those bands need to stay as they are.
+    A first pass sums the requests in each band of latency, which shows the band that holds each percentile. A second
+    pass takes the exact latencies in those bands alone.
     """
-    cells = """SELECT rank, time, latency_ms, sum(requests) AS requests FROM counted
-        GROUP BY CUBE (rank, time), latency_ms"""
-    bands = f"unnest([{', '.join(map(figure_column, figures))}])"
-    return f"""WITH counted AS MATERIALIZED (
-            SELECT rank, time, {_BAND} AS latency_ms, count(*) AS requests FROM ({rows})
-            WHERE latency_ms IS NOT NULL GROUP BY ALL),
-        found AS MATERIALIZED (SELECT rank, time, {bands} AS band FROM ({by_sorting(figures, "rank, time", cells)})),
-        kept AS MATERIALIZED (
-            SELECT rank, time, latency_ms AS band FROM counted
-            WHERE (rank, time, latency_ms) IN (SELECT * FROM found WHERE rank IS NOT NULL AND time IS NOT NULL)
-                OR (rank, latency_ms) IN (SELECT rank, band FROM found WHERE rank IS NOT NULL AND time IS NULL)
-                OR (time, latency_ms) IN (SELECT time, band FROM found WHERE rank IS NULL AND time IS NOT NULL)
-                OR latency_ms IN (SELECT band FROM found WHERE rank IS NULL AND time IS NULL))
-        SELECT banded.* REPLACE (CASE WHEN kept.band IS NULL THEN banded.band ELSE latency_ms END AS latency_ms)
-        FROM (SELECT *, {_BAND} AS band FROM ({rows})) banded
-        LEFT JOIN kept ON banded.rank = kept.rank AND banded.time = kept.time AND banded.band = kept.band"""
+    figures, columns = among(source.figures), ", ".join(["rank", "time", *source.kept_apart, *source.summed_names])
+    banded = f"SELECT * REPLACE ({_BAND} AS latency_ms) FROM ({rows})"
+    cells = "SELECT rank, time, latency_ms, sum(requests) AS requests FROM bands GROUP BY CUBE (rank, time), latency_ms"
+    found = f"""SELECT rank, time, unnest([{", ".join(map(figure_column, figures))}]) AS band
+        FROM ({by_sorting(figures, "rank, time", f"SELECT * FROM ({cells}) WHERE latency_ms IS NOT NULL")})"""
+    is_wanted = """(rank, time, latency_ms) IN (SELECT * FROM found WHERE rank IS NOT NULL AND time IS NOT NULL)
+        OR (rank, latency_ms) IN (SELECT rank, band FROM found WHERE rank IS NOT NULL AND time IS NULL)
+        OR (time, latency_ms) IN (SELECT time, band FROM found WHERE rank IS NULL AND time IS NOT NULL)
+        OR latency_ms IN (SELECT band FROM found WHERE rank IS NULL AND time IS NULL)"""
+    exact = f"""SELECT * FROM ({rows})
+        WHERE (rank, time, {_BAND}) IN (SELECT rank, time, latency_ms FROM marked WHERE wanted)"""
+    rough = "SELECT * REPLACE (latency_ms::BIGINT * latency_ms AS latency_ms) FROM marked WHERE NOT wanted"
+    return f"""WITH bands AS MATERIALIZED ({source.summed(["rank", "time"], banded)}),
+        found AS MATERIALIZED ({found}),
+        marked AS MATERIALIZED (SELECT *, latency_ms IS NOT NULL AND ({is_wanted}) AS wanted FROM bands)
+        SELECT {columns} FROM ({rough}) UNION ALL {source.summed(["rank", "time"], exact)}"""

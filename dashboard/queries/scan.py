@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from dashboard.periods import local, midnight
 from dashboard.queries import ids
 from dashboard.queries.selection import Selection
 from ingest.columns import duck, files, reading, schema
@@ -68,9 +69,9 @@ def _in_full(
 def _conditions(selection: Selection, parameters: Parameters) -> list[str]:
     found = [f"project_id IN ({duck.numbers(selection.projects)})"]
     if selection.since:
-        found.append(f"timestamp >= {selection.since:d}")
+        found.append(_time_test(">=", selection.since))
     if selection.until:
-        found.append(f"timestamp < {selection.until:d}")
+        found.append(_time_test("<", selection.until))
     if selection.flags:
         found.append(f"flags & {selection.flags:d} <> 0")
     if selection.any_id:
@@ -81,6 +82,12 @@ def _conditions(selection: Selection, parameters: Parameters) -> list[str]:
     found += [_among(dimension, values, parameters) for dimension, values in selection.only.items()]
     found += [f"{_among(dimension, values, parameters)} IS NOT TRUE" for dimension, values in selection.but.items()]
     return found
+
+
+def _time_test(operator: str, bound: int) -> str:
+    """By the day where it can be, which is far quicker to read than the timestamp."""
+    day = local(bound).date()
+    return f"day {operator} DATE '{day}'" if bound == midnight(day) else f"timestamp {operator} {bound:d}"
 
 
 def _among(dimension: str, values: Sequence[Any], parameters: Parameters) -> str:

@@ -31,6 +31,7 @@ class Source:
         words = set().union(*(figure.words for figure in needed))
         self.measures = [name for name in MEASURES if name in words]
         self.addends = [name for name in ADDENDS if name in words]
+        self.summed_names = [*self.measures, *self.addends]
         # Columns that a figure reads one value at a time, so rows that differ in them are never summed together.
         self.kept_apart = [name for name in ("session_pk", "timestamp", "latency_ms") if name in words]
         self.from_sums = all(figure.from_sums for figure in needed)
@@ -60,7 +61,7 @@ class Source:
         return self.keys[self.dimensions.index(dimension)]
 
     def sum_columns(self) -> list[str]:
-        return [f"sum({name}) AS {name}" for name in (*self.measures, *self.addends)]
+        return [f"sum({name}) AS {name}" for name in self.summed_names]
 
     def summed(self, columns: Sequence[str], rows: str) -> str:
         """Fewer rows that give the same figures, for any grouping by `columns`."""
