@@ -25,11 +25,12 @@ def run(arguments: list[str]) -> None:
     from ingest.columns.stores import Unavailable
     from ingest.models import ProjectDeleted
     from ingest.runtime.engines import engine
-    from tokenbook.startup import migrate
+    from tokenbook.startup import collect_garbage_rarely, migrate
 
     try:
         if _needs_database(arguments):
             engine().mark_in_use()
+            collect_garbage_rarely()
             migrate()
         execute_from_command_line()
     except (ProjectDeleted, Unavailable) as error:

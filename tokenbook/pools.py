@@ -16,6 +16,7 @@ from ingest.api.urls import urlpatterns as ingest_urls
 MAX_PAGES = 64  # being answered or waiting, in one process
 MAX_DOWNLOADS = 16
 SOCKET_THREADS = MAX_PAGES + MAX_DOWNLOADS + 48  # so readers always leave some for senders
+_FILES = (".csv", ".jsonl", ".parquet")
 _BUSY = b'{"detail": "Too many pages or downloads are open. Try again shortly."}'
 
 
@@ -48,7 +49,7 @@ class Answer:
 
 
 def in_pools(application: WSGIApplication) -> WSGIApplication:
-    senders = Pool(threads=4, limit=SOCKET_THREADS)
+    senders = Pool(threads=8, limit=SOCKET_THREADS)  # so many posts can share a commit
     pages = Pool(threads=4, limit=MAX_PAGES)
     downloads = Pool(threads=1, limit=MAX_DOWNLOADS)
     senders_paths = {f"/{url.pattern}" for url in ingest_urls} | {reverse("healthz")}
@@ -56,7 +57,7 @@ def in_pools(application: WSGIApplication) -> WSGIApplication:
     def pool_for(path: str) -> Pool:
         if path in senders_paths:
             return senders
-        return downloads if path.startswith("/api/v1/") and path.endswith((".csv", ".jsonl")) else pages
+        return downloads if path.startswith("/api/v1/") and path.endswith(_FILES) else pages
 
     def serve(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         pool = pool_for(environ["PATH_INFO"])

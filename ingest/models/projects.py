@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from ingest.calls.event import MAX_NAME
 from ingest.models.changes import Author, Change
@@ -73,8 +74,8 @@ class Key(models.Model):
     """Only a hash is kept. A key is 256 random bits, so a fast hash is enough."""
 
     class Scope(models.TextChoices):
-        INGEST = "ingest"
-        READ = "read"
+        INGEST = "ingest", pgettext_lazy("key", "Ingest")
+        READ = "read", pgettext_lazy("key", "Read")
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="keys")
     scope = models.TextField(choices=Scope)
