@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any, TypedDict
 
+from django.urls import reverse
+from django.utils.formats import get_format
 from django.utils.translation import gettext as _
 
 from dashboard import currency, words
@@ -18,12 +20,20 @@ SERIES_SHOWN = 6  # as many as there are colours
 
 class Bar(TypedDict):
     title: str  # such as "Tue 5 Jan 2027"
-    links: Mapping[str, str]  # URLs by their text. A click follows the only one, or opens a menu of several.
+    url_end: str  # completes each of the chart's links, such as "since=2027-01-05&until=2027-01-05"
 
 
-def with_links(figure: Figure, bars: Iterable[Bar]) -> Figure:
-    """One `Bar` for each place on the x axis, which they must fill evenly. The points of lines can have them too."""
-    return figure | {"bars": list(bars)}
+def with_links(figure: Figure, links: Mapping[str, str], bars: Iterable[Bar]) -> Figure:
+    """One `Bar` for each place on the x axis, which they must fill evenly. The points of lines can have them too.
+
+    `links` are the starts of URLs, by their text. A click follows the only one, or opens a menu of several.
+    """
+    return figure | {"links": links, "bars": list(bars)}
+
+
+def open_ended(url: str) -> str:
+    """Ready for a bar to add more of the query."""
+    return url if url.endswith("?") else f"{url}&"
 
 
 def series_colour(position: int | None) -> str:
@@ -44,7 +54,8 @@ def money_axis() -> dict[str, Any]:
 def _day_axis(period: Period) -> dict[str, Any]:
     """The same span for bars and lines, so that days line up between the two charts."""
     span = [f"{period.first - DAY} 12:00", f"{period.last} 12:00"]
-    return {"type": "date", "range": span, "tickformat": "%-d %b", "hoverformat": "%a %-d %b %Y"}
+    formats = {"tickformat": get_format("CHART_MONTH_DAY_FORMAT"), "hoverformat": get_format("CHART_DATE_FORMAT")}
+    return {"type": "date", "range": span, **formats}
 
 
 def daily_spend(overview: Overview) -> Figure:
@@ -129,7 +140,7 @@ def turns(shown: list[Turn]) -> Figure:
     x_axis: dict[str, Any] = {"title": {"text": _("Call")}, "tickformat": "d", "dtick": max(len(shown) // 10, 1)}
     if numbers:
         x_axis["range"] = [numbers[0] - 0.6, numbers[-1] + 0.6]
-    return {
-        "data": traces,
-        "layout": {"xaxis": x_axis, "yaxis": {"hoverformat": ","}},
-    }
+    title = _("Call {number}")
+    links = {_("Receipt"): reverse("request", args=[0]).removesuffix("0")}
+    bars = [Bar(title=title.format(number=turn.number), url_end=str(turn.entry.id)) for turn in shown]
+    return with_links({"data": traces, "layout": {"xaxis": x_axis, "yaxis": {"hoverformat": ","}}}, links, bars)

@@ -7,12 +7,13 @@ from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy, ngettext
 
-from dashboard.formatting import number, percent, short, usd
-from dashboard.periods import Period, local
+from dashboard.formatting import number, percent, sentences, short, usd
+from dashboard.periods import Period, hours_of_day, local
 from dashboard.queries.explain.comparison import Comparison, Slice
 from dashboard.queries.explain.drivers import ABOUT_THE_SAME
 from dashboard.queries.explain.explanation import Difference, Driver, Explanation, Per
 from dashboard.queries.selection import Selection
+from dashboard.words import STATUSES
 from ingest.models import Project
 
 _NOTABLY_UNPRICED = 0.05  # the share of a side's requests by which it has more with no price than the other
@@ -49,7 +50,7 @@ def sentence(explanation: Explanation) -> str:
         text = _about_the_same(explanation, whole, now, base)
     else:
         text = _headline_and_cause(explanation, whole, now, base)
-    return f"{text[0].upper()}{text[1:]} {_missing_prices(whole, now, base)}".strip()
+    return sentences(text[0].upper() + text[1:], _missing_prices(whole, now, base)).strip()
 
 
 def amount(ticks: int, per: Per) -> str:
@@ -78,11 +79,11 @@ def side_names(comparison: Comparison) -> tuple[str, str]:
 def period_name(selection: Selection) -> str:
     days = Period(*selection.dates)
     if selection.whole_days:
-        return date_format(days.first, "l j M") if days.first == days.last else str(days)
+        return date_format(days.first, "WEEKDAY_MONTH_DAY_FORMAT") if days.first == days.last else str(days)
     start, end = local(selection.since or 0), local(selection.until or 0)
     if days.first == days.last:
-        return f"{date_format(start, 'l j M')}, {start:%H:%M}–{end:%H:%M}"
-    return f"{date_format(start, 'j M H:i')} – {date_format(end, 'j M H:i')}"
+        return hours_of_day(date_format(start, "WEEKDAY_MONTH_DAY_FORMAT"), start, end)
+    return f"{date_format(start, 'MONTH_DAY_TIME_FORMAT')} – {date_format(end, 'MONTH_DAY_TIME_FORMAT')}"
 
 
 def main_effects(difference: Difference) -> list[str]:
@@ -99,7 +100,11 @@ def effect_name(effect: str, per: Per) -> str:
 
 def _value_name(dimension: str, value: str | None) -> str:
     name = short(str(_DIMENSIONS.get(dimension) or dimension.removeprefix("tag:")))
-    return _("no {name}").format(name=name) if value is None else f"{name} {short(value)}"
+    if value is None:
+        return _("no {name}").format(name=name)
+    if dimension == "status":
+        value = str(STATUSES[value]).lower()
+    return f"{name} {short(value)}"
 
 
 def _missing_prices(whole: Difference, now: str, base: str) -> str:
@@ -149,7 +154,7 @@ def _about_the_same(explanation: Explanation, whole: Difference, now: str, base:
         fall=slice_name(fall.slice),
         less=amount(-fall.difference.change, explanation.per),
     )
-    return f"{text} {cancelling}"
+    return sentences(text, cancelling)
 
 
 def _headline_and_cause(explanation: Explanation, whole: Difference, now: str, base: str) -> str:
@@ -173,7 +178,7 @@ def _headline_and_cause(explanation: Explanation, whole: Difference, now: str, b
         cause = _cause(explanation, driver.difference, slice_name(driver.slice))
         return _("{headline}: {cause}.").format(headline=headline, cause=cause)
     text = _("{headline}: {cause}.").format(headline=headline, cause=_cause(explanation, whole))
-    return f"{text} {_where(explanation, driver)}".strip()
+    return sentences(text, _where(explanation, driver)).strip()
 
 
 def _tells_the_story(driver: Driver, whole: Difference) -> bool:

@@ -21,7 +21,7 @@ from dashboard.queries import ids, rollups
 from dashboard.queries.aggregate import aggregate
 from dashboard.queries.selection import Selection, spellings_among
 from ingest.calls import flags
-from ingest.calls.event import MAX_NAME, STATUSES
+from ingest.calls.event import MAX_NAME
 from pricing.names import provider_id
 from pricing.times import HOUR_US
 
@@ -41,7 +41,9 @@ MINIMUMS = {
     "min_output": "output",
     "min_latency": "latency_ms",
 }
-_REPEATABLE = {*DIMENSIONS, "flag", "without"}
+_TIMES = ("hour", "day", "week", "month")  # the dimensions that narrow the period
+_REPEATABLE = {*DIMENSIONS, "flag", "also_flag", "without"}
+_FLAG_LABELS = {"cost_unknown": _("Unpriced or no usage")} | {name: flag.label for name, flag in words.FLAGS.items()}
 
 
 class Filters(Checked):
@@ -65,11 +67,9 @@ class Filters(Checked):
         "A dimension, such as `user` or `tag:NAME`: only requests that have none. May be repeated.", MAX_NAME + 4
     )
     session_id = text_field("The session's exact id. May be repeated.")
-    status = any_or_one_of({status: status.capitalize() for status in STATUSES}, "How the call ended.")
-    flag = any_or_one_of(
-        {"cost_unknown": _("Unpriced or no usage")} | {name: flag.label for name, flag in words.FLAGS.items()},
-        "`cost_unknown` is `unpriced` or `no_usage`.",
-    )
+    status = any_or_one_of(words.STATUSES, "How the call ended.")
+    flag = any_or_one_of(_FLAG_LABELS, "`cost_unknown` is `unpriced` or `no_usage`.")
+    also_flag = any_or_one_of(_FLAG_LABELS, "A flag that they must have too. If it is repeated, they must have all.")
     verdict = any_or_one_of(
         {name: verdict.label for name, verdict in words.VERDICTS.items()}, "The prompt cache verdict."
     )
@@ -180,6 +180,8 @@ class Filters(Checked):
             chosen = chosen.where(dimension, *values)
         for dimension in self.query.get("without", []):
             chosen = chosen.where(dimension_meant(projects, dimension), None)
+        for name in self.query.get("also_flag", []):
+            chosen = chosen.where("flags", *_every_set_of_flags_with(FLAGS[name]))
         if given["streamed"]:
             chosen = chosen.where("streamed", given["streamed"] == "true")
         if given["markup"] is not None:
@@ -205,18 +207,23 @@ class Filters(Checked):
         A `project` is given by name. The period is always written out, so it means the same on every page.
         """
         since, until = self.bounds()
+        for dimension in keys.keys() & _TIMES:
+            start, end = span_of(dimension, keys[dimension])
+            since, until = max(since or start, start), min(until or end, end)
+        return _period_query(since, until) | self.narrowed_without_period(keys)
+
+    def narrowed_without_period(self, keys: Mapping[str, Any]) -> Query:
         query = {
             name: values for name, values in self.query_without_period.items() if self._dimensions.get(name) not in keys
         }
         for dimension, key in keys.items():
-            if dimension in ("hour", "day", "week", "month"):
-                start, end = span_of(dimension, key)
-                since, until = max(since or start, start), min(until or end, end)
-            elif key is None or key == "":
+            if dimension in _TIMES:
+                continue
+            if key is None or key == "":
                 query["without"] = list(dict.fromkeys([*query.get("without", []), dimension]))
             else:
                 query[dimension] = [str(key).lower() if isinstance(key, bool) else str(key)]
-        return _period_query(since, until) | query
+        return query
 
 
 class PeriodFilters(Filters):
@@ -253,6 +260,17 @@ def is_filter(name: str) -> bool:
 
 def selection_of(request: HttpRequest | Request) -> Selection:
     return Filters(request.GET).selection(chosen_ids(request))
+
+
+def flagged(query: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """The filters for those of a query's requests that have a flag. Another `flag` would be an alternative."""
+    if query.get("flag", [name]) == [name]:
+        return {**query, "flag": [name]}
+    return {**query, "also_flag": [*query.get("also_flag", []), name]}
+
+
+def _every_set_of_flags_with(bits: int) -> list[int]:
+    return [combination for combination in range(2 ** len(flags.NAMES)) if combination & bits]
 
 
 def _flags_named(names: list[str]) -> int:

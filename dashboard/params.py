@@ -5,6 +5,8 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import BadRequest
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
 
 from dashboard.periods import Period
 from dashboard.queries import months
@@ -19,12 +21,12 @@ def text_field(help_text: str, length: int = MAX_NAME) -> forms.CharField:
 
 
 def one_of(options: Mapping[str, Text], help_text: str) -> forms.ChoiceField:
-    wrong = {"invalid_choice": f"Choose one of {', '.join(filter(None, options))}."}
+    wrong = {"invalid_choice": format_lazy(_("Choose one of {names}."), names=", ".join(filter(None, options)))}
     return forms.ChoiceField(required=False, choices=options, help_text=help_text, error_messages=wrong)
 
 
 def any_or_one_of(options: Mapping[str, Text], help_text: str) -> forms.ChoiceField:
-    return one_of({"": "Any", **options}, help_text)
+    return one_of({"": _("Any"), **options}, help_text)
 
 
 class Checked(forms.Form):
@@ -104,10 +106,10 @@ class Grouping(Checked):
     def clean_group_by(self) -> str:
         name = self.cleaned_data["group_by"] or "model"
         if len(set(filter(None, self.data.getlist("group_by")))) > 1:  # type: ignore[attr-defined]
-            raise forms.ValidationError("A month is grouped by one dimension. `explore` takes up to three.")
+            raise forms.ValidationError(_("A month is grouped by one dimension. `explore` takes up to three."))
         if name in months.GROUPINGS or name.startswith("tag:"):
             return name
-        raise forms.ValidationError(f"Choose one of {', '.join(months.GROUPINGS)} or tag:NAME.")
+        raise forms.ValidationError(_("Choose one of {names} or tag:NAME.").format(names=", ".join(months.GROUPINGS)))
 
 
 def month_in_path(month: str) -> Period:

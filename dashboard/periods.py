@@ -7,8 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from django.utils import timezone
-from django.utils.formats import date_format
+from django.utils.formats import date_format, get_format
 from django.utils.translation import get_language
+from django.utils.translation import gettext as _
 
 from pricing.times import microseconds, moment
 
@@ -24,7 +25,7 @@ def midnight(day: date) -> int:
 
 
 def day_and_month(day: date) -> str:
-    return day_text(day, "j M")
+    return day_text(day, "MONTH_DAY_FORMAT")
 
 
 def day_text(day: date, form: str) -> str:
@@ -35,6 +36,10 @@ def day_text(day: date, form: str) -> str:
 @lru_cache(4096)
 def _day_text(day: date, form: str, language: str) -> str:
     return date_format(day, form)
+
+
+def hours_of_day(day: str, start: datetime, end: datetime) -> str:
+    return _("{day}, {start}–{end}").format(day=day, start=f"{start:%H:%M}", end=f"{end:%H:%M}")
 
 
 class Period(NamedTuple):
@@ -55,7 +60,7 @@ class Period(NamedTuple):
     def month_named(cls, name: str) -> Self:
         """Raises `ValueError` unless the name is YYYY-MM."""
         if not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", name):
-            raise ValueError("A month is written YYYY-MM.")
+            raise ValueError(_("A month is written YYYY-MM."))
         return cls.month(date.fromisoformat(f"{name}-01"))
 
     @classmethod
@@ -100,6 +105,11 @@ class Period(NamedTuple):
         if self.is_month:
             return date_format(self.first, "YEAR_MONTH_FORMAT")
         if self.first == self.last:
-            return date_format(self.first, "j M Y")
-        first_format = "j M" if self.first.year == self.last.year else "j M Y"
-        return f"{date_format(self.first, first_format)} – {date_format(self.last, 'j M Y')}"
+            return day_text(self.first, "DATE_FORMAT")
+        first, last = day_text(self.first, "DATE_FORMAT"), day_text(self.last, "DATE_FORMAT")
+        if self.first.year != self.last.year:
+            return f"{first} – {last}"
+        # The year is written once: at the end in English, and at the start in Chinese.
+        if get_format("DATE_FORMAT").startswith("Y"):
+            return f"{first} – {day_and_month(self.last)}"
+        return f"{day_and_month(self.first)} – {last}"

@@ -5,6 +5,9 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
 from dashboard import words
 from dashboard.words.flags import GUESSES
 from ingest.calls import flags
@@ -43,7 +46,8 @@ class ReceiptLine(NamedTuple):
     def quoted_rate(self) -> tuple[Decimal, str]:
         """The rate and its unit as price lists write them, such as (3, "M") for $3 a million."""
         per = self.kind.per
-        return self.rate * per, {MILLION: "M", THOUSAND: "1,000", SECONDS_PER_HOUR: "hour"}[per]
+        units = {MILLION: pgettext("million", "M"), THOUSAND: "1,000", SECONDS_PER_HOUR: pgettext("unit", "hour")}
+        return self.rate * per, units[per]
 
     @property
     def assumed(self) -> Assumption | None:
@@ -140,22 +144,24 @@ class Receipt:
             `others` are the roles that may have been added (1) or subtracted (-1).
             """
             if count is None:
-                return "not in the usage"
+                return _("not in the usage")
             if reading.summed:
-                return f"summed over {reading.summed}"
+                return _("summed over {field}").format(field=reading.summed)
             present = [(sign, other) for sign, other in others if values.get(other)]
             for size in range(len(present) + 1):
                 for terms in combinations(present, size):
                     if count == values.get(role, 0) + sum(sign * values[other] for sign, other in terms):
                         text = "".join(f" {'+' if sign > 0 else '−'} {paths[other]}" for sign, other in terms)
-                        return (paths.get(role, "") + text).removeprefix(" + ") or "absent, which here means 0"
-            if entry.flags & flags.INCONSISTENT_USAGE or "total" not in paths:
-                return f"{paths.get(role, 'the other counts')}, repaired"
-            return f"what {paths['total']} leaves over"
+                        return (paths.get(role, "") + text).removeprefix(" + ") or _("absent, which here means 0")
+            if "total" in paths and not entry.flags & flags.INCONSISTENT_USAGE:
+                return _("what {field} leaves over").format(field=paths["total"])
+            if role in paths:
+                return _("{field}, repaired").format(field=paths[role])
+            return _("the other counts, repaired")
 
         splits = [(1, role) for role in values if role.startswith("cache_write_")]
         beside = [(1, role) for role in ("extra_input", "input_audio", "input_image", "input_video", "input_tool_use")]
-        cached = [*beside, (-1, "cache_read"), (-1, "cache_write"), *((-1, role) for _, role in splits)]
+        cached = [*beside, (-1, "cache_read"), (-1, "cache_write"), *((-1, role) for _sign, role in splits)]
         how = {
             "uncached_input": explain(entry.uncached_input, "input", *cached),
             "cache_read": explain(entry.cache_read, "cache_read"),

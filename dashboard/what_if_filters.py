@@ -2,13 +2,13 @@
 
 from dashboard.params import Checked, any_or_one_of, text_field
 from dashboard.queries.what_if import Target
-from pricing.usage import SERVICE_TIERS
+from dashboard.words import TIERS
 
 
 class TargetForm(Checked):
     as_model = text_field("The model to price every request on. By default, its own.")
     as_provider = text_field("Who would bill them. By default, their own provider, or the new model's maker.")
-    as_tier = any_or_one_of({tier: tier.capitalize() for tier in SERVICE_TIERS}, "By default, their own service tier.")
+    as_tier = any_or_one_of(TIERS, "By default, their own service tier.")
 
     def target(self) -> Target:
         given = self.checked()

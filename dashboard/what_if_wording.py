@@ -3,15 +3,16 @@
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from dashboard.formatting import number, percent, short, usd
+from dashboard.formatting import number, percent, sentences, short, usd
 from dashboard.queries.what_if import Estimate, Line, Target
+from dashboard.words import TIERS
 
 
 def target_name(target: Target) -> str:
     parts = [
         (_("on {name}"), target.model),
         (_("at {name}"), target.provider),
-        (_("in the {name} tier"), target.tier),
+        (_("in the {name} tier"), str(TIERS.get(target.tier, "")).lower()),
     ]
     return " ".join(wording.format(name=short(name)) for wording, name in parts if name)
 
@@ -24,7 +25,7 @@ def sentence(estimate: Estimate) -> str:
     text = ngettext(
         "{count} request would cost {amount} {target}.", "{count} requests would cost {amount} {target}.", count
     ).format(count=number(count), amount=usd(whole.would_cost), target=target)
-    return f"{text} {_comparison(whole)}".strip()
+    return sentences(text, _comparison(whole)).strip()
 
 
 def _comparison(line: Line) -> str:

@@ -55,10 +55,10 @@ function showLegend(chart, everySeries) {
 function linkBars(chart, figure) {
   const menu = make("div", { className: "bar-menu", popover: "auto" });
   const targets = figure.bars.map((bar, position) => {
-    const urls = Object.values(bar.links);
+    const urls = Object.values(figure.links).map((start) => start + bar.url_end);
     const target = urls.length === 1 ? make("a", { href: urls[0] }) : make("button", { type: "button", ariaHasPopup: "true" });
     Object.assign(target, { ariaLabel: bar.title, tabIndex: -1 });
-    if (urls.length > 1) target.addEventListener("click", () => openMenu(menu, target, menuItems(chart, bar, position)));
+    if (urls.length > 1) target.addEventListener("click", () => openMenu(menu, target, menuItems(chart, figure, position)));
     for (const event of ["pointerenter", "focus"]) target.addEventListener(event, () => showFigures(target));
     for (const event of ["pointerleave", "blur"]) target.addEventListener(event, () => Plotly.Fx.unhover(chart));
     return target;
@@ -89,6 +89,17 @@ function linkBars(chart, figure) {
     next.focus();
   });
 
+  menu.addEventListener("keydown", (event) => {
+    const links = [...menu.querySelectorAll("a")];
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    links.at((links.indexOf(event.target) + step) % links.length).focus();
+  });
+  menu.addEventListener("focusout", ({ relatedTarget }) => {
+    if (relatedTarget && !chart.contains(relatedTarget)) menu.hidePopover();
+  });
+
   chart.role = "group";
   chart.append(row, menu);
   chart.on("plotly_afterplot", coverPlot);
@@ -97,8 +108,9 @@ function linkBars(chart, figure) {
 }
 
 // A series with `meta` is listed with its figure. Its `query`, added to the bar's first link, leads to its part of the bar.
-function menuItems(chart, bar, position) {
-  const links = Object.entries(bar.links).map(([text, href]) => make("a", { href }, text));
+function menuItems(chart, figure, position) {
+  const bar = figure.bars[position];
+  const links = Object.entries(figure.links).map(([text, start]) => make("a", { href: start + bar.url_end }, text));
   const parts = chart.data
     .filter((series) => series.meta && (series.type === "bar" ? series.y[position] : series.y[position] !== null))
     .map((series) => {

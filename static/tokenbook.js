@@ -1,8 +1,24 @@
 // Small conveniences. Every page can be read without them.
 
-document.addEventListener("change", ({ target }) => {
-  if (target.closest("[data-submit-on-change]")) target.form.requestSubmit();
-});
+// <form data-submit-on-change> is sent once a choice is made. On a closed list each arrow key or letter is a change,
+// so those wait for Enter, or for the focus to move on.
+for (const form of document.querySelectorAll("[data-submit-on-change]")) {
+  let isKeyDown = false;
+  let isWaiting = false;
+  for (const type of ["keydown", "keypress"]) {
+    form.addEventListener(type, (event) => {
+      if (event.key === "Enter" && isWaiting) {
+        event.preventDefault();
+        form.requestSubmit();
+      }
+      isKeyDown = event.target.matches("select") && event.key !== "Enter";
+      setTimeout(() => (isKeyDown = false));
+    });
+  }
+  form.addEventListener("change", () => (isKeyDown ? (isWaiting = true) : form.requestSubmit()));
+  form.addEventListener("focusout", () => isWaiting && form.requestSubmit());
+  form.addEventListener("submit", () => (isWaiting = false));
+}
 
 // Keeps a filter's URL short enough to share.
 document.addEventListener("formdata", ({ target, formData }) => {
@@ -35,7 +51,7 @@ document.addEventListener("click", async ({ target }) => {
     getSelection().selectAllChildren(source);
     document.execCommand("copy");
   }
-  button.textContent = "Copied";
+  button.textContent = document.body.dataset.copied;
   setTimeout(() => (button.textContent = label), 1500);
 });
 

@@ -1,19 +1,17 @@
 """Explore's chart: the measure over time, in stacked bars where groups add up, and otherwise in lines."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
-from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 
 from dashboard import charts, currency
 from dashboard.explore.answer import Answer, Comparison, series_dimensions
+from dashboard.explore.axis import Place, every_place, places
 from dashboard.explore.links import Links, query_string
 from dashboard.explore.measures import BUCKETS, DisplayMeasure, Unit
 from dashboard.explore.spans import StepKey
 from dashboard.explore.view import View
-from dashboard.periods import day_and_month, local
 from dashboard.queries.aggregate import Figures, Group
 
 Trace = dict[str, Any]
@@ -23,11 +21,13 @@ Points = Sequence[Figures | None]  # for each step; `None` where there are no re
 class Chart:
     def __init__(self, view: View, links: Links, current: Answer, comparison: Comparison | None) -> None:
         self.view, self.measure, self.found, self.comparison = view, view.measure, current.chart, comparison
-        self.links, self._link_texts = links, (_("Zoom in"), _("Explain the change"), _("Open its requests"))
-        # Centuries have too many months, so only those with requests are drawn.
-        self.steps = list(view.span.keys(view.step)) if view.span.fits(view.step) else sorted(self.found.whole.over)
-        self.days = view.span.days
-        self.labels = [self._axis_label(key) for key in self.steps]
+        self.links = links
+        if view.span.fits(view.step):
+            self.places = every_place(view.span, view.step)
+        else:  # centuries have too many months, so only those with requests are drawn
+            self.places = places(view.span, view.step, sorted(self.found.whole.over))
+        self.steps = [place.key for place in self.places]
+        self.labels = [place.label for place in self.places]
 
     def figure(self) -> charts.Figure:
         traces = self._stacked() if self.measure.adds_up else self._lines()
@@ -35,7 +35,9 @@ class Chart:
             traces += self._period_before(self.comparison.before.chart.whole)
         x_axis = {"type": "category", "categoryarray": self.labels, "range": [-0.5, len(self.steps) - 0.5]}
         layout = {"barmode": "relative", "xaxis": x_axis, "yaxis": self._y_axis()}
-        return charts.with_links({"data": traces, "layout": layout}, map(self._links, self.steps))
+        texts = (_("Zoom in"), _("Explain the change"), _("Open its requests"))
+        links = {text: charts.open_ended(url) for text, url in zip(texts, self.links.of_bars, strict=True)}
+        return charts.with_links({"data": traces, "layout": layout}, links, map(self._bar, self.places))
 
     def _stacked(self) -> list[Trace]:
         whole = self._points(self.found.whole)
@@ -59,7 +61,7 @@ class Chart:
             keys = self.view.keys_of(group.key, series_dimensions(self.view))
             name = " · ".join(self.view.name_of(dimension, key) for dimension, key in keys.items())
             trace = self._trace(name, charts.series_colour(position), self._points(group), self.measure)
-            narrowed = self.view.filters.narrowed(keys)
+            narrowed = self.view.filters.narrowed_without_period(keys)
             changed = keys.keys() | {"without"} if None in keys.values() else keys.keys()
             trace["meta"]["query"] = query_string({name: narrowed.get(name) for name in changed})
             traces.append(trace)
@@ -96,22 +98,10 @@ class Chart:
         }
         return trace | ({"type": "bar", "marker": {"color": colour}} if measure.adds_up else _line(colour))
 
-    def _links(self, key: StepKey) -> charts.Bar:
-        span = self.view.span.part(self.view.step, key)
-        figures = self.found.whole.over.get(key)
-        title = f"{span}: {self.measure.text(figures)}" if figures else str(span)
-        return {"title": title, "links": dict(zip(self._link_texts, self.links.of_bar(span), strict=True))}
-
-    def _axis_label(self, key: StepKey) -> str:
-        """No two are the same, or Plotly would draw them as one."""
-        first, last = self.days
-        if not isinstance(key, date):
-            time = local(key)
-            label = f"{time:%H:%M}" if first == last else f"{day_and_month(time.date())} {time:%H:%M}"
-            return f"{label} {time:%Z}" if time.fold else label
-        if self.view.step == "month":
-            return date_format(key, "M Y")
-        return date_format(max(key, first), "j M" if (last - first).days < 365 else "j M Y")
+    def _bar(self, place: Place) -> charts.Bar:
+        figures = self.found.whole.over.get(place.key)
+        title = f"{place.name}: {self.measure.text(figures)}" if figures else place.name
+        return {"title": title, "url_end": place.query}
 
     def _y_axis(self) -> dict[str, Any]:
         match self.measure.unit:

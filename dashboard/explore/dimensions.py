@@ -55,4 +55,6 @@ def value_name(dimension: str, value: str | None) -> Text:
         return _MISSING.get(dimension) or _("no {name}").format(name=label_of(dimension))
     if dimension == "verdict" and value in words.VERDICTS:
         return words.VERDICTS[value].label
+    if dimension == "status":
+        return words.STATUSES[value]
     return value

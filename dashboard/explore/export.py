@@ -48,10 +48,10 @@ class GroupsCsv:
         self._further = [measure for measure in self.measures if measure.name in _FURTHER_COLUMNS]
         self._figures = ["billed", "cost", *figures_for([*_IN_EVERY_FILE, *self._further])]
 
-    def chunks(self) -> Iterator[str]:
+    def chunks(self, *, is_demo: bool = False) -> Iterator[str]:
         further = [_FURTHER_COLUMNS[measure.name] for measure in self._further]
         columns = [*map(exports.as_text, self.group_by), *self.constants, *_SUM_COLUMNS, "hit_rate_not_additive"]
-        return exports.csv_chunks([*columns, *further], self._rows())
+        return exports.csv_chunks([*columns, *further], self._rows(), is_demo=is_demo)
 
     def _rows(self) -> Iterator[Row]:
         groups = every_group(self.selection, self.group_by, figures=self._figures, sort=self.sort, rising=self.rising)

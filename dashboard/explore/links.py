@@ -1,7 +1,6 @@
 """The links that lead on from a view. A page has hundreds, so what they share is worked out once."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -11,7 +10,7 @@ from dashboard.explore.forms import BY_KEY, NO_GROUPS
 from dashboard.explore.measures import DisplayMeasure
 from dashboard.explore.spans import STEPS, Span
 from dashboard.explore.view import Keys, View
-from dashboard.filters import PERIOD
+from dashboard.filters import PERIOD, flagged
 
 _SHORTER_STEP = {"day": "hour", "week": "day", "month": "day"}
 
@@ -55,14 +54,15 @@ class Links:
         """What stays when another measure, dimension or comparison is chosen."""
         return [*parse_qsl(self._filters({})), *parse_qsl(self._period_as_given), ("per", self.view.per)]
 
-    def of_bar(self, span: Span) -> tuple[str, str, str]:
-        """The same view in shorter steps, the explanation, and the requests."""
-        period = query_string(span.query())
+    @property
+    def of_bars(self) -> tuple[str, str, str]:
+        """The same view in shorter steps, the explanation, and the requests. Each bar adds its own period."""
         filters = self._filters({})
+        zoomed = self.view.settings | {"group_by": self._dimensions_within([self.view.step]), "per": ""}
         return (
-            _url(self._explore, filters, period, self._zoom_settings),
-            _url(self._explain, filters, period),
-            _url(self._logs, filters, period, _order(self.view.measure)),
+            _url(self._explore, filters, query_string(zoomed)),
+            _url(self._explain, filters),
+            _url(self._logs, filters, _order(self.view.measure)),
         )
 
     def narrowed(self, keys: Keys) -> str:
@@ -95,7 +95,7 @@ class Links:
 
     @property
     def unpriced(self) -> str:
-        return self._of_whole(self._logs, flag="cost_unknown")
+        return _url(self._logs, query_string(flagged(self._query({}), "cost_unknown")), self._period)
 
     @property
     def what_if(self) -> str:
@@ -113,10 +113,6 @@ class Links:
     def _of_whole(self, path: str, **more: Any) -> str:
         return _url(path, query_string(self._query({}) | more), self._period)
 
-    @cached_property
-    def _zoom_settings(self) -> str:
-        return query_string(self.view.settings | {"group_by": self._dimensions_within([self.view.step]), "per": ""})
-
     def _filters(self, keys: Keys) -> str:
         """Without the period."""
         labels = tuple((dimension, key) for dimension, key in keys.items() if dimension not in STEPS)
@@ -125,8 +121,7 @@ class Links:
         return self._filters_by_keys[labels]
 
     def _query(self, keys: Keys) -> dict[str, Any]:
-        filters = {name: values for name, values in self.view.filters.narrowed(keys).items() if name not in PERIOD}
-        return {"project": self.view.project, **filters}
+        return {"project": self.view.project, **self.view.filters.narrowed_without_period(keys)}
 
     def _times(self, keys: Keys) -> str:
         return query_string(self.view.span_of(keys).query()) if keys.keys() & STEPS else self._period

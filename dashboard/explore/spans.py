@@ -8,7 +8,7 @@ from django.utils.formats import date_format
 
 from dashboard.filter_fields import time_text
 from dashboard.filters import span_of
-from dashboard.periods import DAY, Period, day_text, local
+from dashboard.periods import DAY, Period, day_text, hours_of_day, local
 from pricing.times import MINUTE_US
 
 _HOURS_IN = {"hour": 1, "day": 24, "week": 7 * 24, "month": 30 * 24}
@@ -29,7 +29,8 @@ class Span(NamedTuple):
 
     @property
     def is_whole_days(self) -> bool:
-        return self == (self.days.start, self.days.end)
+        days = self.days
+        return self == (days.start, days.end)
 
     @property
     def previous(self) -> "Span":
@@ -89,11 +90,11 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         days = self.days
         if self.is_whole_days:
-            return day_text(days.first, "D j M Y") if days.first == days.last else str(days)
+            return day_text(days.first, "WEEKDAY_DATE_FORMAT") if days.first == days.last else str(days)
         since, until = local(self.since), local(self.until)
         if days.first == days.last:
-            return f"{day_text(days.first, 'D j M Y')}, {since:%H:%M}–{until:%H:%M}"
-        return f"{date_format(since, 'j M Y, H:i')} – {date_format(until, 'j M Y, H:i')}"
+            return hours_of_day(day_text(days.first, "WEEKDAY_DATE_FORMAT"), since, until)
+        return f"{date_format(since, 'DATETIME_FORMAT')} – {date_format(until, 'DATETIME_FORMAT')}"
 
 
 def key_at(step: str, timestamp: int) -> StepKey:

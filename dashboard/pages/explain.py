@@ -70,9 +70,11 @@ class Report:
         for name, ticks in amounts.items():
             fall, rise = max(-ticks, 0), max(ticks, 0)
             bar = {"gap": below - fall, "fall": fall, "rise": rise, "gap end": above - rise}
-            query = self.sides[1].query | {"sort": [_EFFECT_SORTS[name]]}
+            order = {"sort": [_EFFECT_SORTS[name]]}
+            query = self.sides[1].query | order
             if name == "model_mix" and self.whole.switch:
-                query |= {"provider": [self.whole.switch.new[0]], "model": [self.whole.switch.new[1]]}
+                provider, model = self.whole.switch.new
+                query = self._sides(self.whole, {"provider": provider, "model": model})[1].query | order
             yield EffectRow(wording.effect_name(name, self.explanation.per), self._signed(ticks), bar, query)
 
     def drivers(self) -> Iterator[DriverRow]:
@@ -81,7 +83,9 @@ class Report:
             comparing |= {"base_value": self.sides[0].query[dimension], "value": self.sides[1].query[dimension]}
         per = self.explanation.per
         for driver in self.explanation.drivers:
-            mainly = ", ".join(wording.effect_name(name, per) for name in wording.main_effects(driver.difference))
+            mainly = formatting.listed(
+                wording.effect_name(name, per) for name in wording.main_effects(driver.difference)
+            )
             yield DriverRow(
                 wording.slice_name(driver.slice),
                 self._sides(driver.difference, driver.slice),

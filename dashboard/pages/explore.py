@@ -8,7 +8,7 @@ from dashboard.access import chosen_projects, editable_projects
 from dashboard.explore import dimensions, measures, saved
 from dashboard.explore.answer import answer
 from dashboard.explore.chart import Chart
-from dashboard.explore.forms import MOST_DIMENSIONS
+from dashboard.explore.forms import MOST_DIMENSIONS, PageForm
 from dashboard.explore.links import Links
 from dashboard.explore.spans import STEPS, Span
 from dashboard.explore.table import Table
@@ -23,13 +23,13 @@ from ingest.times import now
 
 def explore_page(request: HttpRequest) -> HttpResponse:
     filters = PeriodFilters(request.GET)
+    context: dict[str, Any] = {"filters": filters, "other_parameters": PageForm.base_fields}
     if not filters.is_valid():
-        return render(request, "explore/explore.html", {"filters": filters}, status=400)
+        return render(request, "explore/explore.html", context, status=400)
     view = View(request, filters)
     links = Links(view)
     current, comparison = answer(view)
-    context = {
-        "filters": filters,
+    context |= {
         "view": view,
         "links": links,
         "current": current,

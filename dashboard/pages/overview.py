@@ -8,7 +8,6 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.formats import date_format
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -16,11 +15,12 @@ from dashboard import charts
 from dashboard.access import chosen_ids, chosen_project_name, shows_demo, staff_only
 from dashboard.explain_filters import movable_selection
 from dashboard.explain_wording import period_name
+from dashboard.explore.spans import Span
 from dashboard.filter_fields import time_text
-from dashboard.filters import PeriodFilters
+from dashboard.filters import PeriodFilters, flagged
 from dashboard.formatting import usd
 from dashboard.pages.emptiness import why_empty
-from dashboard.periods import Period
+from dashboard.periods import Period, day_text
 from dashboard.queries import months
 from dashboard.queries.earlier import bounds
 from dashboard.queries.overview import Concern, Overview, overview
@@ -37,8 +37,12 @@ def _change(now: float | None, before: float | None, *, points: bool = False) ->
     if now is None or before is None or (before <= 0 and not points):
         return ""
     change = now - before if points else now / before - 1
-    size = f"{abs(change) * 100:.1f} points" if points else f"{abs(change):,.0%}"
-    return "no change" if abs(change) < 0.0005 else f"{'▲' if change > 0 else '▼'} {size}"
+    if abs(change) < 0.0005:
+        return _("no change")
+    arrow = "▲" if change > 0 else "▼"
+    if points:
+        return _("{arrow} {size} points").format(arrow=arrow, size=f"{abs(change) * 100:.1f}")
+    return f"{arrow} {abs(change):,.0%}"
 
 
 def _filling_demo() -> Job | None:
@@ -94,7 +98,9 @@ def _concern_url(request: HttpRequest, filters: PeriodFilters, concern: Concern)
         base = {"base_since": concern.base.first, "base_until": concern.base.last}
         return _url(request, "explain", {**filters.query_without_period, **concern.filters, **base})
     query = filters.narrowed({"provider": concern.provider, "model": concern.model})
-    return _url(request, "cache", query) if concern.kind == "cache" else _url(request, "logs", query | concern.filters)
+    if concern.kind == "cache":
+        return _url(request, "cache", query)
+    return _url(request, "logs", flagged(query, concern.filters["flag"]))
 
 
 def _charts(request: HttpRequest, filters: PeriodFilters, found: Overview, active: Period) -> dict[str, charts.Figure]:
@@ -102,20 +108,26 @@ def _charts(request: HttpRequest, filters: PeriodFilters, found: Overview, activ
     first, last = found.period
     if (last - first).days > _MOST_EMPTY_DAYS:
         found = replace(found, period=Period(max(first, active.first), min(last, active.last)))
+
+    def link(page: str, **more: str) -> str:
+        return charts.open_ended(_url(request, page, {**filters.query_without_period, **more}))
+
+    links = {
+        _("Explain this day"): link("explain"),
+        _("Explore it by hour"): link("explore"),
+        _("List its requests"): link("logs", sort="spend"),
+    }
     spend_bars, rate_bars = [], []
+    selected = Span(*filters.bounds())
     for day in found.period.days:
-        query, title = filters.narrowed({"day": day}), date_format(day, "D j M Y")
-        links = {
-            _("Explain this day"): _url(request, "explain", query),
-            _("Explore it by hour"): _url(request, "explore", query),
-            _("List its requests"): _url(request, "logs", query | {"sort": ["spend"]}),
-        }
+        title, period = day_text(day, "WEEKDAY_DATE_FORMAT"), urlencode(selected.part("day", day).query())
         spend = usd(found.days[day].spend if day in found.days else 0)
-        spend_bars.append(charts.Bar(title=f"{title}: {spend}", links=links))
-        rate_bars.append(charts.Bar(title=title, links=links | {_("Its prompt cache"): _url(request, "cache", query)}))
+        spend_bars.append(charts.Bar(title=f"{title}: {spend}", url_end=period))
+        rate_bars.append(charts.Bar(title=title, url_end=period))
+    rate_links = links | {_("Its prompt cache"): link("cache")}
     return {
-        "spend_chart": charts.with_links(charts.daily_spend(found), spend_bars),
-        "rate_chart": charts.with_links(charts.hit_rates(found), rate_bars),
+        "spend_chart": charts.with_links(charts.daily_spend(found), links, spend_bars),
+        "rate_chart": charts.with_links(charts.hit_rates(found), rate_links, rate_bars),
     }
 
 

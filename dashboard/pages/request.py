@@ -8,14 +8,17 @@ from dashboard.periods import local
 from dashboard.queries.ids import entry_at
 from dashboard.queries.turns import turns_before
 from dashboard.receipt import Receipt
+from dashboard.words.causes import cause_of_charge
+from dashboard.words.flags import BILLED_BELOW_COST, BILLED_WITHOUT_PRICE, BILLED_WITHOUT_USAGE, NO_MODEL
 from dashboard.words.prompts import prompt_summary
 from ingest.cache.verdicts import is_upper_bound
+from ingest.calls.entry import Entry
 
 
 def request_page(request: HttpRequest, pk: int) -> HttpResponse:
     entry = entry_at(visible_ids(request), pk)
     if not entry:
-        raise Http404("There is no such request.")
+        raise Http404
     project = next(project for project in visible_projects(request) if project.pk == entry.project_id)
     stay_in_demo(request, project)
     currency.use_rate_of(local(entry.timestamp).date())
@@ -31,8 +34,10 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
         "counts": counts,
         "total_tokens": sum(counts.values()),
         "latency": None if entry.latency_ms is None else entry.latency_ms * 1000,
-        "flags": [(name, words.FLAGS[name]) for name in receipt.flags],
-        "cause": words.CAUSES.get(entry.cause),
+        "flags": [(name, _flag_word(name, receipt)) for name in receipt.flags],
+        "cause": _cause(entry),
+        "status": words.STATUSES[entry.status],
+        "cards": [(card, words.TIERS.get(card.service_tier, card.service_tier)) for card in receipt.cards],
         "verdict": words.VERDICTS.get(entry.verdict),
         "lost_is_upper_bound": is_upper_bound(entry),
         "previous": previous,
@@ -40,6 +45,26 @@ def request_page(request: HttpRequest, pk: int) -> HttpResponse:
         "prompt": previous and prompt_summary(previous.prompt, entry.verdict),
     }
     return render(request, "request.html", context)
+
+
+def _flag_word(name: str, receipt: Receipt) -> words.Word:
+    is_billed = receipt.entry.billed_cost is not None
+    match name:
+        case "unpriced" if not receipt.entry.model:
+            return NO_MODEL
+        case "unpriced" if is_billed:
+            return BILLED_WITHOUT_PRICE
+        case "no_usage" if is_billed:
+            return BILLED_WITHOUT_USAGE
+        case "billed_differs" if (receipt.overcharge or 0) < 0:
+            return BILLED_BELOW_COST
+    return words.FLAGS[name]
+
+
+def _cause(entry: Entry) -> words.Text:
+    if entry.cost is None or entry.billed_cost is None:
+        return ""
+    return cause_of_charge(entry.cause, entry.billed_cost, entry.cost)
 
 
 def _list_url(request: HttpRequest, pk: int) -> str | None:

@@ -135,7 +135,7 @@ def _concerns(selection: Selection, sums: _Sums) -> list[Concern]:
 
 def _spike(spike: Spike, days: dict[date, Totals]) -> Concern:
     first, last = spike.days
-    title = _("Spend jumped on {day}").format(day=date_format(first, "l j M"))
+    title = _("Spend jumped on {day}").format(day=date_format(first, "WEEKDAY_MONTH_DAY_FORMAT"))
     if first != last:
         title = _("Spend jumped during {days}").format(days=spike.days)
     requests = sum(totals.requests for day, totals in days.items() if first <= day <= last)
@@ -159,12 +159,17 @@ def _flagged(cells: dict[_Flagged, Totals], flag: str) -> dict[tuple[str, str], 
 
 
 def _unknown_costs(cells: dict[_Flagged, Totals]) -> list[Concern]:
-    titles = {"unpriced": _("No price for this model"), "no_usage": _("Requests arrive with no usage")}
     return [
-        Concern("unpriced", title, provider, model, totals.requests, None, {"flag": flag})
-        for flag, title in titles.items()
+        Concern("unpriced", _why_unknown(flag, model), provider, model, totals.requests, None, {"flag": flag})
+        for flag in ("unpriced", "no_usage")
         for (provider, model), totals in _flagged(cells, flag).items()
     ]
+
+
+def _why_unknown(flag: str, model: str) -> str:
+    if flag == "no_usage":
+        return _("Requests arrive with no usage")
+    return _("No price for this model") if model else _("Requests name no model")
 
 
 def _unread_usage(cells: dict[_Flagged, Totals]) -> list[Concern]:

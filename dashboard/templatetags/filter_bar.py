@@ -1,6 +1,7 @@
 """What parts/filters.html and parts/periods.html show of a page's filters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from django import template
@@ -9,13 +10,17 @@ from django.utils.translation import gettext_lazy as _
 from django.utils.translation import ngettext
 
 from dashboard.filter_fields import time_text
-from dashboard.filters import PERIOD, Filters, Query, is_filter
+from dashboard.filters import PERIOD, Filters, Query, flagged, is_filter
+from dashboard.formatting import listed
 from dashboard.periods import local
 from dashboard.words import Text
 
 register = template.Library()
+register.filter(flagged)
 
 _PAGING = ("before", "after", "page", "offset")
+_ON_EVERY_PAGE = ("project", "currency", *_PAGING)
+_MOST_UNREAD_NAMED = 5
 _LABELS = {
     "q": _("Id"),
     "days": _("Period"),
@@ -31,10 +36,11 @@ _LABELS = {
     "session_id": _("Session"),
     "status": _("Status"),
     "flag": _("Flag"),
+    "also_flag": _("Also flagged"),
     "verdict": _("Prompt cache"),
-    "cause": _("Billing"),
-    "markup": _("Markup %"),
-    "but_markup": _("Except markup %"),
+    "cause": _("Likely cause"),
+    "markup": _("Billed against cost"),
+    "but_markup": _("Except billed against cost"),
     "streamed": _("Streamed"),
     "min_spend": _("Minimum cost, USD"),
     "min_lost": _("Minimum loss, USD"),
@@ -42,6 +48,8 @@ _LABELS = {
     "min_output": _("Minimum output tokens"),
     "min_latency": _("Minimum latency, ms"),
     "pick": _("Ticked rows"),
+    "base_since": _("The period to compare with"),
+    "base_until": _("The period to compare with"),
 }
 _TABS = {7: _("7 days"), 30: _("30 days"), 90: _("90 days")}
 # These have a control that shows their value. Every other filter is carried by a hidden field.
@@ -59,6 +67,12 @@ class HiddenField(NamedTuple):
     value: str
     is_period: bool  # a newly chosen range takes its place
     narrows: bool  # it also limits the values that are suggested
+
+
+class UnreadParameter(NamedTuple):
+    name: str
+    meant: str  # the nearest name that the page reads, if one is near
+    url: str  # with that name in its place, or else without it
 
 
 class Tab(NamedTuple):
@@ -139,6 +153,19 @@ class Bar:
     def errors(self) -> list[tuple[Text, str]]:
         return [(_LABELS.get(name, name), str(errors[0])) for name, errors in self.filters.errors.items()]
 
+    def unread(self, others: Iterable[str]) -> list[UnreadParameter]:
+        """Parameters that the page does not apply, such as a misspelt filter. It reads `others` besides its filters."""
+        known = [*self.filters.fields, *_ON_EVERY_PAGE, *others]
+        names = [name for name, values in self.view.items() if name not in known and any(values)]
+        found = []
+        for name in names[:_MOST_UNREAD_NAMED]:
+            meant = next(iter(get_close_matches(name.lower(), known, n=1, cutoff=0.7)), "")
+            query = self.removable | {name: []}
+            if meant:
+                query[meant] = self.view[name]
+            found.append(UnreadParameter(name, meant, self.url(query)))
+        return found
+
     @property
     def _tab(self) -> int | None:
         """The number of days, if they are the whole period."""
@@ -159,6 +186,11 @@ class Bar:
             return ngettext("last {count} day", "last {count} days", days).format(count=days)
         if name in ("since", "until") and self._time_control(name).type == "datetime-local":
             return self._time_control(name).value.replace("T", " ")
+        if name in ("markup", "but_markup") and value.strip() and name not in self.filters.errors:
+            percents = str(self._cleaned(name)).split(",")
+            return listed(f"{int(percent):+}%".replace("-", "−") for percent in percents)
+        if name == "without":
+            return _LABELS.get(value, value)
         return dict(getattr(self.filters.fields.get(name), "choices", ())).get(value, value)
 
     def _time_control(self, name: str) -> TimeControl:
@@ -177,6 +209,11 @@ class Bar:
 @register.simple_tag
 def filter_bar(request: HttpRequest, filters: Filters, search: bool = False, in_month: bool = False) -> Bar:
     return Bar(request, filters, search, in_month)
+
+
+@register.simple_tag
+def unread_parameters(bar: Bar, others: Iterable[str]) -> list[UnreadParameter]:
+    return bar.unread(others)
 
 
 @register.filter

@@ -5,6 +5,7 @@ from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext as _
 
 from dashboard import words
+from dashboard.formatting import sentences
 from dashboard.queries.turns import CALLS_A_PAGE, Previous
 from dashboard.words.prompts import prompt_summary
 
@@ -20,7 +21,7 @@ def prompt_change(previous: Previous | None, verdict: str) -> str:
 @register.filter
 def explanation(verdict: str) -> str:
     word = words.VERDICTS[verdict]
-    return f"{word.meaning} {word.advice}"
+    return sentences(word.meaning, word.advice).strip()
 
 
 @register.filter

@@ -6,7 +6,7 @@ FLAGS = {
     "unpriced": Word(
         _("Unpriced"),
         "bad",
-        _("No price list has a usable rate for this model, so its cost is unknown and is left out of every total."),
+        _("No price list has a usable rate for this model, so its cost is unknown. Spend leaves it out unless billed."),
         _("Add a price or an alias, then reprice."),
     ),
     "assumed_rate": Word(
@@ -58,6 +58,25 @@ FLAGS = {
         _("Check the named fields against the provider's price list, or import its bill."),
     ),
 }
+
+# A request's own page says more exactly what some flags mean for it.
+BILLED_WITHOUT_PRICE = FLAGS["unpriced"]._replace(
+    tone="warn",
+    meaning=_("Its charge is in spend, but cannot be checked: no price list has a usable rate for this model."),
+)
+BILLED_WITHOUT_USAGE = FLAGS["no_usage"]._replace(
+    tone="warn",
+    meaning=_("Its charge is in spend, but cannot be checked: the event held no token counts that Tokenbook knows."),
+)
+NO_MODEL = FLAGS["unpriced"]._replace(
+    meaning=_("The event names no model, so its cost cannot be computed."),
+    advice=_("Send the model's name with each event."),
+)
+BILLED_BELOW_COST = FLAGS["billed_differs"]._replace(
+    tone="warn",
+    meaning=_("The biller's charge is more than 1% below the computed cost."),
+    advice=_("If that is an agreed discount, record it under Prices."),
+)
 
 # Why a request has `assumed_rate` although every rate is listed.
 GUESSES = {

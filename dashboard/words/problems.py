@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from django.utils.text import format_lazy
+from django.utils.functional import lazy
 from django.utils.translation import gettext_lazy as _
 
+from dashboard.formatting import sentences
 from dashboard.words.verdicts import VERDICTS
 from dashboard.words.word import Text
 
@@ -19,7 +20,7 @@ class Problem(NamedTuple):
 
 def _logged(verdict: str, title: Text, example: str = "", *, normal: bool = False) -> Problem:
     word = VERDICTS[verdict]
-    return Problem(verdict, title, format_lazy("{} {}", word.meaning, word.advice), example, normal)
+    return Problem(verdict, title, lazy(sentences, str)(word.meaning, word.advice), example, normal)
 
 
 _STRIPPED = _("The cache fields are being stripped")

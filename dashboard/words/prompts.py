@@ -8,7 +8,10 @@ from ingest.cache.prompts import Change, Comparison
 
 def prompt_summary(comparison: Comparison, verdict: str) -> str:
     if comparison.changes:
-        return _("Changed: {parts}.").format(parts="; ".join(map(_phrase, comparison.changes)))
+        parts, *others = map(_phrase, comparison.changes)
+        for other in others:
+            parts = _("{one}; {other}").format(one=parts, other=other)
+        return _("Changed: {parts}.").format(parts=parts)
     if not comparison.compared:
         return ""
     if not comparison.unchanged:

@@ -142,7 +142,7 @@ def test_bars_add_up_and_lead_to_their_hours_requests_and_explanation(traffic, e
     chart = page.context["chart"]
     heights = [sum(filter(None, parts)) for parts in zip(*(trace["y"] for trace in chart["data"]), strict=True)]
     assert len(chart["data"]) == 7 and len(heights) == 31 and sum(heights) == total(page)
-    zoom, explain, logs = chart["bars"][15]["links"].values()
+    zoom, explain, logs = (start + chart["bars"][15]["url_end"] for start in chart["links"].values())
     assert explain == f"/explain?model={MODEL}&since=2026-08-16&until=2026-08-16"
     assert explore(explain).status_code == explore(page.context["links"].what_if).status_code == 200
     day = explore(zoom)

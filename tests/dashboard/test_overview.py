@@ -79,9 +79,12 @@ def test_a_spike_and_each_bar_lead_to_an_explanation_under_the_same_filters(fort
     page = admin_client.get("/", {"month": MONTH, "user": "ada"})
     url = html.unescape(re.search(r'href="([^"]+)">Spend jumped on Monday 24 Aug', page.text)[1])
     assert "Monday 24 Aug cost $40.00 more than Monday 17 Aug: calls went from 1 to 41." in admin_client.get(url).text
-    bar = page.context["spend_chart"]["bars"][23]
+    chart = page.context["spend_chart"]
+    bar = chart["bars"][23]
     assert bar["title"] == "Mon 24 Aug 2026: $41.00"
-    assert "$40.00 more than Sunday 23 Aug" in admin_client.get(bar["links"]["Explain this day"]).text
+    assert (
+        "$40.00 more than Sunday 23 Aug" in admin_client.get(chart["links"]["Explain this day"] + bar["url_end"]).text
+    )
 
 
 def test_the_page_says_why_it_is_empty_or_wrong(fortnight, admin_client):
