@@ -102,6 +102,8 @@ class Destination(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+", null=True, blank=True)  # none for all
     kind = models.TextField(choices=Kind)
     address = models.TextField()
+    name = models.TextField(default="")  # optional, to tell it from others
+    language = models.TextField(default="en")  # of its messages' sentences
     secret = models.TextField(default=new_secret)
     origin = models.TextField()  # where staff had Tokenbook open, for links when no base URL is set
     sent_at = models.BigIntegerField(null=True)
@@ -109,9 +111,12 @@ class Destination(models.Model):
     last_failure = models.JSONField(null=True)  # a `SendFailure`
 
     def __str__(self) -> str:
-        """Only the host of a URL, since the rest may be a credential."""
-        if self.kind == self.Kind.EMAIL:
-            return self.address
+        """A URL is shown as its host and the destination's number, since the rest of it may be a credential."""
+        place = self.address if self.kind == self.Kind.EMAIL else f"{self.host} #{self.pk}"
+        return f"{self.name} · {place}" if self.name else place
+
+    @property
+    def host(self) -> str:
         return urlsplit(self.address).hostname or ""
 
     @property

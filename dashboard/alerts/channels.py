@@ -72,9 +72,9 @@ def _post(destination: Destination, message: Message, message_id: UUID) -> None:
     )
     status = outbound.send("POST", destination.address, content=body, headers=headers).status
     if 300 <= status < 400:
-        raise SendError("webhook_redirect", host=str(destination), status=status)
+        raise SendError("webhook_redirect", host=destination.host, status=status)
     if not 200 <= status < 300:
-        raise SendError("webhook_status", host=str(destination), status=status)
+        raise SendError("webhook_status", host=destination.host, status=status)
 
 
 def _signature_headers(secret: str, message_id: str, body: bytes) -> dict[str, str]:

@@ -6,6 +6,7 @@ from uuid import UUID, uuid4
 from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.urls import reverse
+from django.utils import translation
 from django.utils.translation import gettext as _
 from msgspec import to_builtins
 
@@ -64,8 +65,11 @@ def send_due() -> None:
 
 def send_test(destination: Destination) -> None:
     """Raises `SendError` if it fails."""
-    project = str(destination.project or _("all projects"))
-    _send(destination, messages.sample(project, _origin(destination) + reverse("logs"), now()), uuid4())
+    with translation.override(destination.language):
+        # A webhook's `project` is a field for programs, so it is never translated.
+        everything = "all projects" if destination.kind == Destination.Kind.WEBHOOK else _("all projects")
+        message = messages.sample(str(destination.project or everything), _origin(destination) + reverse("logs"), now())
+        _send(destination, message, uuid4())
 
 
 def _attempt(delivery: Delivery) -> None:
@@ -74,7 +78,8 @@ def _attempt(delivery: Delivery) -> None:
     attempts = delivery.attempts + 1
     claimed = row.filter(attempts=delivery.attempts).update(attempts=attempts, due_at=_retry_time(attempts))
     if claimed:
-        _send(delivery.destination, messages.of_delivery(delivery), delivery.message_id)
+        with translation.override(delivery.destination.language):
+            _send(delivery.destination, messages.of_delivery(delivery), delivery.message_id)
         row.update(due_at=None, sent_at=now())
 
 

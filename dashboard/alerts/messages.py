@@ -81,7 +81,7 @@ def of_delivery(delivery: models.Delivery) -> Message:
     with currency.showing(shown):
         alert = _with_sentences(queued["data"], delivery.details)
     if shown.is_converted:
-        alert.costing = f"{alert.costing} ({shown.rate_text})"
+        alert.costing = _("{impact} ({exchange_rate})").format(impact=alert.costing, exchange_rate=shown.rate_text)
     return Message(queued["type"], queued["timestamp"], alert)
 
 
@@ -122,7 +122,7 @@ def _links(message: Message) -> dict[str, str]:
 
 
 def email_body(message: Message) -> str:
-    links = [f"{label}:\n{url}" for label, url in _links(message).items()]
+    links = [_("{label}:\n{url}").format(label=label, url=url) for label, url in _links(message).items()]
     return "\n\n".join([*_paragraphs(message), *links]) + "\n"
 
 

@@ -189,10 +189,10 @@ def starts_with(text: str, start: str) -> bool:
     return text.startswith(start)
 
 
-@register.simple_tag
-def languages() -> list[tuple[str, str]]:
-    """Each under its own name, which Django's `get_available_languages` would translate."""
-    return settings.LANGUAGES
+@register.filter
+def own_name(language: str) -> str:
+    """A language's name as its own readers write it."""
+    return dict(settings.LANGUAGES)[language]
 
 
 @register.simple_tag

@@ -67,6 +67,10 @@ class LimitForm(forms.Form):
 
 
 class LimitEdit(EditForm, LimitForm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self.fields["amount"].widget.attrs["autofocus"] = True  # on a phone, the form is below the list
+
     @property
     def changed_data(self) -> list[str]:
         return [name for name in super().changed_data if name != "currency"]

@@ -10,6 +10,7 @@ urlpatterns = [
     path("alerts/budgets/<int:pk>", budgets.save_budget, name="budget-save"),
     path("alerts/budgets/<int:pk>/remove", budgets.remove_budget, name="budget-remove"),
     path("alerts/destinations", destinations.destinations_page, name="destinations"),
+    path("alerts/destinations/<int:pk>", destinations.change_destination, name="destination-change"),
     path("alerts/destinations/<int:pk>/test", destinations.send_test, name="destination-test"),
     path("alerts/destinations/<int:pk>/remove", destinations.remove_destination, name="destination-remove"),
 ]

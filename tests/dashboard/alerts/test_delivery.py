@@ -268,3 +268,44 @@ def test_a_spike_leads_to_its_explanation_and_people_read_their_own_currency(clo
     assert "€" in text and "$" not in text and "1 USD = 0.5 EUR" in text and alert["explain_url"] in text
     assert "more than" in admin_client.get(alert["explain_url"]).context["sentence"]
     assert "Explain it" in admin_client.get("/alerts").text
+
+
+def test_each_destination_hears_in_its_own_language(add, hook, smtp, fire):
+    add("email", "ada@example.com")
+    add("email", "li@example.com", language="zh-hans")
+    add("slack", hook.url, language="zh-hans")
+    fire()
+    mails = {recipients[0]: mail for recipients, mail in smtp.mails}
+    assert mails["ada@example.com"]["Subject"] == "[Tokenbook] No price for brand-new at anthropic (shop)"
+    assert mails["li@example.com"]["Subject"] == "[Tokenbook] anthropic 的 brand-new 没有价格（shop）"
+    assert "自 8月3日起" in mails["li@example.com"].get_content()
+    assert "|查看请求>" in hook.posts[0][1].decode()
+
+
+def test_a_webhook_in_chinese_differs_only_in_its_sentences(add, hook, fire):
+    add("webhook", hook.url)
+    add("webhook", f"{hook.url}/zh", language="zh-hans")
+    fire()
+    for destination in Destination.objects.order_by("id"):
+        delivery.send_test(destination)
+    alerts = [json.loads(body)["data"] for _, body in hook.posts]
+    for english, chinese in (alerts[:2], alerts[2:]):
+        assert {field for field in english if english[field] != chinese[field]} == {"title", "change", "costing"}
+
+
+def test_a_test_is_in_the_destinations_language_and_not_the_pages(add, smtp, admin_client):
+    add("email", "ada@example.com")
+    url = f"/alerts/destinations/{Destination.objects.get().pk}/test"
+    page = admin_client.post(url, headers={"Accept-Language": "zh"}, follow=True).text
+    assert "已向 ada@example.com 发送测试消息" in page and "This is a test" in smtp.mails[0][1]["Subject"]
+
+
+def test_two_webhooks_on_one_host_can_be_told_apart(add, hook, admin_client):
+    add("webhook", f"{hook.url}/one")
+    add("webhook", f"{hook.url}/two")
+    first, second = Destination.objects.order_by("id")
+    admin_client.post(f"/alerts/destinations/{second.pk}", {"name": "Finance", "language": "zh-hans"})
+    page = admin_client.get("/alerts/destinations").text
+    assert f"<strong>127.0.0.1 #{first.pk}<" in page and f"<strong>Finance · 127.0.0.1 #{second.pk}<" in page
+    assert "hush-hush" not in page + admin_client.get(f"/alerts/destinations/{second.pk}").text
+    assert list(Destination.objects.order_by("id").values_list("language", flat=True)) == ["en", "zh-hans"]
