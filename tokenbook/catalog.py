@@ -23,7 +23,7 @@ _KEYWORDS = DEFAULT_KEYWORDS | {
 }
 _HEADER = "# Tokenbook in Simplified Chinese, translated by a model. `make messages` refreshes this file."
 _FIXED_DATE = datetime(2027, 1, 1, tzinfo=UTC)  # so that the same messages always give the same bytes
-_PLACEHOLDER = re.compile(r"%\(\w+\)[sd]|\{\w*(?:[.!:][^{}]*)?\}")
+_PLACEHOLDER = re.compile(r"%(?:\(\w+\))?[sd]|\{\w*(?:[.!:][^{}]*)?\}")
 _TAG = re.compile(r"</?[a-z][^<>]*>")
 
 

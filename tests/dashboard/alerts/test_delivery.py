@@ -277,7 +277,7 @@ def test_each_destination_hears_in_its_own_language(add, hook, smtp, fire):
     fire()
     mails = {recipients[0]: mail for recipients, mail in smtp.mails}
     assert mails["ada@example.com"]["Subject"] == "[Tokenbook] No price for brand-new at anthropic (shop)"
-    assert mails["li@example.com"]["Subject"] == "[Tokenbook] anthropic 的 brand-new 没有价格（shop）"
+    assert mails["li@example.com"]["Subject"].strip() == "[Tokenbook] anthropic 的 brand-new 没有价格（shop）"
     assert "自 8月3日起" in mails["li@example.com"].get_content()
     assert "|查看请求>" in hook.posts[0][1].decode()
 

@@ -39,13 +39,18 @@ def upgrade(project, stored):
     return run
 
 
+def reworded(value):
+    """A cause is stored as a code, so an old alert takes today's words for it."""
+    return json.loads(json.dumps(value).replace("A markup, or unexplained", "A different rate, or unexplained"))
+
+
 def as_0_1_0_gave_them(alerts):
     return [{name: value for name, value in alert.items() if name != "explain_url"} for alert in alerts]
 
 
 def test_every_alert_becomes_parameters_and_reads_as_it_did(upgrade, stored, api):
     upgrade()
-    assert as_0_1_0_gave_them(api("alerts")["results"]) == stored["api"]
+    assert as_0_1_0_gave_them(api("alerts")["results"]) == reworded(stored["api"])
     assert {alert.details["code"] for alert in Alert.objects.all()} == set(Alert.Kind.values)
     assert Alert.objects.get(subject="cheap").details == {
         "code": "billing_drift",
@@ -71,7 +76,7 @@ def test_waiting_messages_are_sent_as_they_were_queued(upgrade, stored, clock, s
     sent = {headers["webhook-id"]: json.loads(body) for headers, body in hook.posts}
     for message in sent.values():
         message["data"].pop("explain_url", None)
-    assert sent == {"msg_" + row["message_id"].replace("-", ""): row["message"] for row in stored["Delivery"]}
+    assert sent == {"msg_" + row["message_id"].replace("-", ""): row["message"] for row in reworded(stored["Delivery"])}
     assert all(row.details["code"] == row.alert.kind for row in Delivery.objects.all())
 
 
@@ -91,7 +96,7 @@ def test_sentences_that_do_not_parse_are_kept(upgrade, stored, api):
     for row in stored["Alert"] + stored["api"]:
         row["change"] = "Edited {by} hand."
     upgrade()
-    assert as_0_1_0_gave_them(api("alerts")["results"]) == stored["api"]
+    assert as_0_1_0_gave_them(api("alerts")["results"]) == reworded(stored["api"])
 
 
 def test_open_alerts_are_still_followed_to_their_end(upgrade, stored, clock):
