@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from bench import arithmetic, ingest, large, pages, peer
+from bench.traffic import SHAPES
 
 PARTS = ("ingest", "arithmetic", "explore", "pages", "large", "client", "client_js", "transcripts")
 
@@ -15,6 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rows", type=int, default=1_000_000, help="requests in the large store")
+    parser.add_argument("--shape", choices=SHAPES, default="users", help="what the large store has many of")
     parser.add_argument("--store", type=Path, metavar="FOLDER", help="keep the large store here, to use again")
     parser.add_argument("--mlflow", type=Path, metavar="PYTHON", help="a Python with MLflow installed, to compare with")
     parser.add_argument("--repeats", type=int, default=pages.REPEATS, help="how often to fetch each page")
@@ -28,7 +30,8 @@ def main() -> None:
             arithmetic.run(folder)
         if {"explore", "pages", "large"}.intersection(options.only):
             store = options.store or folder / "large"
-            large.run(store, options.rows, options.only, options.repeats, verbose=options.verbose)
+            shape = SHAPES[options.shape]
+            large.run(store, options.rows, shape, options.only, options.repeats, verbose=options.verbose)
     for script in ("client", "client_js", "transcripts"):
         if script in options.only:
             subprocess.run([sys.executable, "-m", f"bench.{script}"], check=True)

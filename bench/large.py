@@ -1,34 +1,41 @@
 """A large store: ingest into it, its pages, the passes over all of it, and what it takes to run."""
 
 import json
+import math
 import re
 import shutil
 import subprocess
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import islice
 from pathlib import Path
 
 from bench import pages
 from bench.ingest import CONNECTIONS, EVENTS, rate
-from bench.load import batches, bearer, post_all, show
-from bench.traffic import MODELS, Traffic
+from bench.load import BATCH, batches, bearer, post_all, show
+from bench.traffic import MODELS, Shape, Traffic
 from tests.server import Server
 
 MOST_SENT = 1_000_000  # a larger store repeats these requests
+_MORE_KEYS = """
+from ingest.models import Key, Project
+for n in range({count}):
+    print(Key.issue(Project.objects.create(name=f"bench-{{n}}"), "ingest"))
+"""
 
 
-def run(folder: Path, rows: int, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
+def run(folder: Path, rows: int, shape: Shape, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
     """Fills the store in `folder`, unless an earlier run has."""
     filled = (folder / "data").exists()
     folder.mkdir(exist_ok=True)
     sent = min(rows, MOST_SENT)
-    traffic = Traffic(5 if filled else 4, sent, wide=True)
+    traffic = Traffic(5 if filled else 4, sent, shape)
     with Server(folder) as server:
         key = server.manage("create_key", "bench")
         if not filled:
             post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
-            post_all(server.port, "/api/v1/events", bearer(key), batches(traffic, sent), CONNECTIONS)
+            _fill(server, key, sent, shape)
             if rows > sent:
                 _in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
         if "explore" in parts:
@@ -50,14 +57,31 @@ def run(folder: Path, rows: int, parts: Collection[str], repeats: int, *, verbos
         _command(server, "verify", stored, "verify")
         _command(server, "reprice, nothing changed", stored, "reprice")
         for what, models, price in (("one model in eight", MODELS[:1], 4e-6), ("every model", MODELS, 5e-6)):
-            rates = {model: {"input_cost_per_token": price, "output_cost_per_token": price} for _, model in models}
-            (prices := folder / "prices.json").write_text(json.dumps(rates))
-            server.manage("load_prices", prices)
+            _load_prices(server, [model for _, model in models], price)
             _command(server, f"reprice, {what} changed", stored, "reprice")
         with (events := folder / "events.jsonl").open("w") as file:
             file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
         _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
         server.manage("verify")
+
+
+def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
+    if tuned := [model for _, model in shape.models[len(MODELS) :]]:
+        _load_prices(server, tuned, 3e-6)
+    keys = [key, *server.manage("shell", "-v0", "-c", _MORE_KEYS.format(count=shape.projects - 1)).split()]
+    each = events // len(keys)
+    senders = {key: batches(Traffic(4 + number, each, shape), each) for number, key in enumerate(keys)}
+    rounds = 10 if len(keys) > 1 else 1  # so that the projects' requests lie among each other's
+    for _ in range(rounds):
+        for sender, bodies in senders.items():
+            part = islice(bodies, math.ceil(each / BATCH / rounds))
+            post_all(server.port, "/api/v1/events", bearer(sender), part, CONNECTIONS)
+
+
+def _load_prices(server: Server, models: Iterable[str], price: float) -> None:
+    rates = {"input_cost_per_token": price, "output_cost_per_token": price, "cache_read_input_token_cost": price / 10}
+    (prices := server.folder / "prices.json").write_text(json.dumps(dict.fromkeys(models, rates)))
+    server.manage("load_prices", prices)
 
 
 def _explore(server: Server, repeats: int, *, verbose: bool) -> None:

@@ -2,8 +2,9 @@
 
 import random
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Event = dict[str, Any]
 
@@ -25,6 +26,24 @@ MODELS = [
 FEATURES = ("chat", "search", "summarize", "agent", "support", "review")
 
 
+class Shape(NamedTuple):
+    """Of a large store. Every shape has far more users than other traffic, a tenant, and a tag for each request."""
+
+    models: Sequence[tuple[str, str]] = MODELS
+    projects: int = 1
+    unique_tags: Sequence[str] = ("trace",)
+
+
+SHAPES = {
+    "users": Shape(),
+    "models": Shape(
+        models=MODELS + [(provider, f"{model}-tuned-{n}") for provider, model in MODELS for n in range(499)]
+    ),
+    "projects": Shape(projects=200),
+    "tags": Shape(unique_tags=["trace", *(f"id{n}" for n in range(19))]),
+}
+
+
 @dataclass
 class Conversation:
     name: str
@@ -37,10 +56,10 @@ class Conversation:
 
 
 class Traffic:
-    """`planned` events span the last 30 days. `wide` ones have far more users, a tenant, and a tag of their own."""
+    """`planned` events span the last 30 days."""
 
-    def __init__(self, seed: int, planned: int, *, wide: bool = False) -> None:
-        self.wide, self.conversations = wide, 0
+    def __init__(self, seed: int, planned: int, shape: Shape | None = None) -> None:
+        self.shape, self.conversations = shape, 0
         self.random = random.Random(seed)
         self.clock, self.step = time.time() - DAYS * 86_400, DAYS * 86_400 / planned
         self.open = [self._conversation() for _ in range(OPEN_SESSIONS)]
@@ -68,11 +87,12 @@ class Traffic:
         pick = self.random
         tags = {"feature": pick.choice(FEATURES), "customer": f"customer-{int(pick.paretovariate(0.7)) % 400}"}
         user = f"user-{pick.randrange(USERS)}"
-        if self.wide:
+        if self.shape:
             self.conversations += 1
             user = f"user-{self.conversations % WIDE_USERS}"
             tags["tenant"] = f"tenant-{pick.randrange(WIDE_TENANTS)}"
-        return Conversation(self._id("chat-"), *pick.choice(MODELS), user, tags, int(pick.expovariate(1 / 20)) + 1)
+        name, models = self._id("chat-"), self.shape.models if self.shape else MODELS
+        return Conversation(name, *pick.choice(models), user, tags, int(pick.expovariate(1 / 20)) + 1)
 
     def _event(self) -> Event:
         pick = self.random
@@ -85,8 +105,8 @@ class Traffic:
             self.open[slot] = self._conversation()
         event: Event = {"timestamp": round(self.clock, 3), "provider": talk.provider, "user": talk.user}
         event |= {"tags": talk.tags, "latency_ms": pick.randrange(300, 9000)}
-        if self.wide:
-            event["tags"] = talk.tags | {"trace": self._id("")}
+        if self.shape:
+            event["tags"] = talk.tags | {name: self._id("") for name in self.shape.unique_tags}
         if not alone:
             event["session_id"] = talk.name
         if pick.random() < FAILED:

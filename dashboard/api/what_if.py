@@ -45,7 +45,7 @@ class WhatIfView(ReadView):
         target = TargetForm(request.GET).target()
         if not any(target):
             raise BadRequest("Give as_model, as_provider or as_tier.")
-        (estimate,) = what_if(selection_of(request), target)
+        estimate = what_if(selection_of(request), target)
         models = [RepricedModel(*_figures(line), *names) for names, line in estimate.dearest_models()]
         return reply(WhatIf(*_figures(estimate.whole), models, assumptions(estimate), Pruned.of(estimate.pruned)))
 

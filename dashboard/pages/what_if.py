@@ -27,7 +27,7 @@ def what_if_page(request: HttpRequest) -> HttpResponse:
     target = form.target()
     context |= {"target": target, "query": filters.narrowed({}), **_suggestions()}
     if any(target):
-        (estimate,) = what_if(filters.selection(chosen_ids(request)), target)
+        estimate = what_if(filters.selection(chosen_ids(request)), target)
         models = [
             (provider, model, line, filters.narrowed({"provider": provider, "model": model}))
             for (provider, model), line in estimate.dearest_models()

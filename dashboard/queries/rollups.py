@@ -10,10 +10,13 @@ from django.db.models import F, Max, Min, Q, QuerySet, Sum
 from dashboard.periods import Period
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import sums_by
+from ingest.columns import reading
 from ingest.models import DailyRollup, MonthlyRollup, Project
 from ingest.models.measures import Amounts, negated
 from ingest.models.rollups import SERIES
 
+FEW_ROWS = 5000
+_REQUESTS_AS_QUICK_AS_A_ROW = 50
 _FIELDS = {"project": "project_id", "day": "day", "week": "day", "month": "day"} | {name: name for name in SERIES}
 
 
@@ -37,6 +40,15 @@ def can_filter(selection: Selection) -> bool:
 
 def can_group(dimensions: Sequence[str]) -> bool:
     return set(dimensions) <= _FIELDS.keys()
+
+
+def are_quicker(selection: Selection) -> bool:
+    """Than the copy. With thousands of models or hundreds of projects, they are nearly as many as the requests."""
+    rows = days(selection).values("pk")
+    if not rows[FEW_ROWS:].exists():
+        return True
+    requests = sum(file.contents.requests for file in reading.files_during(selection.since, selection.until))
+    return not rows[requests // _REQUESTS_AS_QUICK_AS_A_ROW :].exists()
 
 
 def days(selection: Selection) -> QuerySet[DailyRollup]:

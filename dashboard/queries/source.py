@@ -39,7 +39,8 @@ class Source:
 
         self.pruned = None
         in_rollups = all(figure.in_rollups for figure in needed)
-        self.reads_copy = not (in_rollups and rollups.can_filter(selection) and rollups.can_group(self.dimensions))
+        can_use_rollups = in_rollups and rollups.can_filter(selection) and rollups.can_group(self.dimensions)
+        self.reads_copy = not (can_use_rollups and rollups.are_quicker(selection))
         if self.reads_copy:
             self.sums, self.pruned = rollups.pruned(selection, self.dimensions, self.measures)
         else:

@@ -111,24 +111,19 @@ class Estimate:
         return self.whole, self.by_model[kind.sample.provider, kind.sample.model]
 
 
-def what_if(selection: Selection, *targets: Target) -> list[Estimate]:
-    """An estimate for each target. Each equals the sum of every request priced by itself, on its own date."""
+def what_if(selection: Selection, target: Target) -> Estimate:
+    """It equals the sum of every request priced by itself, on its own date."""
     prices = book.current()
     with snapshot():
-        pruned = rollups.pruned_among(selection)
-        estimators = [
-            _Estimator(prices, Estimate(target, pruned, Line(is_listed=_is_listed(prices, target))))
-            for target in targets
-        ]
-        moved = {moved_to(prices, terms, target) for terms in alike.terms_in(selection) for target in targets}
+        estimate = Estimate(target, rollups.pruned_among(selection), Line(is_listed=_is_listed(prices, target)))
+        estimator = _Estimator(prices, estimate)
+        moved = {moved_to(prices, terms, target) for terms in alike.terms_in(selection)}
         sorter = alike.Sorter(selection, prices, moved)
         for kind in sorter.kinds():
-            for estimator in estimators:
-                estimator.add(kind)
-        for estimator in estimators:
-            for priced, total in zip(estimator.to_round, sorter.rounded_totals(estimator.to_round), strict=True):
-                estimator.add_price(priced, total)
-    return [estimator.estimate for estimator in estimators]
+            estimator.add(kind)
+        for priced, total in zip(estimator.to_round, sorter.rounded_totals(estimator.to_round), strict=True):
+            estimator.add_price(priced, total)
+    return estimate
 
 
 def moved_to(prices: PriceBook, terms: Terms, target: Target) -> Terms:

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import pytest
 
 from dashboard.periods import Period, local
-from dashboard.queries import names, requests, shortlist
+from dashboard.queries import names, requests, rollups, shortlist
 from dashboard.queries.aggregate import aggregate, answers, every_group, totals_by, totals_of
 from dashboard.queries.figures import FIGURES
 from dashboard.queries.question import Question
@@ -192,6 +192,15 @@ def test_questions_asked_together_have_the_answers_that_they_have_alone(stored, 
     chart = Question(["user", "tag:team"], limit=2, over=over)
     alone = [answers(everything, [figure], question)[0] for question in (table, chart)]
     assert answers(everything, [figure], table, chart) == alone
+
+
+def test_the_copy_stands_in_for_rollups_that_are_many(stored, everything, project, monkeypatch):
+    prune(project.pk, (START + 5 * 86_400) * 10**6)
+    usual = aggregate(everything, ["model", "verdict"], over="week", limit=3)
+    assert rollups.are_quicker(everything)
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    assert not rollups.are_quicker(everything)
+    assert aggregate(everything, ["model", "verdict"], over="week", limit=3) == usual
 
 
 def test_the_names_that_files_list_are_those_of_the_projects_requests(stored, everything, send):

@@ -101,12 +101,11 @@ def test_it_equals_pricing_each_request_alone(project, send, set_prices):
     send(*(random_event(pick, f"r{n}") for n in range(1200)))
     everything = Selection((project.pk,))
 
-    together = what_if(everything, *TARGETS)
-    for target, estimate in zip(TARGETS, together, strict=True):
+    for target in TARGETS:
+        estimate = what_if(everything, target)
         assert (estimate.whole.would_cost, estimate.whole.unpriced_requests) == priced_alone(target), target
-        assert what_if(everything, target)[0].whole == estimate.whole, target
         assert sum(line.priced_cost for line in estimate.by_model.values()) == estimate.whole.priced_cost
-    assert together[-1].whole.difference == 0
+    assert estimate.whole.difference == 0
 
 
 def test_requests_that_differ_only_in_their_counts_are_priced_together(project, send):
@@ -118,7 +117,7 @@ def test_requests_that_differ_only_in_their_counts_are_priced_together(project, 
 def test_each_request_meets_the_long_context_threshold_by_itself(project, send, set_prices):
     set_prices({"long": RATES | {"input_cost_per_token_above_200k_tokens": "0.000004"}})
     send(*(event(f"r{n}", size, output=0) for n, size in enumerate([150_000, 200_000, 200_001, 250_000])))
-    (estimate,) = what_if(Selection((project.pk,)), Target(model="long"))
+    estimate = what_if(Selection((project.pk,)), Target(model="long"))
     assert estimate.whole.would_cost == 350_000 * 20_000 + 450_001 * 40_000
 
 
@@ -146,7 +145,8 @@ def test_the_api_compares_only_what_is_priced_both_ways(send, api, set_prices):
 def test_a_relay_keeps_the_multiplier_that_its_log_gave(project):
     events = relay_demo.events_of_day(date(2026, 8, 18), datetime(2027, 1, 1, tzinfo=UTC))
     accept.take(project.pk, events, lambda one: one)
-    at_the_relay, direct = what_if(Selection((project.pk,)), Target(tier="standard"), Target(provider="anthropic"))
+    at_the_relay = what_if(Selection((project.pk,)), Target(tier="standard"))
+    direct = what_if(Selection((project.pk,)), Target(provider="anthropic"))
     assert at_the_relay.whole.difference == 0
     assert direct.whole.difference > 0
 
