@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from dashboard.filters import Filters
 from dashboard.params import Grouping, month_in_path
 from dashboard.periods import Period
+from dashboard.queries.selection import Selection
 
 
 class MonthFilters(Grouping, Filters):
@@ -17,6 +18,7 @@ class MonthFilters(Grouping, Filters):
     def __init__(self, data: QueryDict, month: Period) -> None:
         super().__init__(data)
         self.month = month
+        self.end = month.end  # a page brings it forward, so that its links too leave out future requests
 
     @classmethod
     def of(cls, request: HttpRequest | Request, month: str) -> Self:
@@ -32,6 +34,13 @@ class MonthFilters(Grouping, Filters):
         if self.cleaned_data.get("month") not in (None, self.month):
             self.add_error("month", _("The path names another month."))
 
+    def of_any_time(self, projects: tuple[int, ...]) -> Selection:
+        """The filters but for the period, to hold for other months."""
+        query = QueryDict(mutable=True)
+        for name, values in self.query_without_period.items():
+            query.setlist(name, values)
+        return Filters(query).selection(projects)
+
     def bounds(self) -> tuple[int, int]:
         since, until = super().bounds()
-        return max(since or 0, self.month.start), min(until or self.month.end, self.month.end)
+        return max(since or 0, self.month.start), min(until or self.end, self.end)

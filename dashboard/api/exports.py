@@ -16,7 +16,7 @@ from dashboard.explore.forms import GroupsForm
 from dashboard.filters import Filters, selection_of
 from dashboard.month_filters import MonthFilters
 from dashboard.params import Checked, RequestOrder, one_of
-from dashboard.queries import requests
+from dashboard.queries import months, requests
 from dashboard.queries.names import tag_names
 from dashboard.queries.selection import Selection
 from ingest.calls.entry import Entry
@@ -93,7 +93,9 @@ class ExploreCsvView(ReadView):
         form, guard = GroupsForm(request.GET), ForExcel(request.GET).guard()
         group_by, measures = form.checked()["group_by"], form.checked()["measure"]
         file = GroupsCsv(selection_of(request), group_by, self.project_names, guard, measures=measures, **form.ranking)
-        return download(request, file.chunks(), f"by {' '.join(group_by).replace(':', ' ')}", CSV)
+        return download(
+            request, file.chunks(is_demo=shows_demo(request)), f"by {' '.join(group_by).replace(':', ' ')}", CSV
+        )
 
 
 class MonthCsvView(ReadView):
@@ -102,6 +104,8 @@ class MonthCsvView(ReadView):
         """A month's statement, with a row for each group and no total row."""
         filters, guard = MonthFilters.of(request, month), ForExcel(request.GET).guard()
         selection, group_by = filters.selection(chosen_ids(request)), filters.group_by
-        sort = None if group_by == "day" else "spend"
+        sort = months.order_of(selection, group_by)
         file = GroupsCsv(selection, [group_by], self.project_names, guard, sort, constants={"month": month})
-        return download(request, file.chunks(), f"{month} by {group_by.replace(':', ' ')}", CSV)
+        return download(
+            request, file.chunks(is_demo=shows_demo(request)), f"{month} by {group_by.replace(':', ' ')}", CSV
+        )

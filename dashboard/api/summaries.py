@@ -8,6 +8,7 @@ from rest_framework.request import Request
 
 from dashboard.access import chosen_ids
 from dashboard.api.base import ReadView, documented, reply
+from dashboard.api.months import Forecast
 from dashboard.api.pruned import Pruned
 from dashboard.api.shapes import Group, Totals, money
 from dashboard.explain_filters import movable_selection
@@ -42,6 +43,7 @@ class Overview(Struct):
     spend_by_model: list[Spend]
     month_to_date: str
     month_projected: str
+    month_forecast: Forecast
     needs_attention: list[Concern]
     pruned: Pruned | None
     previous_pruned: Pruned | None
@@ -60,8 +62,9 @@ class OverviewView(ReadView):
                 previous=Totals.of(found.previous),
                 days=[Group.of(totals, day.isoformat()) for day, totals in sorted(found.days.items())],
                 spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(found.spend.items())],
-                month_to_date=usd_text(found.month_to_date),
-                month_projected=usd_text(found.projected),
+                month_to_date=usd_text(found.forecast.spent),
+                month_projected=usd_text(found.forecast.expected),
+                month_forecast=Forecast.of(found.forecast),
                 needs_attention=[Concern(*c[:5], money(c.money), c.filters, c.up_to) for c in found.concerns],
                 pruned=Pruned.of(found.pruned),
                 previous_pruned=Pruned.of(found.pruned_earlier),

@@ -38,6 +38,14 @@ class Forecast(NamedTuple):
     high: int | None = None
     weekly_growth: float = 0  # 0.05 is 5%
 
+    @property
+    def has_a_week(self) -> bool:
+        return self.history_days >= WEEK
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.history_days and self.expected == self.spent
+
 
 def history() -> Period:
     """The days that a forecast is made from. They hold all of this month so far."""

@@ -1,22 +1,26 @@
-"""A month's statement."""
+"""A month's totals, and its groups."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
 from django.db.models import Max, Min
 from django.utils import timezone
 
-from dashboard.periods import Period, midnight
+from dashboard.periods import Period
+from dashboard.queries import rollups
 from dashboard.queries.aggregate import aggregate
+from dashboard.queries.figures import TOTALS
 from dashboard.queries.rollups import Pruned
+from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
-from dashboard.queries.totals import days_in
+from dashboard.queries.totals import combined, days_in, difference, total
 from ingest.models import DailyRollup, Project
 from ingest.models.measures import Totals
-from ingest.times import now
+from ingest.models.rollups import LARGEST_SUM
+from ingest.runtime.sql import snapshot
 
 GROUPINGS = ("project", "provider", "model", "user", "day")
-_MIN_PACE_US = 86_400 * 10**6  # a day, so that one busy hour is not projected over the month
 
 
 class Statement(NamedTuple):
@@ -27,14 +31,68 @@ class Statement(NamedTuple):
     rest: Totals  # of the totals, in none of `groups`
     has_more: bool
     pruned: Pruned | None
+    keys: list[Any]  # of `groups`, as `aggregate` gives them
 
 
-def statement(selection: Selection, month: Period, group_by: str, limit: int | None, offset: int = 0) -> Statement:
-    """Of a selection within the month. The dearest group comes first, and days go in order."""
-    found = aggregate(selection, [group_by], sort=None if group_by == "day" else "spend", limit=limit, offset=offset)
+class _Groups(NamedTuple):
+    totals: Totals
+    by_key: dict[Any, Totals]
+    has_more: bool
+    pruned: Pruned | None = None
+
+
+def statement(
+    selection: Selection,
+    month: Period,
+    group_by: str,
+    limit: int | None,
+    offset: int = 0,
+    measures: Sequence[str] = TOTALS,
+) -> Statement:
+    """Of a selection within the month. The groups and the rest can be relied on only for `measures`."""
+    with snapshot():
+        sort = order_of(selection, group_by)
+        found = None
+        if limit and sort == "spend":
+            found = _dearest_labels(selection, group_by, limit, offset, measures)
+        if not found:
+            whole = aggregate(selection, [group_by], sort=sort, limit=limit, offset=offset)
+            by_key = {group.key[0]: group.totals for group in whole.groups}
+            found = _Groups(whole.totals, by_key, whole.has_more, whole.pruned)
     names = dict(Project.objects.filter(pk__in=selection.projects).values_list("pk", "name"))
-    groups = [(_named(group_by, group.key[0], names), group.totals) for group in found.groups]
-    return Statement(month, group_by, found.totals, groups, found.rest.totals, found.has_more, found.pruned)
+    groups = [(_named(group_by, key, names), totals) for key, totals in found.by_key.items()]
+    rest = difference(found.totals, combined(found.by_key.values()))
+    return Statement(month, group_by, found.totals, groups, rest, found.has_more, found.pruned, list(found.by_key))
+
+
+def order_of(selection: Selection, group_by: str) -> str | None:
+    """Days go in order. Otherwise the dearest comes first, and what a subscription covers goes by its list cost."""
+    if group_by == "day":
+        return None
+    return "spend_then_cost" if subscriptions_among(selection) else "spend"
+
+
+def subscriptions_among(selection: Selection) -> tuple[int, ...]:
+    return tuple(Project.objects.filter(pk__in=selection.projects, subscription=True).values_list("pk", flat=True))
+
+
+def _dearest_labels(
+    selection: Selection, label: str, limit: int, offset: int, measures: Sequence[str]
+) -> _Groups | None:
+    """By user or tag, in half the time of `aggregate`, where the rollups know the totals. `None` where they do not."""
+    if rollups.can_group([label]) or not rollups.can_filter(selection) or rollups.pruned_among(selection):
+        return None
+    totals = total(rollups.days(selection))
+    if totals.cost + totals.spend + totals.total > LARGEST_SUM // 2:  # sums are read far faster in 64 bits
+        return None
+    sums = ", ".join(f"coalesce(sum({name}), 0)::BIGINT" if name in measures else "0" for name in TOTALS)
+    statement = f"""WITH dearest AS (
+            SELECT key0 AS label, sum(spend) AS amount FROM $requests
+            GROUP BY key0 ORDER BY amount DESC, key0 LIMIT {limit + 1:d} OFFSET {offset:d})
+        SELECT label, {sums} FROM $requests JOIN dearest ON label IS NOT DISTINCT FROM key0
+        GROUP BY label, amount ORDER BY amount DESC, label"""
+    rows = scan(selection, statement, keys=[label])
+    return _Groups(totals, {row[0]: Totals._make(row[1:]) for row in rows[:limit]}, has_more=len(rows) > limit)
 
 
 def _named(group_by: str, key: Any, projects: dict[int, str]) -> str | None:
@@ -58,13 +116,6 @@ def active_days(projects: tuple[int, ...]) -> Period | None:
         if first and last:
             ends += [first, last]
     return Period(min(ends), max(ends)) if ends else None
-
-
-def projection(spent: int, recent_spend: int, recent_since: date) -> int:
-    """This month's spend at its end, if spending goes on at the pace of `recent_spend` since that day began."""
-    left_us = Period.this_month().end - now()
-    elapsed_us = max(now() - midnight(recent_since), _MIN_PACE_US)
-    return spent + recent_spend * left_us // elapsed_us
 
 
 def names_in_use(projects: tuple[int, ...]) -> dict[str, list[str]]:

@@ -124,3 +124,25 @@ def test_the_statement_has_every_group_and_says_what_it_rests_on(traffic, send, 
     page = admin_client.get(f"/months/{MONTH}/statement", {"group_by": "user"}).text
     assert all(f"user-{n}." in page for n in range(120))
     assert "2 requests could not be priced" in page and "exactly $0.2948617891" in page
+
+
+def test_what_a_page_calls_not_reported_is_empty_in_every_file(send, api):
+    send(event("bare", usage={"prompt_tokens": 5000, "completion_tokens": 5}, provider="relay", session_id="s"))
+    unreported = ["cache_read_tokens", "cache_write_tokens", "saved_usd_not_in_cost", "lost_usd_included_in_cost"]
+    for path in (MONTH_CSV, REQUESTS_CSV, "explore.csv?group_by=model"):
+        (row,) = rows(api(path))
+        assert [row[column] for column in unreported] == [""] * 4 and Decimal(row["spend_usd"]) > 0
+    line = json.loads(api("export/requests.jsonl"))
+    assert [line[column] for column in unreported] == [None] * 4
+
+
+@pytest.mark.parametrize("path", [MONTH_CSV, REQUESTS_CSV, "explore.csv?group_by=user", "export/requests.jsonl"])
+def test_the_demos_files_say_so_in_their_name_and_in_one_more_column(traffic, project, api, admin_client, path):
+    def read():
+        return list(map(json.loads, api(path).splitlines())) if path.endswith("jsonl") else rows(api(path))
+
+    real = read()
+    project.generated = True
+    project.save()
+    assert [list(row.items()) for row in read()] == [[*row.items(), ("demo", exports.DEMO_NOTICE)] for row in real]
+    assert 'filename="tokenbook-demo-' in admin_client.get(f"/api/v1/{path}")["Content-Disposition"]
