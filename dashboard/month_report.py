@@ -58,11 +58,8 @@ class Report:
             self.selection, month, filters.group_by, GROUPS_A_PAGE, offset, _MEASURES_OF_A_ROW
         )
         self.amount = trend.amount_of(self.statement.totals, self.figure)
-        self.forecast = (
-            forecast_of(self.any_time, self.figure)
-            if self.is_in_progress and active and self.amount is not None
-            else None
-        )
+        has_forecast = self.is_in_progress and active and self.amount is not None
+        self.forecast = forecast_of(self.any_time, self.figure) if has_forecast else None
         self.trend = self._trend()
         self.change = self._change()
         self.group_changes = self._group_changes()
