@@ -21,6 +21,7 @@ Row = Sequence[Any]
 FAILED = "INCOMPLETE: the export failed here, and rows are missing.\r\n"
 # The demo's files have one more column. It comes last, so that every other keeps its place.
 DEMO_COLUMN, DEMO_NOTICE = "demo", "Demo data, not real spend"
+BYTE_ORDER_MARK = "\ufeff"  # without it, Excel does not read a file as UTF-8
 _ROWS_PER_CHUNK = 1000
 TOKEN_COLUMNS = (
     "uncached_input_tokens",
@@ -123,7 +124,7 @@ def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
     ]
 
 
-def csv_chunks(columns: Row, rows: Iterator[Row], *, is_demo: bool = False) -> Iterator[str]:
+def csv_chunks(columns: Row, rows: Iterator[Row], *, is_demo: bool = False, start: str = BYTE_ORDER_MARK) -> Iterator[str]:
     def written(some: list[Row]) -> str:
         text = io.StringIO()
         csv.writer(text).writerows(some)
@@ -131,8 +132,7 @@ def csv_chunks(columns: Row, rows: Iterator[Row], *, is_demo: bool = False) -> I
 
     if is_demo:
         columns, rows = [*columns, DEMO_COLUMN], ([*row, DEMO_NOTICE] for row in rows)
-    # Excel reads a file as UTF-8 only if it starts with a byte-order mark.
-    return _in_chunks(rows, written, start="\ufeff" + written([columns]))
+    return _in_chunks(rows, written, start + written([columns]))
 
 
 def _in_chunks(rows: Iterator[Any], write: Callable[[list[Any]], str], start: str = "") -> Iterator[str]:

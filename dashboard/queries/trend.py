@@ -30,6 +30,10 @@ class Change(NamedTuple):
     def size(self) -> int:
         return self.amount - self.base_amount
 
+    @property
+    def is_in_progress(self) -> bool:
+        return bounds(self.selection)[1] > now()
+
 
 class TrendMonth(NamedTuple):
     month: Period

@@ -72,7 +72,7 @@ def test_a_month_in_progress_is_compared_with_as_much_of_the_last(show, summer):
     assert changes(page) == [
         ["ada", "$6.00", "75.0%", "+$2.00 ▲ 50%"],
         ["new", "$2.00", "25.0%", "+$2.00 new"],
-        ["no longer in use", "$0.00", "0.0%", "−$1.00"],
+        ["only in the earlier period", "$0.00", "0.0%", "−$1.00"],
         ["Total", "$8.00", "100.0%", "+$3.00 ▲ 60%"],
     ]
 
