@@ -124,7 +124,9 @@ def _request_row(entry: Entry, projects: dict[int, str]) -> list[Any]:
     ]
 
 
-def csv_chunks(columns: Row, rows: Iterator[Row], *, is_demo: bool = False, start: str = BYTE_ORDER_MARK) -> Iterator[str]:
+def csv_chunks(
+    columns: Row, rows: Iterator[Row], *, is_demo: bool = False, start: str = BYTE_ORDER_MARK
+) -> Iterator[str]:
     def written(some: list[Row]) -> str:
         text = io.StringIO()
         csv.writer(text).writerows(some)
