@@ -156,7 +156,7 @@ def _read_details(body: Body, part: dict[str, Any]) -> None:
     _read_outcome(body, part)
     if "response_metadata" in part:
         _read_langchain_metadata(body, part["response_metadata"])
-    if "output" in part or "candidates" in part:
+    if "output" in part or get("candidates") is not None:
         body.tools = count_tools(part) or body.tools
         if "candidates" in part and not body.tools:
             body.blank_queries = count_blank_queries(part) or body.blank_queries

@@ -1,9 +1,9 @@
 """Reads the provider's response where a span holds it as JSON, which is often the only place that has its id."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-from msgspec import DecodeError, json
+from msgspec import DecodeError, Struct, json, structs
 
 from ingest.formats.ai_sdk import provider_facts
 from ingest.formats.loose_json import has_too_many_containers, mend
@@ -14,7 +14,7 @@ _VERCEL = "ai.usage."
 _VERCEL_METADATA = "ai.response.providerMetadata"
 
 
-class Output(NamedTuple):
+class Output(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     usage: dict[str, Any] | None = None
@@ -71,8 +71,8 @@ def _from_adk(span: Record) -> Output:
         case {"usage_metadata": dict(usage), **response}:
             output = Output(candidates=[{"grounding_metadata": response.get("grounding_metadata")}])
             if span.text("gen_ai.usage.output_tokens") == str(usage.get("total_token_count")):
-                return output._replace(usage=usage)  # early versions give the total as the output
-            return output._replace(raw=usage)
+                return structs.replace(output, usage=usage)  # early versions give the total as the output
+            return structs.replace(output, raw=usage)
     return Output()
 
 
@@ -83,8 +83,8 @@ def _from_vercel(span: Record) -> Output:
     output = Output(service_tier=facts.get("service_tier"), candidates=facts.get("candidates"))
     raw = facts.get("usage", {})
     if {"input_tokens", "output_tokens", "cache_read_input_tokens"} <= raw.keys():  # the whole of Anthropic's usage
-        return output._replace(usage=raw)
-    return output._replace(usage=usage, raw=raw or None)
+        return structs.replace(output, usage=raw)
+    return structs.replace(output, usage=usage, raw=raw or None)
 
 
 def _vercel_usage(span: Record) -> dict[str, Any]:
