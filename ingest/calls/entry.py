@@ -1,12 +1,17 @@
 """A request as the ledger handles it: the columns of `Request`, without the ORM's cost for each row."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, json
 
+from ingest.calls.abbreviations import abbreviate_items, expand
 from ingest.calls.keys import Key, Role
 from pricing.book import stored_card
 from pricing.card import Card
 
+StoredLine = tuple[str, int, int, int]  # item, quantity, amount, and its card's id or 0 for the request's own
 _decode_keys = json.Decoder(list[Key]).decode
+_decode_lines = json.Decoder(list[StoredLine]).decode
 
 
 class Entry(Struct, gc=False):
@@ -90,10 +95,19 @@ class Entry(Struct, gc=False):
         others = (key.name for key in self.key_values if key.role is Role.ID)
         return {self.call_id, self.request_id, self.upstream_request_id, *others} - {""}
 
+    @property
+    def line_values(self) -> list[StoredLine]:
+        return _decode_lines(expand(self.lines)) if self.lines else []
+
     def cost_lines(self) -> list[tuple[str, int, int, Card]]:
         """Item, quantity, amount, and the card that holds its rate."""
-        lines = json.decode(self.lines) if self.lines else []
+        lines = self.line_values
         return [(item, quantity, amount, stored_card(card or self.card)) for item, quantity, amount, card in lines]
 
 
 COLUMNS = Entry.__struct_fields__
+
+
+def pack_lines(lines: Sequence[Sequence[str | int]]) -> str:
+    """For `Entry.lines`."""
+    return abbreviate_items(json.encode(lines).decode())

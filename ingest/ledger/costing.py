@@ -7,7 +7,7 @@ from msgspec import Struct, json, structs
 
 from ingest.cache.steps import pack_steps
 from ingest.calls import flags
-from ingest.calls.entry import Entry
+from ingest.calls.entry import Entry, pack_lines
 from ingest.calls.extras import pack_extras
 from ingest.calls.relay_row import RelayRow, RowKind
 from ingest.calls.report import Report
@@ -220,7 +220,7 @@ class Costing:
                 self.cards[card.id] = card
             if len(cards) > 1:  # a stored line names its card by id, and the call's own card by 0
                 lines = [(item, quantity, amount, index and cards[index].id) for item, quantity, amount, index in lines]
-            entry.card, entry.lines = cards[0].id, _encode(lines).decode()
+            entry.card, entry.lines = cards[0].id, pack_lines(lines)
             entry.cost, entry.list_saving = cost.total, cost.saved
             if cost.assumed or guesses(reading, cards):
                 entry.flags |= flags.ASSUMED_RATE

@@ -6,10 +6,11 @@ so that every sum is USD. The figures in credit are kept beside them, since the 
 
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct, json, structs
 
-from ingest.calls.entry import Entry
+from ingest.calls.entry import Entry, pack_lines
 from pricing.book import stored_card
 from pricing.card import Card
 from pricing.exchange import FACE_VALUE
@@ -78,14 +79,14 @@ def convert_to_usd(entry: Entry, unit_cost: Decimal, cards: dict[int, Card], *, 
         return card.id
 
     entry.card = converted(entry.card)
-    lines = [
+    lines: list[list[Any]] = [
         [item, quantity, multiplied(amount, unit_cost), card_id and converted(card_id)]
-        for item, quantity, amount, card_id in json.decode(entry.lines)
+        for item, quantity, amount, card_id in entry.line_values
     ]
     if lines:  # the total is rounded once, as the charge is, so that an honest charge still agrees to the tick
         largest = max(lines, key=lambda line: line[2])
         largest[2] += entry.cost - sum(line[2] for line in lines)
-    entry.lines = json.encode(lines).decode()
+    entry.lines = pack_lines(lines)
 
 
 @lru_cache(1024)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json, structs
 
+from ingest.calls.abbreviations import expand
 from ingest.calls.entry import Entry
 from ingest.calls.event import MAX_TAGS
 from ingest.calls.keys import Key, Role
@@ -238,7 +239,7 @@ def pack(reports: list[Report]) -> str:
 
 
 def unpack(entry: Entry) -> list[Report]:
-    reports = _decode(entry.reports)
+    reports = _decode(expand(entry.reports))
     if len(reports) == 1:
         (report,) = reports
         report.call_id, report.timestamp, report.latency_ms = entry.call_id, entry.timestamp, entry.latency_ms
@@ -251,7 +252,7 @@ def unpack(entry: Entry) -> list[Report]:
 
 
 def sources_in(packed: str) -> set[str]:
-    return {report.source for report in _decode(packed) if not report.only_labels}
+    return {report.source for report in _decode(expand(packed)) if not report.only_labels}
 
 
 def pack_keys(reports: list[Report], entry: Entry) -> str:

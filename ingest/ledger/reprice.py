@@ -7,7 +7,7 @@ from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
-from msgspec import Struct, json, structs
+from msgspec import Struct, structs
 
 from ingest.calls.entry import COLUMNS, Entry
 from ingest.columns.blocks import BLOCK_SIZE
@@ -26,10 +26,9 @@ from pricing.times import microseconds
 
 PAGE = 1000  # requests in one transaction
 _CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")
+_NO_FIGURES = ("id", "reports", "card", "lines", "credit")
 # Posting derives the columns from `spend` on.
-_figures = attrgetter(
-    *(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in ("id", "card", "lines", "credit"))
-)
+_figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in _NO_FIGURES))
 Stamps = dict[int, int]  # by block; see `BlockStamp`
 
 
@@ -167,7 +166,7 @@ class _Repricer:
     def _taken_from_cards(self, entry: Entry) -> list[object]:
         if not entry.card:
             return []
-        lines = json.decode(entry.lines or "[]")
+        lines = entry.line_values
         taken: list[object] = [line[:3] for line in lines]
         used = [(item, card_id or entry.card) for item, _, _, card_id in lines]
         if entry.session_id:  # its verdict weighs rates that it did not pay

@@ -32,7 +32,7 @@ class Request(models.Model):
     fingerprint = models.TextField()  # JSON, or empty
     upstream = models.TextField()
     miss_reason = models.TextField()
-    reports = models.TextField()  # JSON; see `ingest.ledger.reports`
+    reports = models.TextField()  # abbreviated JSON; see `ingest.ledger.reports`
     keys = models.TextField(default="")  # JSON, or empty: its rows in `CallKey`
     signals = models.TextField(default="")  # codes, with spaces between them
 
@@ -48,7 +48,7 @@ class Request(models.Model):
     extra_usage = models.TextField(default="")  # JSON, or empty; see `ingest.calls.extras`
 
     card = models.BigIntegerField()  # a RateCard's id, or 0
-    lines = models.TextField()  # JSON: [item, quantity, amount, its card's id or 0 for `card`]
+    lines = models.TextField()  # abbreviated JSON; see `Entry.line_values`
     cost = models.BigIntegerField(null=True)
     list_saving = models.BigIntegerField(default=0)  # what `cost` is below the same input with no cache
     billed_cost = models.BigIntegerField(null=True)
