@@ -95,13 +95,9 @@ class Entry(Struct, gc=False):
         others = (key.name for key in self.key_values if key.role is Role.ID)
         return {self.call_id, self.request_id, self.upstream_request_id, *others} - {""}
 
-    @property
-    def line_values(self) -> list[StoredLine]:
-        return _decode_lines(expand(self.lines)) if self.lines else []
-
     def cost_lines(self) -> list[tuple[str, int, int, Card]]:
         """Item, quantity, amount, and the card that holds its rate."""
-        lines = self.line_values
+        lines = unpack_lines(self.lines)
         return [(item, quantity, amount, stored_card(card or self.card)) for item, quantity, amount, card in lines]
 
 
@@ -111,3 +107,7 @@ COLUMNS = Entry.__struct_fields__
 def pack_lines(lines: Sequence[Sequence[str | int]]) -> str:
     """For `Entry.lines`."""
     return abbreviate_items(json.encode(lines).decode())
+
+
+def unpack_lines(stored: str) -> list[StoredLine]:
+    return _decode_lines(expand(stored)) if stored else []

@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import Struct, json, structs
 
-from ingest.calls.entry import Entry, pack_lines
+from ingest.calls.entry import Entry, pack_lines, unpack_lines
 from pricing.book import stored_card
 from pricing.card import Card
 from pricing.exchange import FACE_VALUE
@@ -81,7 +81,7 @@ def convert_to_usd(entry: Entry, unit_cost: Decimal, cards: dict[int, Card], *, 
     entry.card = converted(entry.card)
     lines: list[list[Any]] = [
         [item, quantity, multiplied(amount, unit_cost), card_id and converted(card_id)]
-        for item, quantity, amount, card_id in entry.line_values
+        for item, quantity, amount, card_id in unpack_lines(entry.lines)
     ]
     if lines:  # the total is rounded once, as the charge is, so that an honest charge still agrees to the tick
         largest = max(lines, key=lambda line: line[2])

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from django.db.models import QuerySet
 from msgspec import Struct, structs
 
-from ingest.calls.entry import COLUMNS, Entry
+from ingest.calls.entry import COLUMNS, Entry, unpack_lines
 from ingest.columns.blocks import BLOCK_SIZE
 from ingest.ledger import store
 from ingest.ledger.costing import Costing
@@ -166,7 +166,7 @@ class _Repricer:
     def _taken_from_cards(self, entry: Entry) -> list[object]:
         if not entry.card:
             return []
-        lines = entry.line_values
+        lines = unpack_lines(entry.lines)
         taken: list[object] = [line[:3] for line in lines]
         used = [(item, card_id or entry.card) for item, _, _, card_id in lines]
         if entry.session_id:  # its verdict weighs rates that it did not pay

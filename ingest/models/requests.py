@@ -48,7 +48,7 @@ class Request(models.Model):
     extra_usage = models.TextField(default="")  # JSON, or empty; see `ingest.calls.extras`
 
     card = models.BigIntegerField()  # a RateCard's id, or 0
-    lines = models.TextField()  # abbreviated JSON; see `Entry.line_values`
+    lines = models.TextField()  # abbreviated JSON; see `ingest.calls.entry.StoredLine`
     cost = models.BigIntegerField(null=True)
     list_saving = models.BigIntegerField(default=0)  # what `cost` is below the same input with no cache
     billed_cost = models.BigIntegerField(null=True)
