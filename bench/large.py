@@ -6,13 +6,13 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
 from pathlib import Path
 
 from bench import pages
-from bench.ingest import CONNECTIONS, EVENTS, rate
+from bench.ingest import CONNECTIONS, EVENTS, load_prices, rate
 from bench.load import BATCH, batches, bearer, post_all, show
 from bench.traffic import MODELS, Shape, Traffic
 from tests.server import Server
@@ -57,7 +57,7 @@ def run(folder: Path, rows: int, shape: Shape, parts: Collection[str], repeats: 
         _command(server, "verify", stored, "verify")
         _command(server, "reprice, nothing changed", stored, "reprice")
         for what, models, price in (("one model in eight", MODELS[:1], 4e-6), ("every model", MODELS, 5e-6)):
-            _load_prices(server, [model for _, model in models], price)
+            load_prices(server, [model for _, model in models], price)
             _command(server, f"reprice, {what} changed", stored, "reprice")
         with (events := folder / "events.jsonl").open("w") as file:
             file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
@@ -67,7 +67,7 @@ def run(folder: Path, rows: int, shape: Shape, parts: Collection[str], repeats: 
 
 def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
     if tuned := [model for _, model in shape.models[len(MODELS) :]]:
-        _load_prices(server, tuned, 3e-6)
+        load_prices(server, tuned, 3e-6)
     keys = [key, *server.manage("shell", "-v0", "-c", _MORE_KEYS.format(count=shape.projects - 1)).split()]
     each = events // len(keys)
     senders = {key: batches(Traffic(4 + number, each, shape), each) for number, key in enumerate(keys)}
@@ -76,12 +76,6 @@ def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
         for sender, bodies in senders.items():
             part = islice(bodies, math.ceil(each / BATCH / rounds))
             post_all(server.port, "/api/v1/events", bearer(sender), part, CONNECTIONS)
-
-
-def _load_prices(server: Server, models: Iterable[str], price: float) -> None:
-    rates = {"input_cost_per_token": price, "output_cost_per_token": price, "cache_read_input_token_cost": price / 10}
-    (prices := server.folder / "prices.json").write_text(json.dumps(dict.fromkeys(models, rates)))
-    server.manage("load_prices", prices)
 
 
 def _explore(server: Server, repeats: int, *, verbose: bool) -> None:
