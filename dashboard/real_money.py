@@ -53,14 +53,23 @@ class ExchangeRateForm(RuleForm):
             raise forms.ValidationError(_("USD needs no rate. Name the other currency."))
         return self.cleaned_data["currency"]
 
-    def rules(self) -> list[PriceRule]:
+    def values_of(self, rule: PriceRule) -> dict[str, Any]:
+        return {"currency": rule.currency, "per_usd": rule.factor}
+
+    def rule(self) -> PriceRule:
         given = self.cleaned_data
-        return [_exchange_rate(given["currency"], given["per_usd"], given["since"])]
+        return _exchange_rate(given["currency"], given["per_usd"], given["since"])
+
+    def rules(self) -> list[PriceRule]:
+        return [self.rule()]
 
 
 class UnitCostForm(RuleForm):
     provider = forms.CharField(
-        max_length=MAX_NAME, help_text=_("As it appears in Logs."), widget=forms.TextInput({"list": "providers"})
+        label=_("Provider"),
+        max_length=MAX_NAME,
+        help_text=_("As it appears in Logs."),
+        widget=forms.TextInput({"list": "providers"}),
     )
     paid = _amount_field(_("You pay"), _("Such as 100, for a top-up of ¥100."))
     currency = CurrencyField(help_text=_("That you pay in, such as CNY or USD."))
@@ -79,19 +88,20 @@ class UnitCostForm(RuleForm):
         if not self.errors and given["currency"] == USD and given["per_usd"] not in (None, 1):
             self.add_error("per_usd", _("USD needs no rate. Leave this empty."))
 
-    def rules(self) -> list[PriceRule]:
+    def values_of(self, rule: PriceRule) -> dict[str, Any]:
+        return {"paid": rule.paid, "currency": rule.currency, "credit": rule.credit}
+
+    def rule_fields(self) -> dict[str, Any]:
         given = self.cleaned_data
-        unit_cost = PriceRule(
-            kind=PriceRule.Kind.UNIT_COST,
-            provider=given["provider"],
-            since=given["since"],
-            currency=given["currency"],
-            paid=plain(given["paid"]),
-            credit=plain(given["credit"]),
-        )
+        amounts = {"paid": plain(given["paid"]), "credit": plain(given["credit"])}
+        return {"kind": PriceRule.Kind.UNIT_COST, "currency": given["currency"], **amounts}
+
+    def rules(self) -> list[PriceRule]:
+        """The unit cost comes last, after the exchange rate that it may need."""
+        given = self.cleaned_data
         if given["per_usd"] and given["currency"] != USD:
-            return [_exchange_rate(given["currency"], given["per_usd"], given["since"]), unit_cost]
-        return [unit_cost]
+            return [_exchange_rate(given["currency"], given["per_usd"], given["since"]), self.rule()]
+        return [self.rule()]
 
 
 class DisplayForm(forms.Form):
@@ -109,11 +119,13 @@ def _exchange_rate(currency: str, per_usd: Decimal, since: date | None) -> Price
 
 
 @transaction.atomic
-def save(new: list[PriceRule], author: str, user: User | None = None) -> Job | None:
+def save(
+    new: list[PriceRule], author: str, user: User | None = None, instead_of: PriceRule | None = None
+) -> Job | None:
     """Raises `ExchangeError`. Returns the job that makes stored spend follow, if any spend may change."""
     for rule in new:  # one at a time, so that the log of changes spells out each
-        rules.save_rules([rule], author)
-    return _follow(new[-1], user)
+        rules.save_rules([rule], author, instead_of=instead_of if rule is new[-1] else None)
+    return _follow(new[-1], user) or (_follow(instead_of, user) if instead_of else None)
 
 
 @transaction.atomic

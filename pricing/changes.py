@@ -4,6 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
 from msgspec import Struct, convert
 
 from pricing import litellm
@@ -71,7 +72,7 @@ class RuleSummary(Struct, omit_defaults=True):
         parts = [_rate_text(name, usd) for name, usd in self.rates]
         if self.other_rates:
             parts.append(_("{count} more for long contexts or service tiers").format(count=self.other_rates))
-        return ", ".join(parts)
+        return pgettext("between names", ", ").join(parts)
 
 
 class RepriceTotals(Struct):

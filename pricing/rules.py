@@ -15,18 +15,30 @@ _BATCH = 500
 
 
 @transaction.atomic
-def save_rules(rules: list[PriceRule], author: str) -> None:
-    """Adds rules, each in place of any for the same thing and date, and tells every running process."""
+def save_rules(rules: list[PriceRule], author: str, *, instead_of: PriceRule | None = None) -> None:
+    """Adds rules, each in place of any for the same thing and date, and tells every running process.
+
+    `instead_of` is the rule that was edited. It goes too, even if the edit changed its model, provider or date.
+    """
     for rule in rules:
         rule.author = author
-        rule.provider = names.provider_id(rule.provider)
-        rule.model = rule.model.strip().lower()
+        _normalize(rule)
     new = {_identity(rule): rule for rule in rules}
     _wait_for_other_changes()
+    if instead_of and _identity(instead_of) not in new:
+        _delete([instead_of.pk])
+        _log(PriceChange.Kind.REMOVED_RULES, [instead_of], author)
     _delete([rule.pk for rule in PriceRule.objects.defer("rates") if _identity(rule) in new])
     PriceRule.objects.bulk_create(new.values(), _BATCH)
     exchange.stored().check()
     _log(PriceChange.Kind.SET_RULES, rules, author)
+
+
+def has_twin(rule: PriceRule, other_than: PriceRule) -> bool:
+    """Whether saving it would replace a further rule."""
+    _normalize(rule)
+    others = PriceRule.objects.filter(kind=rule.kind, since=rule.since).exclude(pk=other_than.pk).defer("rates")
+    return _identity(rule) in map(_identity, others)
 
 
 @transaction.atomic
@@ -56,6 +68,11 @@ def load_prices(
         for model, rates in seen.items()
     ]
     save_rules(rules, author)
+
+
+def _normalize(rule: PriceRule) -> None:
+    rule.provider = names.provider_id(rule.provider)
+    rule.model = rule.model.strip().lower()
 
 
 def _identity(rule: PriceRule) -> tuple[object, ...]:

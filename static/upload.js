@@ -16,6 +16,7 @@ document.addEventListener("submit", async (event) => {
   const { files } = form.elements.file;
   form.replaceWith(next);
   next.elements.file.files = files;
+  fitTables();
   next.querySelector("[aria-invalid], #preview")?.focus();
 });
 

@@ -11,7 +11,7 @@ from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.requests import Limit
 from dashboard.api.shapes import instant
 from dashboard.params import Checked, month_in_path
-from dashboard.queries import billing, daily_bills
+from dashboard.queries import bill_rows, billing, daily_bills
 from ingest import models
 from pricing.money import plain, usd_text
 
@@ -206,5 +206,7 @@ class UnmatchedView(ReadView):
     def get(self, request: Request, bill_id: int) -> HttpResponse:
         """The rows of a bill that match no request. They add nothing to spend."""
         bill = get_object_or_404(billing.bills(chosen_ids(request)), pk=bill_id)
-        lines, after = billing.unmatched_lines(bill, After(request.GET).line(), Limit(request.GET).size())
+        lines, after = bill_rows.lines(
+            bill, models.BillLine.UNMATCHED, After(request.GET).line(), Limit(request.GET).size()
+        )
         return reply(UnmatchedRowList(list(map(UnmatchedRow.of, lines)), self.next_url(after=after) if after else None))

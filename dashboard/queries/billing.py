@@ -1,22 +1,20 @@
 """What each biller charged in a month against what was computed, and why the two differ."""
 
 from collections import defaultdict
-from datetime import date
-from statistics import median_low
 from typing import NamedTuple
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from dashboard import words
-from dashboard.periods import Period, local
+from dashboard.periods import Period
 from dashboard.queries import requests
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.multipliers import LEAST_CHARGES, Inference, Sample, infer
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import combined, days_in, difference, grouped
-from ingest.bills.matching import requests_named
-from ingest.models import Bill, BillLine, MonthlyRollup
+from ingest.bills.importing import is_worked_on
+from ingest.models import Bill, MonthlyRollup
 from ingest.models.measures import Totals
 from ingest.models.rollups import MOST_MARKUP
 from ingest.runtime.sql import snapshot
@@ -154,15 +152,6 @@ def bills(projects: tuple[int, ...]) -> QuerySet[Bill]:
     return stored.select_related("project").order_by("-id")
 
 
-def unmatched_lines(bill: Bill, after: int, limit: int) -> tuple[list[BillLine], int | None]:
-    """A page of the rows that match no request, in the file's order, and the `after` of the next page, if any."""
-    lines = BillLine.objects.filter(bill_id=bill.pk, state=BillLine.UNMATCHED, number__gt=after).order_by("number")
-    found = list(lines[: limit + 1])
-    return found[:limit], found[limit - 1].number if len(found) > limit else None
-
-
-def day_of_a_match(bill: Bill) -> date | None:
-    """A typical day of the requests that the bill's first rows match. Its page links to that day's month."""
-    lines = BillLine.objects.filter(bill_id=bill.pk).order_by("number").values_list("request_id", flat=True)[:100]
-    times = [entry.timestamp for entry in requests_named(bill.project_id, set(lines)) if entry.bill == bill.pk]
-    return local(median_low(times)).date() if times else None
+def bills_in_progress(projects: tuple[int, ...]) -> list[Bill]:
+    """Those that are being matched or removed right now, and so are changing the figures."""
+    return [bill for bill in bills(projects).exclude(state=Bill.State.READY).defer("problems") if is_worked_on(bill)]

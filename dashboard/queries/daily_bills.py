@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,6 +48,7 @@ class DayRow:
     list_saving: int = 0
     requests: int = 0
     unpriced_requests: int = 0
+    recorded_models: list[str] = field(default_factory=list)  # as the requests spell it
     has_included: bool = False  # the bill lists calls that it did not charge for
     is_under_maker: bool = False  # the model's maker has such requests, as it does when events name no provider
 
@@ -80,6 +81,12 @@ class DayRow:
     @property
     def is_utc_day(self) -> bool:
         return self.start % DAY_US == 0 and self.end - self.start == DAY_US
+
+    @property
+    def logs_query(self) -> dict[str, str | list[str]]:
+        """The Logs filters that, with the project and the provider, list its requests."""
+        span = {"since": moment(self.start).isoformat(), "until": moment(self.end).isoformat()}
+        return {**span, "model": self.recorded_models if self.model else []}
 
     @property
     def hours(self) -> str:
@@ -205,6 +212,7 @@ def _compare(day: BilledDay, recorded: dict[str, list[Totals]]) -> list[DayRow]:
         totals = combined(recorded[model])
         if totals.requests:
             row = row_of(model)
+            row.recorded_models.append(model)
             row.cost += totals.cost
             row.list_saving += totals.list_saving
             row.requests += totals.requests

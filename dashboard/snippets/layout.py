@@ -5,30 +5,32 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from django.utils.translation import gettext_lazy as _
 from msgspec import json, structs
 
 from dashboard.formatting import exact_dollars
 from dashboard.snippets.evidence import ArithmeticStep, Evidence, RateSource, RequestEvidence, SelectionTotals
 from dashboard.snippets.relay_rows import QUOTA, QuotedRow
-from dashboard.snippets.wording import WORDS
+from dashboard.snippets.wording import words_in
+from dashboard.words import Text
 from pricing.items import MILLION
 
 
 class Format(NamedTuple):
-    label: str
+    label: Text
     suffix: str
     media_type: str
 
 
 FORMATS = {
     "markdown": Format("Markdown", "md", "text/markdown; charset=utf-8"),
-    "text": Format("Plain text", "txt", "text/plain; charset=utf-8"),
+    "text": Format(_("Plain text"), "txt", "text/plain; charset=utf-8"),
     "json": Format("JSON", "json", "application/json"),
 }
 
 
 def writer_for(form: str, language: str) -> "PlainText":
-    return (Markdown if form == "markdown" else PlainText)(WORDS[language])
+    return (Markdown if form == "markdown" else PlainText)(words_in(language))
 
 
 def write(evidence: Evidence, form: str, language: str) -> str:
@@ -93,8 +95,12 @@ class PlainText:
                 yield self.heading(self.words["request"].format(number=number), 3)
             yield from self._request(request)
 
+    def lead(self, text: str) -> str:
+        """A line that introduces the next block."""
+        return self.words["lead"].format(text=text)
+
     def facts(self, facts: Iterable[tuple[str, str]]) -> str:
-        return "\n".join(f"- {self.words[key]}{self.words['colon']}{value}" for key, value in facts)
+        return "\n".join("- " + self.words["fact"].format(name=self.words[key], value=value) for key, value in facts)
 
     def _totals(self, totals: SelectionTotals) -> Iterator[tuple[str, str]]:
         yield "requests", f"{totals.requests:,}"
@@ -109,13 +115,13 @@ class PlainText:
             yield "real_difference", totals.real_difference
 
     def _request(self, request: RequestEvidence) -> Iterator[str]:
-        words, colon = self.words, self.words["colon"].rstrip()
+        words = self.words
         names = ("request_id", "response_id", "upstream_request_id", "timestamp", "provider", "model")
         facts = [(key, self.name(value)) for key in names if (value := getattr(request, key))]
         facts += [("status", words[request.status]), ("billed", self.usd(request.billed))]
         expected = self.usd(request.expected)
         if request.fee_left_out:
-            expected += words["fee_left_out"]
+            expected = words["fee_left_out"].format(amount=expected)
         facts.append(("expected", expected))
         if request.difference is not None:
             facts.append(("difference", self.usd(request.difference)))
@@ -123,10 +129,10 @@ class PlainText:
             facts.append(("real_difference", request.real_difference))
         yield self.facts(facts)
         if request.relay_row:
-            yield words["in log"] + colon
+            yield self.lead(words["in log"])
             yield self.facts((key, value) for key, value in self._relay_row(request.relay_row) if value)
         if request.usage:
-            yield words["usage"] + colon
+            yield self.lead(words["usage"])
             yield self.code(json.format(json.encode(request.usage), indent=0).decode())
         yield from self.arithmetic(request)
 
@@ -137,34 +143,35 @@ class PlainText:
         yield "ratios", self.terms(row)
         yield "billed", self.units(row.amount, row.unit)
 
-    def arithmetic(self, request: RequestEvidence, lead: str = "") -> Iterator[str]:
+    def arithmetic(self, request: RequestEvidence, *, is_example: bool = False) -> Iterator[str]:
         if request.rates and request.arithmetic:
             several = len({step.model for step in request.arithmetic}) > 1
             steps = [(f"item {step.item}", self._step(step, several)) for step in request.arithmetic]
             source = [("url", request.rates.url)] if request.rates.url else []
-            yield lead + self._rates(request.rates, request.timestamp[:10]) + self.words["colon"].rstrip()
+            rates = self._rates(request.rates, request.timestamp[:10])
+            yield self.lead(self.words["first case"].format(arithmetic=rates) if is_example else rates)
             yield self.facts([*steps, ("expected", self.usd(request.expected)), *source])
 
     def _rates(self, rates: RateSource, day: str) -> str:
         text = self.words[rates.source].format(day=day)
         if rates.multiplier:
-            text += self.words["times"].format(multiplier=rates.multiplier)
+            text = self.words["times"].format(rates=text, multiplier=rates.multiplier)
         elif rates.discount_percent:
-            text += self.words["discount"].format(percent=rates.discount_percent)
+            text = self.words["discount"].format(rates=text, percent=rates.discount_percent)
         elif rates.markup_percent:
-            text += self.words["markup"].format(percent=rates.markup_percent)
-        text += self.words["tier"].format(tier=rates.service_tier)
+            text = self.words["markup"].format(rates=text, percent=rates.markup_percent)
+        text = self.words["tier"].format(rates=text, tier=rates.service_tier)
         if rates.long_context_above:
-            text += self.words["above"].format(tokens=f"{rates.long_context_above:,}")
+            text = self.words["above"].format(rates=text, tokens=f"{rates.long_context_above:,}")
         return text
 
     def _step(self, step: ArithmeticStep, name_model: bool) -> str:
         per = "1M" if step.per == MILLION else f"{step.per:,}"
         text = f"{step.quantity:,} × {self.usd(step.rate)} / {per} = {self.usd(step.amount)}"
         if step.list_rate:
-            text += self.words["list_rate"].format(rate=f"{self.usd(step.list_rate)} / {per}")
+            text = self.words["list_rate"].format(step=text, rate=f"{self.usd(step.list_rate)} / {per}")
         if step.assumed:
-            text += self.words["assumed"]
+            text = self.words["assumed"].format(step=text)
         if name_model:
             text += f" ({self.name(step.model)})"
         return text

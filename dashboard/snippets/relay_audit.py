@@ -168,10 +168,10 @@ class _Layout:
             [("requests", f"{point.requests:,}"), *((key, self.amount(getattr(point, key))) for key in sums)]
         )
         key = "largest cases" if point.requests > len(point.cases) else "cases"
-        yield words[key].format(listed=len(point.cases)) + words["colon"].rstrip()
+        yield writer.lead(words[key].format(listed=len(point.cases)))
         yield "\n".join(f"- {self._case(case, point.finding)}" for case in point.cases)
         if point.example and point.example.arithmetic:
-            yield from writer.arithmetic(point.example, lead=words["first case"])
+            yield from writer.arithmetic(point.example, is_example=True)
 
     def _case(self, case: Case, finding: str) -> str:
         words, writer, row = self.words, self.writer, case.row

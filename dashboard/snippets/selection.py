@@ -5,6 +5,7 @@ from typing import Self
 
 from django import forms
 from django.http import Http404, HttpRequest, HttpResponse
+from django.utils.translation import gettext as _
 from rest_framework.request import Request
 
 from dashboard.filters import selection_of
@@ -36,7 +37,7 @@ class SelectionSnippet:
         selection, name = selection_of(request), BillerChoice(request.GET).checked()["biller"]
         billers = billers_of(selection)
         if not (biller := next((biller for biller in billers if name in ("", biller.name)), None)):
-            raise Http404("No request matches, so there is nothing to ask about.")
+            raise Http404(_("No request matches, so there is nothing to ask about."))
         return cls(snippet_for(request, of_biller(selection, biller)), biller, billers)
 
     def download(self, request: HttpRequest | Request) -> HttpResponse:

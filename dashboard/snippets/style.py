@@ -7,6 +7,7 @@ from functools import partial
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
+from django.utils.translation import get_language
 from rest_framework.request import Request
 
 from dashboard.params import Checked, one_of
@@ -45,8 +46,11 @@ def audit_snippet(request: HttpRequest | Request, audit: Audit) -> Snippet:
 
 
 def _styled(request: HttpRequest | Request, subject: str, write_as: Callable[[str, str], str]) -> Snippet:
-    style = Style(request.GET)
+    query = request.GET.copy()
+    if not query.get("lang"):  # the page's language, which in the API is always English
+        query["lang"] = (get_language() or "en").partition("-")[0]
+    style = Style(query)
     given = style.checked()
     form = given["format"] or "markdown"
     name = f"billing-question-{re.sub('[^A-Za-z0-9_]+', '-', subject)[:60]}".rstrip("-")
-    return Snippet(write_as(form, given["lang"] or "en"), FORMATS[form], f"{name}.{FORMATS[form].suffix}", style)
+    return Snippet(write_as(form, given["lang"]), FORMATS[form], f"{name}.{FORMATS[form].suffix}", style)

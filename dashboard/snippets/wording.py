@@ -1,199 +1,144 @@
-"""A snippet's words, in English and in Chinese."""
+"""A snippet's words. They speak to a biller, so they are translated apart from the same words on a page."""
 
+from django.utils.translation import override, pgettext_lazy
+
+from dashboard.words import Text
 from dashboard.words.relay_findings import MULTIPLIER_ROSE, UNRECORDED
 from pricing import causes
 from pricing.items import ITEMS
 
-LANGUAGES = {"en": "English", "zh": "中文"}
+LANGUAGES = {"en": "English", "zh": "中文"}  # by the value of `lang`
+_LOCALES = {"en": "en", "zh": "zh-hans"}
 
-_WORDS = {
-    "title": ("Billing question", "账单咨询"),
-    "colon": (": ", "："),
-    "request": ("Request {number}", "请求 {number}"),
-    "request_id": ("Request ID", "请求 ID"),
-    "response_id": ("Response ID", "响应 ID"),
-    "upstream_request_id": ("Upstream request ID", "上游请求 ID"),
-    "timestamp": ("Time (UTC)", "时间（UTC）"),
-    "provider": ("Provider", "服务商"),
-    "model": ("Model", "模型"),
-    "status": ("Status", "状态"),
-    "ok": ("ok", "成功"),
-    "error": ("error", "失败"),
-    "incomplete": ("incomplete", "未完成"),
-    "usage": ("Usage, as the API returned it", "API 返回的原始用量"),
-    "catalog": ("At the list prices of {day}", "按 {day} 的公开价格计算"),
-    "operator": ("At the prices that we have on file for {day}", "按我方记录的 {day} 价格计算"),
-    "discount": (" less the agreed discount of {percent}%", "，再按约定优惠 {percent}%"),
-    "markup": (" plus the agreed markup of {percent}%", "，再按约定加价 {percent}%"),
-    "list_rate": (" (list price {rate})", "（公开价格 {rate}）"),
-    "tier": (", {tier} tier", "，{tier} 档位"),
-    "above": (", for input above {tokens} tokens", "，输入超过 {tokens} 个 token 的长上下文价格"),
-    "url": ("Price list", "价格来源"),
-    "assumed": (" (rate assumed)", "（单价为推算值）"),
-    "fee_left_out": (" plus a tool fee that the response does not show", "，另有响应中未显示的工具费用"),
-    "expected": ("Expected", "应收"),
-    "billed": ("Billed", "实收"),
-    "difference": ("Difference", "差额"),
-    "unknown": ("unknown", "未知"),
-    "requests": ("Requests", "请求总数"),
-    "unpriced_requests": ("Requests that we could not price", "无法计价的请求数"),
-    "cost": ("Expected for all that we could price", "全部可计价请求的应收合计"),
-    "compared_requests": ("Requests with both a charge and a price, summed below", "可对账的请求数（合计如下）"),
-    "capped": (
-        "The newest {listed} of the {requests} requests follow. The figures above cover all of them.",
-        "以下仅列出 {requests} 个请求中最新的 {listed} 个，以上合计涵盖全部请求。",
+_WORDS: dict[str, Text] = {
+    "title": pgettext_lazy("snippet", "Billing question"),
+    "fact": pgettext_lazy("snippet", "{name}: {value}"),
+    "lead": pgettext_lazy("snippet", "{text}:"),
+    "request": pgettext_lazy("snippet", "Request {number}"),
+    "request_id": pgettext_lazy("snippet", "Request ID"),
+    "response_id": pgettext_lazy("snippet", "Response ID"),
+    "upstream_request_id": pgettext_lazy("snippet", "Upstream request ID"),
+    "timestamp": pgettext_lazy("snippet", "Time (UTC)"),
+    "provider": pgettext_lazy("snippet", "Provider"),
+    "model": pgettext_lazy("snippet", "Model"),
+    "status": pgettext_lazy("snippet", "Status"),
+    "ok": pgettext_lazy("snippet", "ok"),
+    "error": pgettext_lazy("snippet", "error"),
+    "incomplete": pgettext_lazy("snippet", "incomplete"),
+    "usage": pgettext_lazy("snippet", "Usage, as the API returned it"),
+    "catalog": pgettext_lazy("snippet", "At the list prices of {day}"),
+    "operator": pgettext_lazy("snippet", "At the prices that we have on file for {day}"),
+    "discount": pgettext_lazy("snippet", "{rates} less the agreed discount of {percent}%"),
+    "markup": pgettext_lazy("snippet", "{rates} plus the agreed markup of {percent}%"),
+    "list_rate": pgettext_lazy("snippet", "{step} (list price {rate})"),
+    "tier": pgettext_lazy("snippet", "{rates}, {tier} tier"),
+    "above": pgettext_lazy("snippet", "{rates}, for input above {tokens} tokens"),
+    "url": pgettext_lazy("snippet", "Price list"),
+    "assumed": pgettext_lazy("snippet", "{step} (rate assumed)"),
+    "fee_left_out": pgettext_lazy("snippet", "{amount} plus a tool fee that the response does not show"),
+    "expected": pgettext_lazy("snippet", "Expected"),
+    "billed": pgettext_lazy("snippet", "Billed"),
+    "difference": pgettext_lazy("snippet", "Difference"),
+    "unknown": pgettext_lazy("snippet", "unknown"),
+    "requests": pgettext_lazy("snippet", "Requests"),
+    "unpriced_requests": pgettext_lazy("snippet", "Requests that we could not price"),
+    "cost": pgettext_lazy("snippet", "Expected for all that we could price"),
+    "compared_requests": pgettext_lazy("snippet", "Requests with both a charge and a price, summed below"),
+    "capped": pgettext_lazy(
+        "snippet", "The newest {listed} of the {requests} requests follow. The figures above cover all of them."
     ),
-    "ask": (
-        "Could you confirm what this request was charged, and at which rates?",
-        "请确认该请求的实际扣费金额及所用单价，谢谢。",
-    ),
-    f"ask {causes.AGREES}": (
+    "ask": pgettext_lazy("snippet", "Could you confirm what this request was charged, and at which rates?"),
+    f"ask {causes.AGREES}": pgettext_lazy(
+        "snippet",
         "This request was billed {billed}, within 1% of the {expected} that we expect; could you confirm its rates?",
-        "该请求实收 {billed}，与应收 {expected} 相差不超过 1%，请确认所用单价，谢谢。",
     ),
-    f"ask {causes.AS_UNCACHED}": (
+    f"ask {causes.AS_UNCACHED}": pgettext_lazy(
+        "snippet",
         "Why was this request billed {billed} rather than {expected}, as if its cached tokens were plain input?",
-        "该请求应收 {expected}，实收 {billed}，请问缓存 token 是否被按普通输入计费了？",
     ),
-    f"ask {causes.OTHER_LIFETIME}": (
+    f"ask {causes.OTHER_LIFETIME}": pgettext_lazy(
+        "snippet",
         "Why was this request billed {billed} rather than {expected}, as if its cache write had another lifetime?",
-        "该请求应收 {expected}，实收 {billed}，请问缓存写入是否被按另一种有效期的单价计费了？",
     ),
-    f"ask {causes.OTHER_TIER}": (
-        "Why was this request billed {billed} rather than {expected}, as if it ran in another price tier?",
-        "该请求应收 {expected}，实收 {billed}，请问是否被按其他价格档位计费了？",
+    f"ask {causes.OTHER_TIER}": pgettext_lazy(
+        "snippet", "Why was this request billed {billed} rather than {expected}, as if it ran in another price tier?"
     ),
-    f"ask {causes.BELOW_TERMS}": (
+    f"ask {causes.BELOW_TERMS}": pgettext_lazy(
+        "snippet",
         "This request was billed {billed}, less than the {expected} that we expect; could you confirm its rates?",
-        "该请求实收 {billed}，低于应收 {expected}，请确认所用单价，谢谢。",
     ),
-    f"ask {causes.ABOVE_LIST}": (
-        "Why was this request billed {billed} rather than {expected}, at rates above the model's list price?",
-        "该请求应收 {expected}，实收 {billed}，请问模型单价为何高于官方价格？",
+    f"ask {causes.ABOVE_LIST}": pgettext_lazy(
+        "snippet", "Why was this request billed {billed} rather than {expected}, at rates above the model's list price?"
     ),
-    f"ask {causes.OTHER_MULTIPLIER}": (
+    f"ask {causes.OTHER_MULTIPLIER}": pgettext_lazy(
+        "snippet",
         "Why was this request billed {billed} rather than {expected}, at another multiplier than the agreed one?",
-        "该请求应收 {expected}，实收 {billed}，请问所用倍率为何与约定不符？",
     ),
-    f"ask {causes.HIGHER_COUNTS}": (
+    f"ask {causes.HIGHER_COUNTS}": pgettext_lazy(
+        "snippet",
         "Why was this request billed {billed} rather than {expected}, for more tokens than its response reported?",
-        "该请求应收 {expected}，实收 {billed}，请问计费 token 数为何多于响应返回的用量？",
     ),
-    f"ask {causes.FAILED_CALL}": (
-        "Why was this request billed {billed}, when it failed?",
-        "该请求已失败，请问为何仍扣费 {billed}？",
+    f"ask {causes.FAILED_CALL}": pgettext_lazy("snippet", "Why was this request billed {billed}, when it failed?"),
+    f"ask {causes.CHARGED_TWICE}": pgettext_lazy(
+        "snippet", "Why was this request billed more than once, {billed} in all rather than {expected}?"
     ),
-    f"ask {causes.CHARGED_TWICE}": (
-        "Why was this request billed more than once, {billed} in all rather than {expected}?",
-        "该请求应收 {expected}，但被多次扣费，合计 {billed}，请问原因是什么？",
+    f"ask {causes.OTHER}": pgettext_lazy(
+        "snippet", "Why was this request billed {billed}, when its usage comes to {expected} at the rates below?"
     ),
-    f"ask {causes.OTHER}": (
-        "Why was this request billed {billed}, when its usage comes to {expected} at the rates below?",
-        "该请求按下列单价应收 {expected}，实收 {billed}，请问差额的原因是什么？",
+    f"ask {causes.UNPRICED}": pgettext_lazy(
+        "snippet", "Could you show how the {billed} billed for this request was worked out?"
     ),
-    f"ask {causes.UNPRICED}": (
-        "Could you show how the {billed} billed for this request was worked out?",
-        "该请求实收 {billed}，请提供具体的计费明细，谢谢。",
+    "ask many": pgettext_lazy(
+        "snippet", "Could you confirm what these {requests} requests were charged, and at which rates?"
     ),
-    "ask many": (
-        "Could you confirm what these {requests} requests were charged, and at which rates?",
-        "请确认这 {requests} 个请求的实际扣费金额及所用单价，谢谢。",
+    "ask many differing": pgettext_lazy(
+        "snippet", "Why was {billed} billed for {compared} of our requests, when their usage comes to {expected}?"
     ),
-    "ask many differing": (
-        "Why was {billed} billed for {compared} of our requests, when their usage comes to {expected}?",
-        "我方 {compared} 个请求按用量应收 {expected}，实收 {billed}，请问差额的原因是什么？",
+    # For a relay's log and its audit.
+    "quota": pgettext_lazy("snippet", "{amount} quota"),
+    "unit": pgettext_lazy("snippet", "Unit"),
+    "relay": pgettext_lazy("snippet", "At the price per call in your log on {day}"),
+    "times": pgettext_lazy("snippet", "{rates} times the multiplier of {multiplier} in your log"),
+    "real_difference": pgettext_lazy("snippet", "What the difference cost us"),
+    "in log": pgettext_lazy("snippet", "In your log"),
+    "logged": pgettext_lazy("snippet", "Time"),
+    "tokens": pgettext_lazy("snippet", "Tokens"),
+    "ratios": pgettext_lazy("snippet", "Ratios"),
+    "multiplier": pgettext_lazy("snippet", "Terms"),
+    "multiplier log": pgettext_lazy("snippet", "list price × {multiplier}, as your log states"),
+    "multiplier operator": pgettext_lazy("snippet", "list price × {multiplier}, as agreed"),
+    "multiplier inferred": pgettext_lazy("snippet", "list price × {multiplier}, which we inferred from the charges"),
+    "ask audit": pgettext_lazy(
+        "snippet",
+        "In {month} we were charged {amount} more than we expect from your terms. Could you check the points"
+        " below, and refund what was charged in error?",
     ),
-}
-_RELAY_WORDS = {
-    "quota": ("{amount} quota", "{amount} 额度"),
-    "unit": ("Unit", "额度换算"),
-    "relay": ("At the price per call in your log on {day}", "按贵站 {day} 日志中的按次价格计算"),
-    "times": (" times the multiplier of {multiplier} in your log", "，再乘以日志中的倍率 {multiplier}"),
-    "real_difference": ("What the difference cost us", "差额折合实付"),
-    "in log": ("In your log", "贵站日志记录"),
-    "logged": ("Time", "时间"),
-    "tokens": ("Tokens", "token 数"),
-    "ratios": ("Ratios", "倍率"),
-    "multiplier": ("Terms", "计费规则"),
-    "multiplier log": ("list price × {multiplier}, as your log states", "官方价格 × {multiplier}（日志中的倍率）"),
-    "multiplier operator": ("list price × {multiplier}, as agreed", "官方价格 × {multiplier}（约定倍率）"),
-    "multiplier inferred": (
-        "list price × {multiplier}, which we inferred from the charges",
-        "官方价格 × {multiplier}（根据扣费记录推算）",
-    ),
-    "ask audit": (
-        "In {month} we were charged {amount} more than we expect from your terms. Could you check the points below, "
-        "and refund what was charged in error?",
-        "{month} 的扣费比按贵站计费规则计算的金额多出 {amount}。请核对以下各项，并退还多扣的部分，谢谢。",
-    ),
-    "ask audit unrecorded": (
+    "ask audit unrecorded": pgettext_lazy(
+        "snippet",
         "Your log for {month} has charges that we have no record of. Could you tell us where these calls came from?",
-        "贵站 {month} 的日志中有我方没有记录的扣费，请告知这些请求的来源，谢谢。",
     ),
-    "cases": ("From your log", "日志记录"),
-    "largest cases": ("The {listed} largest, from your log", "日志中金额最大的 {listed} 条"),
-    "first case": ("The first of these, worked out. ", "以第一条为例，"),
-    "reported": ("The response reported: {counts}", "响应返回的用量：{counts}"),
-    "against": ("expected {amount}", "应收 {amount}"),
-    "added": ("of which the rise added {amount}", "其中因上调多扣 {amount}"),
-    f"found {causes.AS_UNCACHED}": ("Cache reads were charged as plain input", "缓存读取按普通输入计费"),
-    f"found {causes.OTHER_LIFETIME}": ("Cache writes were charged at a longer lifetime", "缓存写入按更长的有效期计费"),
-    f"found {causes.OTHER_TIER}": ("Calls were charged in a dearer tier", "按更高的价格档位计费"),
-    f"found {causes.ABOVE_LIST}": ("The model's rates are above its list price", "模型单价高于官方价格"),
-    f"found {causes.OTHER_MULTIPLIER}": ("The multiplier is above the agreed one", "倍率高于约定"),
-    f"found {causes.HIGHER_COUNTS}": (
-        "More tokens were charged than the responses reported",
-        "计费 token 数多于响应返回的用量",
-    ),
-    f"found {causes.FAILED_CALL}": ("Failed calls were charged", "失败的请求被扣费"),
-    f"found {causes.CHARGED_TWICE}": ("Calls were charged more than once", "同一请求被多次扣费"),
-    f"found {causes.OTHER}": ("The charges are above what the stated terms give", "扣费高于按计费规则计算的金额"),
-    f"found {MULTIPLIER_ROSE}": (
-        "The multiplier rose from {before} to {after} on {day}",
-        "倍率于 {day} 由 {before} 上调至 {after}",
-    ),
-    f"found {UNRECORDED}": (
-        "We have no record of these calls. Where did they come from?",
-        "我方没有这些请求的记录，请告知其来源",
-    ),
+    "cases": pgettext_lazy("snippet", "From your log"),
+    "largest cases": pgettext_lazy("snippet", "The {listed} largest, from your log"),
+    "first case": pgettext_lazy("snippet", "The first of these, worked out. {arithmetic}"),
+    "reported": pgettext_lazy("snippet", "The response reported: {counts}"),
+    "against": pgettext_lazy("snippet", "expected {amount}"),
+    "added": pgettext_lazy("snippet", "of which the rise added {amount}"),
+    f"found {causes.AS_UNCACHED}": pgettext_lazy("snippet", "Cache reads were charged as plain input"),
+    f"found {causes.OTHER_LIFETIME}": pgettext_lazy("snippet", "Cache writes were charged at a longer lifetime"),
+    f"found {causes.OTHER_TIER}": pgettext_lazy("snippet", "Calls were charged in a dearer tier"),
+    f"found {causes.ABOVE_LIST}": pgettext_lazy("snippet", "The model's rates are above its list price"),
+    f"found {causes.OTHER_MULTIPLIER}": pgettext_lazy("snippet", "The multiplier is above the agreed one"),
+    f"found {causes.HIGHER_COUNTS}": pgettext_lazy("snippet", "More tokens were charged than the responses reported"),
+    f"found {causes.FAILED_CALL}": pgettext_lazy("snippet", "Failed calls were charged"),
+    f"found {causes.CHARGED_TWICE}": pgettext_lazy("snippet", "Calls were charged more than once"),
+    f"found {causes.OTHER}": pgettext_lazy("snippet", "The charges are above what the stated terms give"),
+    f"found {MULTIPLIER_ROSE}": pgettext_lazy("snippet", "The multiplier rose from {before} to {after} on {day}"),
+    f"found {UNRECORDED}": pgettext_lazy("snippet", "We have no record of these calls. Where did they come from?"),
+    **{f"item {name}": item.label for name, item in ITEMS.items()},
 }
-_CHINESE_ITEMS = {
-    "uncached_input": "未缓存输入",
-    "input_audio": "音频输入",
-    "input_image": "图像输入",
-    "input_video": "视频输入",
-    "cache_read": "缓存读取",
-    "cache_read_audio": "缓存读取（音频）",
-    "cache_read_image": "缓存读取（图像）",
-    "cache_read_explicit": "缓存读取（显式）",
-    "cache_write": "缓存写入",
-    "cache_write_1h": "缓存写入（1 小时）",
-    "cache_write_12h": "缓存写入（12 小时）",
-    "output": "输出",
-    "reasoning": "推理",
-    "output_audio": "音频输出",
-    "output_image": "图像输出",
-    "output_video": "视频输出",
-    "request": "按次费用",
-    "request_low": "按次费用（低搜索上下文）",
-    "request_medium": "按次费用（中搜索上下文）",
-    "request_high": "按次费用（高搜索上下文）",
-    "maps_search": "地图检索",
-    "web_search": "网页搜索",
-    "web_search_preview": "网页搜索（预览版工具）",
-    "file_search": "文件搜索",
-    "x_search": "X 搜索",
-    "attachment_search": "附件搜索",
-    "code_execution": "代码执行",
-    "search_unit": "重排序搜索单元",
-    "citation": "引用 token",
-    "image_tool_input": "图像工具输入 token",
-    "image_tool_output": "图像工具输出 token",
-    "image_tool_call": "图像工具调用",
-    "audio_seconds": "音频秒数",
-    "character": "语音字符数",
-    "page": "文档页数",
-}
-_WORDS |= _RELAY_WORDS
-_WORDS |= {f"item {name}": (item.label, _CHINESE_ITEMS.get(name, item.label)) for name, item in ITEMS.items()}
-WORDS = {language: {key: texts[n] for key, texts in _WORDS.items()} for n, language in enumerate(LANGUAGES)}
+
+
+def words_in(language: str) -> dict[str, str]:
+    """Whatever language the page is in, since the biller may read another."""
+    with override(_LOCALES[language]):
+        return {key: str(text) for key, text in _WORDS.items()}

@@ -1,6 +1,7 @@
 """Stores, applies and removes bills, a page at a time so that ingest goes on. Each step is safe to repeat."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from enum import Enum, auto
 from itertools import islice
 
@@ -13,7 +14,7 @@ from ingest.bills.messages import Code
 from ingest.bills.summary import Summary
 from ingest.ledger.costing import Costing
 from ingest.ledger.locks import writing
-from ingest.models import Author, Bill, BillDay, BillLine, Change
+from ingest.models import Author, Bill, BillDay, BillLine, Change, Job
 from ingest.runtime import jobs, sql
 from ingest.runtime.locks import exclusive
 from ingest.times import now
@@ -21,6 +22,7 @@ from pricing import book
 
 PAGE = 1000
 Progress = Callable[[int, int], object]
+OnStored = Callable[[Bill], object]
 
 
 class Outcome(Enum):
@@ -49,10 +51,13 @@ def earlier_import(project_id: int, summary: Summary) -> tuple[Bill | None, Outc
     return None, Outcome.NEW
 
 
-def store_bill(project_id: int, name: str, summary: Summary, by: Author) -> tuple[Bill, Outcome]:
+def store_bill(
+    project_id: int, name: str, summary: Summary, by: Author, on_stored: OnStored | None = None
+) -> tuple[Bill, Outcome]:
     """Stores a file's charges. They reach no request until `apply_bill`.
 
     A crash here leaves the bill in `READING`, where it counts for nothing, and the project's next import removes it.
+    `on_stored` runs in the transaction that makes a new bill visible.
     """
     with exclusive(f"bills-{project_id}") as held:
         if not held:
@@ -68,11 +73,11 @@ def store_bill(project_id: int, name: str, summary: Summary, by: Author) -> tupl
             return earlier, outcome
         # A bill that is read again keeps its id, and so still gives way to later bills.
         bill = Bill(pk=earlier.pk if earlier else None, project_id=project_id, name=name)
-        _store(bill, summary, by)
+        _store(bill, summary, by, on_stored)
     return bill, outcome
 
 
-def _store(bill: Bill, summary: Summary, by: Author) -> None:
+def _store(bill: Bill, summary: Summary, by: Author, on_stored: OnStored | None) -> None:
     reader = summary.reader
     bill.provider, bill.digest, bill.daily, bill.imported_at = summary.provider, summary.digest, reader.daily, now()
     bill.rows, bill.amount, bill.repeated = summary.rows, summary.amount, summary.repeated
@@ -90,6 +95,8 @@ def _store(bill: Bill, summary: Summary, by: Author) -> None:
         Change.log(
             Change.Kind.IMPORTED_BILL, by, bill.project, name=bill.name, provider=bill.provider, amount=bill.amount
         )
+        if on_stored:
+            on_stored(bill)
 
 
 def _store_lines(bill: Bill, charges: Iterable[Charge]) -> None:
@@ -131,6 +138,20 @@ def remove_bill(bill_id: int) -> None:
         done += len(page)
         jobs.progress(done, bill.rows)
     bill.delete()
+
+
+def importing_by_command(project_id: int, *, wait: bool = True) -> AbstractContextManager[bool]:
+    """A command has no job to show that it is at work, so it holds this lock."""
+    return exclusive(f"bill-command-{project_id}", wait=wait)
+
+
+def is_worked_on(bill: Bill) -> bool:
+    """If not, read the bill again before you call it abandoned: its work may have only just ended."""
+    unfinished = Job.objects.filter(state__in=[Job.State.WAITING, Job.State.RUNNING])
+    if unfinished.filter(arguments__bill_id=bill.pk).exists():
+        return True
+    with importing_by_command(bill.project_id, wait=False) as is_free:
+        return not is_free
 
 
 def _pages(charges: Iterable[Charge]) -> Iterator[list[Charge]]:

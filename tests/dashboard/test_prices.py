@@ -145,7 +145,18 @@ def test_a_member_sees_only_their_own_volumes_and_changes_nothing(client, projec
     page = client.get("/prices").text
     assert "our-model" in page and "their-model" not in page
     assert "of 2 requests" not in client.get("/prices/changes", follow=True).text
-    for path in ("add", "alias", "factor", "reprice", "update", "rules/1/remove", "jobs/1", "jobs/1/apply"):
+    for path in (
+        "add",
+        "alias",
+        "factor",
+        "reprice",
+        "update",
+        "rules/1",
+        "currency/1",
+        "rules/1/remove",
+        "jobs/1",
+        "jobs/1/apply",
+    ):
         assert client.post(f"/prices/{path}").status_code == 403
 
 

@@ -6,7 +6,7 @@ from django.core.management import call_command
 from markdown_it import MarkdownIt
 
 from dashboard.snippets import evidence
-from dashboard.snippets.wording import WORDS
+from dashboard.snippets.wording import words_in
 from ingest.models import Bill, Request
 from pricing import rules
 from pricing.items import ITEMS
@@ -35,7 +35,7 @@ def test_a_snippet_can_be_in_chinese(send, api):
     send(OVERCHARGED)
     text = api("requests/req-1/snippet", lang="zh")
     assert "应收 0.023 USD，实收 0.203 USD" in text and "缓存读取：100,000 × 0.20 USD / 1M = 0.02 USD" in text
-    assert all(WORDS["zh"][f"item {name}"] != item.label for name, item in ITEMS.items())
+    assert all(words_in("zh")[f"item {name}"] != item.label for name, item in ITEMS.items())
 
 
 @pytest.mark.parametrize("form", ["markdown", "text", "json"])
@@ -150,3 +150,12 @@ def test_ids_may_hold_a_slash_or_end_in_snippet(server):
         path = f"requests/{quote(name, safe='')}"
         assert server.get(read, path)["request_id"] == name
         assert server.get(read, f"{path}/snippet", format="json")["requests"][0]["request_id"] == name
+
+
+def test_a_page_s_snippet_starts_in_its_language_and_lang_overrides_that(send, admin_client, api):
+    send(OVERCHARGED)
+    chinese = {"Accept-Language": "zh-CN"}
+    assert "账单咨询" in admin_client.get("/billing/snippet", headers=chinese).text
+    in_english = admin_client.get("/billing/snippet?lang=en", headers=chinese).text
+    assert "Billing question" in in_english and "- Cache read: " in in_english and "工单文本" in in_english
+    assert "Billing question" in admin_client.get("/api/v1/snippet", headers=chinese).text

@@ -1,49 +1,79 @@
+"""One bill: what became of its rows, and undoing its import."""
+
+from urllib.parse import urlencode
+
+from django import forms
 from django.contrib import messages
 from django.db import transaction
-from django.db.models import Max
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from dashboard.access import require_editor, stay_in_demo, visible_ids
 from dashboard.api.billing import After
-from dashboard.periods import Period
-from dashboard.queries import billing
+from dashboard.pages.paging import page_of
+from dashboard.params import MonthChoice
+from dashboard.queries import bill_rows, billing
+from ingest.bills.importing import is_worked_on
 from ingest.bills.messages import sentence, split_notes
-from ingest.models import Bill, Change, Job
+from ingest.models import Bill, BillLine, Change, Job
 from ingest.runtime import jobs
+
+_PAGE_SIZE = 50
+_STATES = (BillLine.UNMATCHED, BillLine.MATCHED, BillLine.REPLACED)
+
+
+class RowChoice(After):
+    rows = forms.ChoiceField(required=False, choices=[(state, state) for state in _STATES])
 
 
 def bill_page(request: HttpRequest, pk: int) -> HttpResponse:
-    has_job = _has_job(pk)  # asked first, or a job that ends meanwhile would make its bill look abandoned
-    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    bill = _bill(request, pk)
+    is_busy = bill.state != Bill.State.READY and is_worked_on(bill)
+    if bill.state != Bill.State.READY and not is_busy:
+        bill = _bill(request, pk)  # its work may have ended since it was read, which is not stopping early
     stay_in_demo(request, bill.project)
-    lines, after = billing.unmatched_lines(bill, After(request.GET).line(), 50)
-    last_day = bill.days.aggregate(last=Max("day"))["last"] if bill.daily else billing.day_of_a_match(bill)
     notes, warnings = split_notes(bill.notes)
+    month = bill_rows.month_of(bill)
     context = {
         "bill": bill,
         "notes": notes,
         "warnings": warnings,
         "problems": [sentence(problem) for problem in bill.problems],
-        "lines": lines,
-        "after": after,
-        "month": last_day and Period.month(last_day),
+        "month": month,
+        "back": _billing_url(request, bill),
         "done": bill.matched + bill.unmatched + bill.replaced,
-        "matching_now": bill.state == Bill.State.MATCHING and has_job,
+        "is_busy": is_busy,
     }
+    if bill.daily:
+        context["page"] = page_of(request, bill_rows.days(bill), 62)
+    else:
+        choice = RowChoice(request.GET)
+        state = choice.checked()["rows"] or next((each for each in _STATES if getattr(bill, each)), BillLine.MATCHED)
+        lines, after = bill_rows.lines(bill, state, choice.line(), _PAGE_SIZE)
+        context |= {"state": state, "rows": bill_rows.with_requests(bill, lines), "after": after}
     return render(request, "billing/bill.html", context)
 
 
-def _has_job(bill_id: int) -> bool:
-    unfinished = Job.objects.filter(state__in=[Job.State.WAITING, Job.State.RUNNING])
-    return unfinished.filter(arguments__bill_id=bill_id).exists()
+def _bill(request: HttpRequest, pk: int) -> Bill:
+    return get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+
+
+def _billing_url(request: HttpRequest, bill: Bill) -> str:
+    """Billing as the user left it, or else for the bill's own project and month."""
+    if month := MonthChoice(request.GET).checked()["month"]:
+        project = request.GET.get("project", "")
+    else:
+        month, project = bill_rows.month_of(bill), bill.project.name
+    query = ({"project": project} if project else {}) | (month.query if month else {})
+    return f"{reverse('billing')}?{urlencode(query)}"
 
 
 @require_POST
 def resume(request: HttpRequest, pk: int) -> HttpResponse:
-    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    bill = _bill(request, pk)
     require_editor(request, bill.project)
     jobs.enqueue(Job.Kind.MATCH_BILL, request.user, bill_id=bill.pk)
     return redirect("bill", pk)
@@ -51,12 +81,13 @@ def resume(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_POST
 def remove(request: HttpRequest, pk: int) -> HttpResponse:
-    bill = get_object_or_404(billing.bills(visible_ids(request)), pk=pk)
+    bill = _bill(request, pk)
     require_editor(request, bill.project)
+    back = _billing_url(request, bill)  # while its rows still say which month it is for
     with transaction.atomic():
         if Bill.objects.filter(pk=pk).exclude(state=Bill.State.REMOVING).update(state=Bill.State.REMOVING):
             about = {"name": bill.name, "provider": bill.provider, "amount": bill.amount}
             Change.log(Change.Kind.REMOVED_BILL, request.user, bill.project, **about)
         jobs.enqueue(Job.Kind.REMOVE_BILL, request.user, bill_id=bill.pk)
-    messages.success(request, _("The bill is being removed. Its requests get their earlier figures back."))
-    return redirect("billing")
+    messages.success(request, _("{name} is being removed.").format(name=bill.name))
+    return redirect(back)

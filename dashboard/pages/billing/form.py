@@ -6,6 +6,7 @@ from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
+from django.utils.translation import pgettext_lazy
 
 from ingest.bills.errors import BillError
 from ingest.bills.files.columns import MAX_COLUMNS
@@ -31,7 +32,7 @@ class BillForm(forms.Form):
         widget=forms.TextInput({"list": "providers"}),
     )
     rate = forms.DecimalField(
-        label=_("Rate"),
+        label=pgettext_lazy("of a bill's unit", "Rate"),
         required=False,
         max_digits=30,
         help_text=_("Only for a bill in another currency or in credits: the USD that one is worth."),
@@ -71,7 +72,7 @@ class BillForm(forms.Form):
 
     def clean_file(self) -> UploadedFile:
         if self.cleaned_data["file"].size > MAX_UPLOAD_MB * 2**20:
-            too_large = _("It is over %(limit)s MB. Import it with `import_bill`.")
+            too_large = _("It is over %(limit)s MB. Import it with the import_bill command.")
             raise forms.ValidationError(too_large, params={"limit": MAX_UPLOAD_MB})
         return self.cleaned_data["file"]
 

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -7,11 +8,15 @@ from dashboard import currency
 from dashboard.access import chosen_ids
 from dashboard.filters import Filters
 from dashboard.pages.paging import page_of
-from dashboard.params import RequestPaging
+from dashboard.params import Checked, RequestPaging
 from dashboard.periods import DAY, Period
 from dashboard.queries import billing, daily_bills, months, requests
 from dashboard.queries.aggregate import totals_of
 from dashboard.queries.relays.charges import relays_in
+
+
+class DayChoice(Checked):
+    day = forms.DateField(required=False, input_formats=["%Y-%m-%d"])
 
 
 def chosen_month(request: HttpRequest) -> Period:
@@ -31,9 +36,11 @@ def months_around(month: Period) -> dict[str, Any]:
 
 def billing_page(request: HttpRequest) -> HttpResponse:
     projects, month = chosen_ids(request), chosen_month(request)
+    in_progress = billing.bills_in_progress(projects)  # asked first, so that the last reload has the final figures
     accounts = billing.accounts(projects, month)
     relays = relays_in(projects, month)
     context = months_around(month) | {
+        "in_progress": in_progress,
         "relays": relays,
         "inferred": [
             (account, found)
@@ -51,8 +58,9 @@ def billing_page(request: HttpRequest) -> HttpResponse:
 def days_page(request: HttpRequest) -> HttpResponse:
     month, provider = chosen_month(request), request.GET.get("provider")
     found = [each for each in daily_bills.comparisons(chosen_ids(request), month) if provider in (None, each.provider)]
-    rows = [(each, row) for each in found for row in each.rows]
-    return render(request, "billing/days.html", {"month": month, "page": page_of(request, rows, 100)})
+    day = DayChoice(request.GET).checked()["day"]
+    rows = [(each, row) for each in found for row in each.rows if day in (None, row.day)]
+    return render(request, "billing/days.html", {"month": month, "day": day, "page": page_of(request, rows, 100)})
 
 
 def unbilled_page(request: HttpRequest) -> HttpResponse:

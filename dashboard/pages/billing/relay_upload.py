@@ -104,8 +104,8 @@ def upload_page(request: HttpRequest) -> HttpResponse:
         log = RelayLog(intake, Given(provider=provider), given["quota_per_dollar"] or 0, given["clock_ahead"] or 0)
         try:
             problems = _import(log, given["log"])
-        except inbox.Full as error:
-            problems, log.latest = [str(error)], 0
+        except inbox.Full:
+            problems, log.latest = [gettext("Too many events are waiting for a worker. Try again later.")], 0
         if log.latest:
             _tell_outcome(request, log, problems)
             query = Period.month(local(log.latest).date()).query | {"project": project.name, "provider": provider}

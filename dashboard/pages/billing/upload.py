@@ -42,7 +42,7 @@ def upload_page(request: HttpRequest) -> HttpResponse:
                 form.show("time_zone")
             summary = Summary(form.cleaned_data["provider"], reader)
             if request.POST.get("agreed") == _agreement(form.project, summary):
-                return _imported(request, *store_bill(form.project.pk, file.name, summary, by=request.user))
+                return _import(request, form.project, file.name, summary)
             preview = _preview(form.project, summary)
         except BillError as error:
             form.show_refusal(error)
@@ -85,9 +85,15 @@ def _preview(project: Project, summary: Summary) -> dict[str, Any]:
     }
 
 
-def _imported(request: HttpRequest, bill: Bill, outcome: Outcome) -> HttpResponse:
-    if bill.state == Bill.State.MATCHING:
-        jobs.enqueue(Job.Kind.MATCH_BILL, request.user, bill_id=bill.pk)
+def _import(request: HttpRequest, project: Project, name: str, summary: Summary) -> HttpResponse:
+    def start_matching(bill: Bill) -> None:
+        if bill.state == Bill.State.MATCHING:
+            jobs.enqueue(Job.Kind.MATCH_BILL, request.user, bill_id=bill.pk)
+
+    # The bill and its job appear together, so that no page finds the bill with no one at work on it.
+    bill, outcome = store_bill(project.pk, name, summary, by=request.user, on_stored=start_matching)
+    if outcome is Outcome.RESUMED:
+        start_matching(bill)
     if outcome in OUTCOMES:
         messages.warning(request, OUTCOMES[outcome])
     response = redirect("bill", bill.pk)

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from dashboard import currency, real_money
 from dashboard.access import chosen_ids, staff_only
 from dashboard.pages.paging import page_of
+from dashboard.pages.prices.rules import rule_is_gone
 from dashboard.price_access import visible_book
 from dashboard.queries import prices
 from ingest.models import Job
@@ -72,22 +73,37 @@ def add_unit_cost(request: HttpRequest) -> HttpResponse:
         " paid, for stored requests too."
     )
     form = real_money.UnitCostForm(request.POST or None, initial=request.GET.dict())
-    return _edit(request, form, _("Add a unit cost"), about)
+    return _save(request, form, _("Add a unit cost"), about)
 
 
 @staff_only
 def add_exchange_rate(request: HttpRequest) -> HttpResponse:
     about = _("A rate holds until the next one. Tokenbook fetches none, so use the one that your accounts use.")
     form = real_money.ExchangeRateForm(request.POST or None, initial=request.GET.dict())
-    return _edit(request, form, _("Add an exchange rate"), about)
+    return _save(request, form, _("Add an exchange rate"), about)
 
 
-def _edit(
+@staff_only
+def edit(request: HttpRequest, pk: int) -> HttpResponse:
+    if not (rule := PriceRule.objects.filter(pk=pk, kind__in=exchange.KINDS).first()):
+        return rule_is_gone(request, "currency")
+    about = _(
+        "This corrects it for every day that it covers, and stored spend follows."
+        " For a change from some day on, add another."
+    )
+    if rule.kind == PriceRule.Kind.UNIT_COST:
+        return _save(request, real_money.UnitCostForm(request.POST or None, edited=rule), _("Edit a unit cost"), about)
+    return _save(
+        request, real_money.ExchangeRateForm(request.POST or None, edited=rule), _("Edit an exchange rate"), about
+    )
+
+
+def _save(
     request: HttpRequest, form: real_money.UnitCostForm | real_money.ExchangeRateForm, title: str, about: str
 ) -> HttpResponse:
     if form.is_valid():
         try:
-            real_money.save(form.rules(), request.user.username, cast(User, request.user))
+            real_money.save(form.rules(), request.user.username, cast(User, request.user), form.edited)
         except ExchangeError as error:
             form.add_error(None, str(error))
         else:

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 from msgspec import convert
 
@@ -36,7 +37,9 @@ def reprice_page(request: HttpRequest) -> HttpResponse:
 def apply(request: HttpRequest, pk: int) -> HttpResponse:
     preview = get_object_or_404(Job, pk=pk, kind=Job.Kind.REPRICE, state=Job.State.DONE)
     if stale := PriceChange.objects.filter(created_at__gt=preview.created_at).exists():
-        messages.warning(request, "Prices have changed since that preview, so nothing was applied. Here is a new one.")
+        messages.warning(
+            request, _("Prices have changed since that preview, so nothing was applied. Here is a new one.")
+        )
     return _start_reprice(request, preview.arguments["month"], dry_run=stale)
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
 from dashboard.pages.prices.forms import RuleForm
 from dashboard.pages.prices.rates import MAIN, tier_name
@@ -26,12 +26,16 @@ class PriceForm(RuleForm):
         required=False,
         min_value=1,
         max_value=10**8,
-        widget=forms.NumberInput({"aria-label": "Long context: input tokens above", "placeholder": "tokens"}),
+        label=_("Long context: input tokens above"),
+        widget=forms.NumberInput({"aria-label": _("Long context: input tokens above"), "placeholder": _("tokens")}),
     )
-    free = forms.BooleanField(required=False, label="The rates of 0 are really free")
+    free = forms.BooleanField(required=False, label=_("The rates of 0 are really free"))
+    drop_tiers = forms.BooleanField(required=False, label=_("Drop the tiers' rates that are left empty"))
 
-    def __init__(self, data: Any, model: str, current: Rates, listed: Rates, initial: dict[str, Any]) -> None:
-        super().__init__(data, initial=initial, label_suffix="")
+    def __init__(self, data: Any, model: str, current: Rates, listed: Rates, **options: Any) -> None:
+        super().__init__(data, **options)
+        if not (self.edited and any(key != RateKey(key.item) for key in current)):
+            del self.fields["drop_tiers"]
         self.model, self.current, self.listed = model, current, listed
         tiers = {(STANDARD, 0), ("batch", 0)} | {(key.tier, key.above) for key in current}
         if not any(above for _, above in tiers):
@@ -44,9 +48,8 @@ class PriceForm(RuleForm):
     def _field(self, key: RateKey) -> forms.DecimalField:
         item, now, base = ITEMS[key.item], self.current.get(key), self.current.get(RateKey(key.item))
         standard = key == RateKey(key.item)
-        label = item.label if standard else f"{item.label}: {tier_name(key.tier, max(key.above, 0))}"
-        if key.above == _NEW_BAND:
-            label += ", long context"
+        tier = _("Standard, long context") if key.above == _NEW_BAND else tier_name(key.tier, key.above)
+        label = item.label if standard else _("{item}: {tier}").format(item=item.label, tier=tier)
         ratio = f"{plain(round(now / base, 3))}×" if now is not None and base and not standard else ""
         return forms.DecimalField(
             label=label,
@@ -55,7 +58,7 @@ class PriceForm(RuleForm):
             max_value=litellm.MAX_RATE * item.per,
             decimal_places=12,
             initial=plain(round(now * item.per, 12)) if now is not None and not ratio else None,
-            help_text="" if item.bucket else f"per {item.per:,}",
+            help_text="" if item.bucket else _("per {quantity}").format(quantity=f"{item.per:,}"),
             widget=forms.NumberInput({"step": "any", "aria-label": label, "placeholder": ratio}),
         )
 
@@ -77,7 +80,7 @@ class PriceForm(RuleForm):
         for key, rate in typed.items():
             if not rate and self.current.get(key) != 0 and not self.cleaned_data["free"]:
                 self.add_error(
-                    _field_name(key), "To give it away, tick the box below. If it is unknown, leave it empty."
+                    _field_name(key), _("To give it away, tick the box below. If it is unknown, leave it empty.")
                 )
         rates = {key: quoted / ITEMS[key.item].per for key, quoted in typed.items()}
         for key, problem in plausible.implausible(rates, self.listed):
@@ -86,9 +89,9 @@ class PriceForm(RuleForm):
             elif rates[key] != self.current.get(key):
                 self.add_error(_field_name(key), _("{problem} Check the figure and its unit.").format(problem=problem))
         if any(key.above == _NEW_BAND for key in typed) != bool(self.cleaned_data.get("above")):
-            self.add_error(None, "Long-context rates need both a number of tokens and at least one rate.")
+            self.add_error(None, _("Long-context rates need both a number of tokens and at least one rate."))
         if not self.errors and not any(key == RateKey(key.item) for key in typed):
-            self.add_error(None, "Give at least one standard rate.")
+            self.add_error(None, _("Give at least one standard rate."))
 
     def rule_fields(self) -> dict[str, Any]:
         rates = {}
@@ -96,7 +99,8 @@ class PriceForm(RuleForm):
             above = self.cleaned_data["above"] if key.above == _NEW_BAND else key.above
             rates[key._replace(above=above)] = quoted / ITEMS[key.item].per
         # A tier that was left empty keeps its ratio to the standard rate.
-        for key, rate in self.current.items():
+        kept = {} if self.cleaned_data.get("drop_tiers") else self.current
+        for key, rate in kept.items():
             old, new = self.current.get(RateKey(key.item)), rates.get(RateKey(key.item))
             if new is not None:
                 rates.setdefault(key, scaled(rate, new, old) if old else max(rate, new))

@@ -1,9 +1,11 @@
 """The pages that show rates."""
 
+from datetime import date
 from typing import NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import gettext as _
 
 from dashboard.access import chosen_ids
 from dashboard.api.prices import Search
@@ -12,10 +14,17 @@ from dashboard.pages.paging import page_of
 from dashboard.pages.prices.forms import ModelChoice
 from dashboard.price_access import visible_book
 from dashboard.queries import prices
+from dashboard.queries.missing_prices import missing_prices
+from dashboard.words import Text
+from dashboard.words.calls import TIERS
 from pricing import lookup
+from pricing.book import PriceBook
 from pricing.card import Card
 from pricing.items import ITEMS
+from pricing.models import PriceRule
 from pricing.notes import Assumption, Modifier
+from pricing.tariff import in_force
+from pricing.times import BEGINNING
 from pricing.usage import Terms
 
 MAIN = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h", "output")
@@ -46,7 +55,7 @@ class Row(NamedTuple):
         return [self.rate(item) for item in MAIN]
 
     @property
-    def others(self) -> list[tuple[str, int, Rate | None]]:
+    def others(self) -> list[tuple[Text, int, Rate | None]]:
         stated = (item for item in self.card.rates if item not in MAIN and item not in self.card.assumed)
         return [(ITEMS[item].label, ITEMS[item].per, self.rate(item)) for item in stated]
 
@@ -61,7 +70,8 @@ class Row(NamedTuple):
 
 
 def tier_name(tier: str, above: int) -> str:
-    return tier.capitalize() + (f", input over {above:,}" if above else "")
+    name = str(TIERS.get(tier, tier)).capitalize()
+    return _("{tier}, input over {tokens}").format(tier=name, tokens=f"{above:,}") if above else name
 
 
 def _row(card: Card | None) -> Row | None:
@@ -80,7 +90,7 @@ def prices_page(request: HttpRequest) -> HttpResponse:
         "litellm": current.catalog.litellm.origin,
         "page": page,
         "rows": [(terms, used.get(terms), _row(lookup.standard(current, terms, today))) for terms in page],
-        "doubtful": [(terms, volume, lookup.standard(current, terms, today)) for terms, volume in shown],
+        "doubtful": missing_prices(current, chosen_ids(request), dict(shown)),
         "more": len(doubtful) - len(shown),
     }
     return render(request, "prices/rates.html", context)
@@ -98,6 +108,15 @@ def model_page(request: HttpRequest) -> HttpResponse:
         "tiers": [Row(card) for card in tiers],
         "notes": list(dict.fromkeys(str(modifier) for card in tiers for modifier in card.modifiers)),
         "peak": bool(tiers and tiers[0].source == "catalog" and listing and listing.has_peak_hours),
-        "history": [(since, _row(card)) for since, card in lookup.history(current, terms)],
+        "history": [
+            (since, _row(card), _rule_on(current, terms, since or BEGINNING))
+            for since, card in lookup.history(current, terms)
+        ],
+        "rule": _rule_on(current, terms, today),
     }
     return render(request, "prices/model.html", context)
+
+
+def _rule_on(book: PriceBook, terms: Terms, day: date) -> PriceRule | None:
+    """The operator's price that holds on that day."""
+    return in_force(lookup.on_day(book, terms, day)[0].prices, day)

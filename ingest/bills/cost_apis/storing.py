@@ -79,7 +79,8 @@ class PulledBills(NamedTuple):
         Where a file has been imported since, joining would put old days ahead of the file, or new days behind it.
         The days then become a bill of their own, which is the latest.
         """
-        bill, days, absorbed = Bill(), run, []
+        bill, days = Bill(), run
+        absorbed: list[int] = []
         for earlier, its_days in reversed(self._of_month(min(run)).items()):
             joined = its_days | days
             is_unbroken = len(unbroken_runs(joined)) == 1

@@ -8,7 +8,7 @@ from ingest.bills.errors import BillError
 from ingest.bills.files.dates import ORDERS
 from ingest.bills.files.reader import BillReader
 from ingest.bills.files.settings import MARKS, NEGATIVES, Settings
-from ingest.bills.importing import OUTCOMES, Outcome, apply_bill, store_bill
+from ingest.bills.importing import OUTCOMES, Outcome, apply_bill, importing_by_command, store_bill
 from ingest.bills.messages import sentence, split_notes
 from ingest.bills.summary import Summary
 from ingest.calls.event import MAX_NAME
@@ -60,15 +60,16 @@ class Command(BaseCommand):
                 self.stdout.write("This was a dry run, so nothing was imported.")
                 return
             name = file.name.encode(errors="replace").decode()
-            bill, outcome = store_bill(target.pk, name, summary, by="import_bill")
+            with importing_by_command(target.pk):
+                bill, outcome = store_bill(target.pk, name, summary, by="import_bill")
+                with progress_bar("Matching") as show:
+                    apply_bill(bill.pk, show)
         except OSError as error:
             raise CommandError(f"{file}: {error.strerror}") from None
         except BillError as error:
             option = f" Use --{error.setting.replace('_', '-')}." if error.setting else ""
             choices = f" The choices are: {', '.join(error.choices)[:2000]}." if error.choices else ""
             raise CommandError(f"Nothing was imported. {error}{option}{choices}") from None
-        with progress_bar("Matching") as show:
-            apply_bill(bill.pk, show)
         if outcome is not Outcome.NEW:
             self.stdout.write(str(OUTCOMES[outcome]))
         if outcome is Outcome.UNCHANGED:

@@ -77,7 +77,9 @@ def _days_asked(bills: PulledBills, since: date | None, until: date | None) -> t
 
 
 def _dollars(ticks: int) -> str:
-    return f"{'-' if ticks < 0 else ''}${usd_text(abs(ticks))}"
+    """Every digit, and at least the cents."""
+    whole, _, fraction = usd_text(abs(ticks)).partition(".")
+    return f"{'-' if ticks < 0 else ''}${int(whole):,}.{fraction:0<2}"
 
 
 def _spans(days: list[date]) -> str:

@@ -37,8 +37,8 @@ def read_replies(log: RelayLog, items: Iterable[tuple[int, str]]) -> Iterator[Pr
     for number, text in items:
         try:
             reply = _parse(text)
-        except EventError as error:
-            yield number, str(error)
+        except EventError:
+            yield number, _("it is not a JSON object")
             continue
         for problem in log.read_reply(reply, seen if is_row(reply) else None):
             yield number, problem
@@ -51,7 +51,7 @@ def read_upload(log: RelayLog, path: Path) -> Iterator[Problem]:
             with path.open("rb") as file:
                 yield from read_replies(log, json_files.items(file))
         except json_files.READING_ERRORS as error:
-            yield 0, str(error)
+            yield 0, _("it cannot be read to its end ({detail})").format(detail=error)
     elif table := find_export(path):
         yield from read_export(log, table)
     else:

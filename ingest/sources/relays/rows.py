@@ -46,12 +46,22 @@ def read_fields(fields: dict[str, Any], kind: type[Fields]) -> Fields:
     try:
         found = convert({name: value for name, value in fields.items() if value is not None}, kind, strict=False)
     except ValidationError as error:
-        cause, _at, path = str(error).partition(" - at ")
-        raise EventError(f"{re.sub(r'[`$.]', '', path)}: {cause}" if path else cause) from None
+        raise EventError(_problem(error)) from None
     for name in getattr(kind, "__struct_fields__", ()):
         if isinstance(value := getattr(found, name), Decimal):
             check_number(value, name)
     return found
+
+
+def _problem(error: ValidationError) -> str:
+    """msgspec's messages are in English, so only the field's name is taken from them."""
+    if missing := re.search("missing required field `(.+?)`", str(error)):
+        return _("{field}: it is missing").format(field=missing[1])
+    cause, _at, path = str(error).partition(" - at ")
+    field = re.sub("[`$.]", "", path)
+    if re.search("`(int|float)` [<>]", cause):
+        return _("{field}: the number is out of range").format(field=field)
+    return _("{field}: the value cannot be read").format(field=field)
 
 
 def check_number(number: Decimal, name: str) -> Decimal:

@@ -4,7 +4,6 @@ from itertools import count, permutations
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from ingest.bills import importing
 from ingest.bills.matching import requests_named
@@ -17,6 +16,7 @@ from ingest.times import now
 from pricing import book
 from pricing.money import usd_text
 from tests.events import MONTH, START, event
+from tests.statements_run import statements_run
 
 
 @pytest.fixture(autouse=True)
@@ -156,9 +156,9 @@ def test_a_bill_stays_in_its_project(send, bill):
 def test_new_calls_look_up_no_row_once_every_row_is_matched(send, bill):
     send(event("a"))
     bill("a,1")
-    with CaptureQueriesContext(connection) as queries:
+    with statements_run() as statements:
         send(event("b", timestamp=now() + 1))
-    assert not any(BillLine._meta.db_table in query["sql"] for query in queries)
+    assert not any(BillLine._meta.db_table in text for text, _ in statements)
 
 
 def test_an_import_that_broke_off_counts_for_nothing_and_can_be_run_again(send, bill):

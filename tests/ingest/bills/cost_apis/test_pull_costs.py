@@ -93,7 +93,7 @@ def test_a_month_is_one_bill_that_daily_pulls_extend_and_revise(providers, total
     assert total(name) == "1234572.3000001"
 
     providers.costs |= {"08-15": {}, "08-16": {"a": "-1"}}
-    assert "Revised: 2, by -$1234568.0000001." in providers.pull(api=name)
+    assert "Revised: 2, by -$1,234,568.0000001." in providers.pull(api=name)
     assert total(name) == "4.3" and Bill.objects.get(days__day="2026-08-02") == august
 
     before = list(Bill.objects.values()), Change.objects.count()
