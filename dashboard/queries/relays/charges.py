@@ -9,6 +9,7 @@ from msgspec import Struct, json
 
 from dashboard.periods import Period
 from dashboard.queries.multipliers import Sample
+from ingest.calls.abbreviations import expand
 from ingest.calls.entry import Entry
 from ingest.calls.keys import RELAY_ROW
 from ingest.calls.relay_row import RelayRow
@@ -45,7 +46,7 @@ class Charge(Struct, gc=False):
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
-        reports = _decode(entry.reports)
+        reports = _decode(expand(entry.reports))
         rows = [report.relay for report in reports if report.relay]
         amounts = {(row.request_id if row.counts_quota else "", row.row_id): row.amount for row in reversed(rows)}
         charge = cls(
