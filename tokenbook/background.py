@@ -13,9 +13,11 @@ from tokenbook import schedule
 
 def start() -> None:
     """Jobs have a thread of their own, so that a long one holds up no alert."""
-    threading.Thread(target=_repeat, args=([upkeep.tidy], threading.Event()), daemon=True).start()
+    threading.Thread(target=_repeat, args=([upkeep.tidy_this_host], threading.Event()), daemon=True).start()
     if settings.REDIS_URL:
         return
+    if settings.CLICKHOUSE_URL:
+        threading.Thread(target=_repeat, args=([upkeep.feed_shared], threading.Event()), daemon=True).start()
     threading.Thread(target=_repeat, args=([jobs.run_waiting], jobs.started), daemon=True).start()
     threading.Thread(target=_repeat, args=([inbox.sweep, schedule.run_due], threading.Event()), daemon=True).start()
 

@@ -8,6 +8,10 @@ from ingest.intake import inbox
 from ingest.runtime import jobs
 from tokenbook import schedule
 
+_EVERY_TICK = ["sweep", "run_jobs", "run_due"]
+if settings.CLICKHOUSE_URL:
+    _EVERY_TICK.append("feed_copy")
+
 app = Celery("tokenbook", broker=settings.REDIS_URL, fixups=[])
 app.conf.update(
     task_default_queue="tokenbook",
@@ -21,7 +25,7 @@ app.conf.update(
     beat_scheduler="celery.beat:Scheduler",  # keeps no file
     beat_schedule={
         task: {"task": task, "schedule": schedule.TICK_SECONDS, "options": {"expires": 5 * schedule.TICK_SECONDS}}
-        for task in ("sweep", "run_jobs", "run_due")
+        for task in _EVERY_TICK
     },
 )
 
@@ -45,3 +49,8 @@ def run_jobs() -> None:
 def run_due() -> None:
     schedule.in_background(schedule.run_due)
     schedule.in_background(upkeep.tidy_if_in_use)
+
+
+@app.task(name="feed_copy")
+def feed_copy() -> None:
+    schedule.in_background(upkeep.feed_shared)

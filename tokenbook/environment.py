@@ -79,7 +79,8 @@ def _is_clickhouse_url(url: str) -> bool:
         return False
     # Otherwise a piece of the password was read as the address.
     is_password_whole = "@" not in parts.path + parts.query + parts.fragment
-    return parts.scheme in ("http", "https", "chdb") and has_address and is_password_whole
+    is_in_process = parts.scheme == "chdb"  # for tests and benchmarks
+    return is_in_process or (parts.scheme in ("http", "https") and has_address and is_password_whole)
 
 
 def database(data_dir: Path) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are read from the database, so every web process gives the same."""
+"""Prometheus metrics. Their figures are read from the database, so every web process gives the same."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,6 +18,7 @@ from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from ingest.api.keys import Grant, KeyAuthentication, bearer_secret
+from ingest.columns.stores import store
 from ingest.intake import inbox
 from ingest.models import DailyRollup, FailedEvent, Key, Project
 from pricing.money import to_usd
@@ -42,6 +43,8 @@ class Figures(Collector):
     def collect(self) -> Iterator[Metric]:
         yield from self._work()
         yield from self._totals()
+        if store().is_shared:
+            yield GaugeMetricFamily("tokenbook_clickhouse_up", "This host can reach it", int(not store().is_away()))
 
     def _work(self) -> Iterator[Metric]:
         events = GaugeMetricFamily("tokenbook_backlog_events", "Accepted, not yet recorded", labels=["project"])

@@ -9,6 +9,8 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from dashboard.alerts import delivery, episodes
+from ingest.columns import upkeep
+from ingest.columns.stores import Unavailable
 from ingest.ledger.identity import ancestors
 from ingest.models import LastRun
 from ingest.runtime import storage
@@ -34,6 +36,7 @@ SCHEDULE = [
     Task("prune_old_requests", housekeeping.prune_old_requests, timedelta(hours=1)),
     Task("forget_old_spans", ancestors.forget_old, timedelta(hours=1)),
     Task("resume_deletions", housekeeping.resume_deletions, timedelta(hours=1)),
+    Task("clear_shared_copy", upkeep.clear_shared, timedelta(minutes=5)),
 ]
 
 
@@ -58,6 +61,8 @@ def attempt(function: Callable[..., object], *args: int) -> None:
     """A failure is logged, and left for the next turn."""
     try:
         function(*args)
+    except Unavailable:
+        pass  # its cause is in the log already, and not at every tick
     except Exception as error:
         if storage.is_unavailable(error):
             log.error("%s will be tried again: %s", function.__name__, error)

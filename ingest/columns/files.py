@@ -22,7 +22,7 @@ class Contents(Struct):
     first_time: int
     last_time: int
     requests: int
-    distinct: dict[str, int]  # about how many values the user, the session and each of `tags` have, by dimension
+    distinct: dict[str, int]  # about how many values the user, the session and the commonest tags have, by dimension
     names: list[tuple[int, str, int]]  # a project, one of its commonest tags, and the requests that have it
 
 

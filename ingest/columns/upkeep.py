@@ -8,6 +8,7 @@ from ingest.columns import blocks, writing
 from ingest.columns.pieces import Piece, pieces
 from ingest.columns.stores import FOLDER, Unavailable, store
 from ingest.columns.stores.base import FileGone
+from ingest.runtime.locks import exclusive
 
 log = logging.getLogger(__name__)
 _MOST_FILES = 8  # of one piece
@@ -16,23 +17,49 @@ _IN_USE_SECONDS = 10  # a query may have just written a file for a moment that h
 
 
 def tidy() -> None:
+    """Writes what is missing, and merges small files."""
     for number, piece in sorted(pieces(blocks.versions()).items(), reverse=True):
         if piece.missing or _is_scattered(piece):
             with store().one_writer(), suppress(FileGone):
                 _tidy_piece(number)
-    if not store().is_shared:  # ClickHouse rewrites much to delete a little, so the schedule asks it less often
-        remove_unused()
+    if not store().is_shared:
+        _remove_unused()
+
+
+def tidy_this_host() -> None:
+    """For a web host. With a shared store, it only watches it, and empties the folder that it may once have used."""
+    if store().is_shared:
+        FOLDER.remove_all_but([], grace_seconds=0)
+        store().ping()
+    else:
+        tidy()
 
 
 def tidy_if_in_use() -> None:
     """For a worker's host, which needs a folder of its own only once an alert has read one."""
-    if not store().is_shared and not FOLDER.is_empty:
+    if store().is_shared:
+        FOLDER.remove_all_but([], grace_seconds=0)
+    elif not FOLDER.is_empty:
         tidy()
 
 
-def remove_unused() -> None:
-    in_use = [file for piece in pieces(blocks.versions()).values() for file in piece.served_by]
-    store().remove_all_but(in_use, _IN_USE_SECONDS)
+def feed_shared() -> None:
+    """One process at a time keeps a shared store up to date."""
+    if store().is_shared:
+        with exclusive("feed-column-copy") as held:
+            if held:
+                tidy()
+
+
+def clear_shared() -> None:
+    """ClickHouse rewrites much to delete a little, so this is done less often than `feed_shared`."""
+    if store().is_shared:
+        _remove_unused()
+
+
+def rebuild() -> None:
+    store().remove_all_but([], grace_seconds=0)
+    tidy()
 
 
 def remove_outdated() -> None:
@@ -43,6 +70,11 @@ def remove_outdated() -> None:
         store().remove_all_but(current, grace_seconds=0)
     except Unavailable as error:
         log.warning("%s No query will read the old rows there, and they will be removed when it is back.", error)
+
+
+def _remove_unused() -> None:
+    in_use = [file for piece in pieces(blocks.versions()).values() for file in piece.served_by]
+    store().remove_all_but(in_use, _IN_USE_SECONDS)
 
 
 def _tidy_piece(number: int) -> None:

@@ -76,14 +76,18 @@ def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions:
 def _contents(
     cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, serial: int, tags: list[str]
 ) -> files.Contents:
-    columns = {"user": '"user"', "session_id": "session_id"} | {f"tag:{tag}": files.tag_column(tag) for tag in tags}
-    figures = ["min(timestamp)", "max(timestamp)", "count(*)"]
-    figures += [f"approx_count_distinct({column})" for column in columns.values()]
-    ((first, last, requests, *counts),) = cursor.run(f"SELECT {', '.join(figures)} FROM ({rows})", parameters)
-    distinct = dict(zip(columns, counts, strict=True))
     names = cursor.run(
         f"""SELECT project_id, name, sum(requests) FROM ({schema.tag_names_in(f"({rows})")})
         GROUP BY ALL ORDER BY 3 DESC, 1, 2 LIMIT {_MOST_NAMES}""",
         parameters,
     )
+    columns = {"user": '"user"', "session_id": "session_id"} | {f"tag:{tag}": files.tag_column(tag) for tag in tags}
+    if not store().has_tag_columns:
+        commonest = list(dict.fromkeys(name for _, name, _ in names))[: schema.MOST_TAG_COLUMNS]
+        columns |= {f"tag:{tag}": f"other_tags[${files.tag_column(tag)}]" for tag in commonest}
+        parameters = parameters | {files.tag_column(tag): tag for tag in commonest}
+    figures = ["min(timestamp)", "max(timestamp)", "count(*)"]
+    figures += [f"approx_count_distinct({column})" for column in columns.values()]
+    ((first, last, requests, *counts),) = cursor.run(f"SELECT {', '.join(figures)} FROM ({rows})", parameters)
+    distinct = dict(zip(columns, counts, strict=True))
     return files.Contents(files.layout(), versions, serial, tags, first or 0, last or 0, requests, distinct, names)

@@ -39,6 +39,10 @@ class Store(ABC):
         """As this process last found it. It asks no one, so it never waits."""
         return False
 
+    def ping(self) -> None:
+        """Brings `is_away` up to date, and raises `Unavailable` if it is."""
+        return
+
     @abstractmethod
     def files(self) -> list[File]:
         """Those of today's layout that were written whole."""

@@ -142,7 +142,7 @@ def _table(served_by: Served, tags: Sequence[str]) -> tuple[str, duck.Parameters
         with_column = tuple(name for name in tags if name in file.contents.tags)
         alike[with_column, len(served) == len(file.contents.versions)][file] = served
     if not alike:
-        return _empty_table(tags), {}
+        return empty_table(tags), {}
     parameters: duck.Parameters = {}
     statements = []
     for (with_column, _), group in alike.items():
@@ -158,7 +158,7 @@ def _table(served_by: Served, tags: Sequence[str]) -> tuple[str, duck.Parameters
     return " UNION ALL ".join(statements), parameters
 
 
-def _empty_table(tags: Sequence[str]) -> str:
+def empty_table(tags: Sequence[str]) -> str:
     return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in column_types(tags).items()) + " LIMIT 0"
 
 

@@ -18,33 +18,9 @@ from ingest.columns import blocks, duck, loading, pieces, upkeep, writing
 from ingest.columns.stores import folder, store
 from ingest.ledger.pruning import prune
 from ingest.models import BlockStamp, Request
-from ingest.runtime import sql
 from ingest.runtime.engines import engine
+from tests.column_copy import RIGHT
 from tests.events import START, event
-
-
-@pytest.fixture
-def spread(send, monkeypatch):
-    """Sends each request into a block of its own, in pieces of four."""
-    monkeypatch.setattr(pieces, "BLOCKS_PER_PIECE", 4)
-    new_ids, last = sql.new_ids, [0]
-
-    def far_apart(model, count):
-        if model is not Request:
-            return new_ids(model, count)
-        last[0] += count
-        return [n * blocks.BLOCK_SIZE for n in range(last[0] - count, last[0])]
-
-    monkeypatch.setattr(sql, "new_ids", far_apart)
-    send(*(event(f"r{n}", at=n, user=f"u{n % 3}") for n in range(10)))
-
-
-@pytest.fixture
-def by_user(project):
-    return lambda: {user: totals.requests for user, totals in totals_by(Selection((project.pk,)), "user").items()}
-
-
-RIGHT = {"u0": 4, "u1": 3, "u2": 3}
 
 
 def parquet_files():
