@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from dashboard import words
 from dashboard.formatting import listed, number, usd
 from dashboard.models import Alert
-from dashboard.periods import local
+from dashboard.periods import Period, local
 from ingest.models import Change, Key, Membership
 
 Kind = Change.Kind
@@ -20,6 +20,13 @@ _MONEY = {
     Kind.ACCEPTED_ALERT: _("Accepted an alert as normal: {alert_kind}"),
     Kind.STARTED_SUBSCRIPTION: _("Marked the project as covered by a flat subscription"),
     Kind.ENDED_SUBSCRIPTION: _("Marked the project as paid by usage"),
+    Kind.RECORDED_INVOICE: _("Recorded an invoice of {amount} from {provider} for {month} ({projects})"),
+    Kind.CORRECTED_INVOICE: _(
+        "Corrected the invoice from {provider} for {month} ({projects}), from {amount_before} to {amount}"
+    ),
+    Kind.REMOVED_INVOICE: _("Removed the invoice of {amount} from {provider} for {month} ({projects})"),
+    Kind.CLOSED_MONTH: _("Closed {month} at {amount} (doubts listed: {doubts})"),
+    Kind.REOPENED_MONTH: _("Reopened {month}, which was closed at {amount}"),
 }
 _ACCESS = {
     Kind.MADE_KEY: _("Made the {scope} key {hint}…"),
@@ -49,6 +56,9 @@ _SENTENCES = _MONEY | _ACCESS | _DATA
 
 _SHOWN_AS: dict[str, Any] = {
     "amount": usd,
+    "amount_before": usd,
+    "month": Period.month_named,
+    "projects": lambda names: listed(names) or _("every project"),
     "requests": number,
     "cutoff": lambda timestamp: f"{local(timestamp):%Y-%m-%d %H:%M}",
     "thresholds": lambda percents: listed(f"{percent}%" for percent in percents) or _("none"),

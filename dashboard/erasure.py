@@ -10,6 +10,7 @@ from msgspec import json
 from dashboard.explore.saved import erase_from_views
 from dashboard.models import Alert, Budget
 from dashboard.queries.selection import tag_query
+from dashboard.statements.closing import erase_from_statements
 from ingest.columns import upkeep
 from ingest.intake.erasure import erase_from_failed_events, erase_from_inbox
 from ingest.ledger import erasure
@@ -33,6 +34,7 @@ def erase(project: Project, end_user: EndUser, by: Author) -> Counter[str]:
     found["requests"] = sum(erasure.erase_from_requests(project.pk, end_user))
     upkeep.remove_outdated()
     found["pruned requests"] = erasure.erase_from_pruned_months(project.pk, end_user)
+    found["closed statements"] = erase_from_statements([project.pk], end_user)
     # A check that is under way could otherwise write the label back.
     with exclusive("evaluate_alerts", wait=True), writing(project.pk):
         budgets = Budget.objects.filter(project=project, dimension__in=end_user.dimensions, value=end_user.label)

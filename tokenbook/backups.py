@@ -138,4 +138,8 @@ def _copy_tables(source: sqlite3.Connection) -> None:
             sql.insert(model, columns, page)
     for statement in connection.ops.sequence_reset_sql(no_style(), models):
         sql.query(statement)
+    # Closed statements name deleted projects by id, so no new project may take one.
+    projects = Project._meta.db_table
+    for (last,) in source.execute("SELECT seq FROM sqlite_sequence WHERE name = ? AND seq > 0", [projects]):
+        sql.query("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [projects, last])
     sql.query(f"ANALYZE {tables}")

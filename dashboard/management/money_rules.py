@@ -1,5 +1,6 @@
 """What the commands that set a unit cost, a rate or a currency share. They check input with the pages' forms."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django import forms
@@ -19,7 +20,7 @@ def add_since(parser: CommandParser) -> None:
     parser.add_argument("--since", metavar="YYYY-MM-DD", help="from this UTC day; by default, for all dates")
 
 
-def checked(form: type[Form], given: dict[str, Any]) -> Form:
+def checked(form: Callable[[dict[str, Any]], Form], given: dict[str, Any]) -> Form:
     filled = form(given)
     if not filled.is_valid():
         raise CommandError(" ".join(f"{name}: {errors[0]}" for name, errors in filled.errors.items()))

@@ -8,7 +8,7 @@ from msgspec import json, structs
 
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
-from ingest.ledger import store
+from ingest.ledger import pruned_usage, store
 from ingest.ledger.labels import label_id, labels_of
 from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import post
@@ -103,6 +103,7 @@ def erase_from_pruned_months(project_id: int, end_user: EndUser) -> int:
             moves.groups[MONTHS][dimension, month.isoformat(), ERASED].append(amounts)
         requests = max(rows.values("dimension").annotate(n=Sum("requests")).values_list("n", flat=True), default=0)
         moves.save()
+        pruned_usage.rename(project_id, end_user.dimensions, end_user.label, ERASED)
     return requests
 
 

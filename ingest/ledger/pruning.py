@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from ingest.calls.entry import Entry
-from ingest.ledger import store
+from ingest.ledger import pruned_usage, store
 from ingest.ledger.identity import tombstones
 from ingest.ledger.locks import ProjectSettings, writing
 from ingest.ledger.posting import remove
@@ -81,6 +81,7 @@ def _delete(project: ProjectSettings, entries: list[Entry]) -> None:
     fixed = RollupChanges(project, pruned=True)
     fixed.add(entries)
     fixed.save()
+    pruned_usage.add(project, entries)
     tombstones.leave(entries)
     if not project.pruned:
         Project.objects.filter(pk=project.id).update(pruned=True)

@@ -4,6 +4,7 @@ from ingest.models.projects import Erasure, Key, Membership, Project, ProjectDel
 from ingest.models.requests import BlockStamp, CallKey, Rejudging, Request, Tombstone
 from ingest.models.rollups import DailyRollup, HourlyRollup, MonthlyRollup, Session
 from ingest.models.spans import Ancestor
+from ingest.models.statements import ClosedMonth, Invoice, Posting, PrunedUsage, StatementFile
 from ingest.models.work import Batch, FailedEvent, Job, LastRun
 
 __all__ = [
@@ -16,19 +17,24 @@ __all__ = [
     "BlockStamp",
     "CallKey",
     "Change",
+    "ClosedMonth",
     "DailyRollup",
     "Erasure",
     "FailedEvent",
     "HourlyRollup",
+    "Invoice",
     "Job",
     "Key",
     "LastRun",
     "Membership",
     "MonthlyRollup",
+    "Posting",
     "Project",
     "ProjectDeleted",
+    "PrunedUsage",
     "Rejudging",
     "Request",
     "Session",
+    "StatementFile",
     "Tombstone",
 ]

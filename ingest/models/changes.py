@@ -27,6 +27,11 @@ class Change(models.Model):
         REMOVED_DESTINATION = auto()  # destination
         STARTED_SUBSCRIPTION = auto()
         ENDED_SUBSCRIPTION = auto()
+        RECORDED_INVOICE = auto()  # month, provider, amount; projects: their names, or none for all
+        CORRECTED_INVOICE = auto()  # the same, and amount_before
+        REMOVED_INVOICE = auto()  # month, provider, amount, projects
+        CLOSED_MONTH = auto()  # month, amount; doubts: how many were listed
+        REOPENED_MONTH = auto()  # month, amount
 
         MADE_KEY = auto()  # hint, scope
         REVOKED_KEY = auto()  # hint, scope

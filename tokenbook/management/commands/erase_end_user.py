@@ -5,6 +5,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db.models import Q
 
 from dashboard import erasure
+from dashboard.statements.closing import erase_from_statements
 from ingest.calls.event import MAX_NAME
 from ingest.ledger.deletion import finish_deletions
 from ingest.ledger.erasure import ERASED, EndUser
@@ -38,6 +39,8 @@ class Command(BaseCommand):
             finish_deletions()
             if entries := erasure.erase_from_log(Q(project=None), end_user):
                 self.stdout.write(f"Deleted projects: erased from log entries ({entries:,})")
+            if months := erase_from_statements(None, end_user):
+                self.stdout.write(f"Deleted projects: erased from closed statements ({months:,})")
 
     def erase(self, project: Project, end_user: EndUser) -> None:
         found = erasure.erase(project, end_user, "erase_end_user")
