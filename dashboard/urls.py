@@ -15,7 +15,6 @@ from dashboard.pages import (
     saved_views,
     sessions,
     sign_in,
-    statement,
     what_if,
 )
 
@@ -34,7 +33,7 @@ urlpatterns = [
     path("what-if", what_if.what_if_page, name="what-if"),
     path("compare", compare.compare_page, name="compare"),
     path("months", months.months_page, name="months"),
-    path("months/<str:month>/statement", statement.statement_page, name="statement"),
+    path("", include("dashboard.pages.statements.urls")),
     path("", include("dashboard.pages.prices.urls")),
     path("", include("dashboard.pages.billing.urls")),
     path("", include("dashboard.pages.alerts.urls")),
