@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from django.db.models import Q, Sum
 from msgspec import json, structs
 
+from ingest.calls.abbreviations import abbreviate_keys, expand
 from ingest.calls.entry import Entry
 from ingest.calls.report import Report
 from ingest.ledger import pruned_usage, store
@@ -88,7 +89,10 @@ def _erased(entry: Entry, end_user: EndUser) -> Entry:
     fields = end_user.replacements(entry.user, entry.tag_values)
     if "tags" in fields:
         fields["tags"] = json.encode(fields["tags"]).decode()
-    return structs.replace(entry, reports=end_user.erased_from(entry.reports), **fields)
+    reports = expand(entry.reports)
+    if (erased := end_user.erased_from(reports)) != reports:
+        fields["reports"] = abbreviate_keys(erased)
+    return structs.replace(entry, **fields)
 
 
 def erase_from_pruned_months(project_id: int, end_user: EndUser) -> int:
