@@ -1,5 +1,6 @@
 """The pages, in sections by what people come to do."""
 
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from django.http import HttpRequest
@@ -13,7 +14,7 @@ from dashboard.words.word import Text
 class Page(NamedTuple):
     url_name: str
     label: Text
-    also: tuple[str, ...] = ()  # paths that belong to it, besides those under its own
+    also: tuple[str, ...] = ()  # paths that belong to it, besides those under its own; * is any text
     for_staff: bool = False
     shows_usage: bool = True  # so it must say when that is the demo's
 
@@ -40,7 +41,10 @@ SECTIONS = [
         pgettext_lazy("section", "Savings"),
         [Page("cache", _("Cache")), Page("what-if", _("What if")), Page("compare", _("Compare"))],
     ),
-    Section(pgettext_lazy("section", "Billing"), [Page("billing", _("Reconciliation"))]),
+    Section(
+        pgettext_lazy("section", "Billing"),
+        [Page("billing", _("Reconciliation")), Page("statements", _("Statements"), also=("/months/*/statement",))],
+    ),
     Section(
         pgettext_lazy("section", "Alerts"),
         [
@@ -81,6 +85,6 @@ def menu(request: HttpRequest) -> Menu:
         for section in sections
         for page in section.pages
         for path in (reverse(page.url_name), *page.also)
-        if request.path == path or request.path.startswith(f"{path}/")
+        if fnmatchcase(f"{request.path}/", f"{path}/*")
     }
     return above[max(above, key=len)] if above else Menu(sections, None, None)

@@ -13,10 +13,12 @@ from dashboard.languages import is_for_programs
 class SignInView(LoginView):
     redirect_authenticated_user = True
 
-    def get_redirect_url(self) -> str:
+    def get_success_url(self) -> str:
         """A sign-in that has ended sends even "Sign out" here, and there is no going back to that."""
-        url = super().get_redirect_url()
-        return "" if urlsplit(url).path in (reverse("login"), reverse("logout")) else url
+        url = super().get_success_url()
+        if urlsplit(url).path in (reverse("login"), reverse("logout")):
+            return self.get_default_redirect_url()
+        return url
 
     def form_valid(self, form: AuthenticationForm) -> HttpResponse:
         """A browser that is redirected to a download stays on the page that it was on, which would be this form."""

@@ -28,7 +28,7 @@ def test_every_page_opens_and_marks_its_place(admin_client, project):
     ("path", "place"),
     [
         ("/explain", ["Spend", "Overview"]),
-        ("/months/2026-08/statement", ["Spend", "Months"]),
+        ("/months/2026-08/statement", ["Billing", "Statements"]),
         ("/requests/999", ["Requests", "Logs"]),
         ("/prices/rules", ["Settings", "Prices"]),
         ("/alerts/budgets/new", ["Alerts", "Budgets"]),
