@@ -59,3 +59,22 @@ def test_rows_ticked_in_logs_are_downloaded_as_one_snippet(page, server):
         "one",
         "three",
     }
+
+
+def test_on_a_phone_the_money_is_in_sight_and_a_removed_bill_leaves_billing_by_itself(page, server, tmp_path):
+    provider = "a-relay-with-a-rather-long-name.example.com"
+    server.post(server.manage("create_key", "phone"), [event("dear", provider=provider)])
+    server.settle()
+    (file := tmp_path / "phone.csv").write_text("id,cost\ndear,123456.78")
+    server.manage("import_bill", file, "--project", "phone", "--provider", provider)
+    page.set_viewport_size({"width": 390, "height": 2000})
+    page.goto("/billing?project=phone&month=2026-08")
+    for region in (f"Causes for {provider}", "Imported bills"):
+        expect(page.get_by_role("region", name=region).get_by_text("$123,456.78").last).to_be_in_viewport(ratio=1)
+
+    page.get_by_role("link", name="phone.csv").press("Enter")
+    expect(page.get_by_role("link", name="dear")).to_be_visible()
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Remove").press("Enter")
+    page.wait_for_url("**/billing?project=phone&month=2026-08")
+    expect(page.get_by_text("$123,456.78")).to_have_count(0, timeout=60_000)

@@ -223,7 +223,7 @@ def test_a_page_uses_the_rate_of_its_last_day_and_names_it(send, api, admin_clie
     admin_client.post("/prices/currency/choose", {"currency": "CNY"})
 
     statement = words(admin_client.get(f"/months/{MONTH}/statement"))
-    assert "Spend, in CNY CN¥16.00" in statement
+    assert "Total, in CNY CN¥16.00" in statement
     assert "1 USD = 8 CNY, the rate in force on 31 August 2026" in statement
     assert "exactly $2.00 in USD" in statement
     for until in ("2026-08-19", "2026-08-20T00:00:00Z"):
@@ -231,7 +231,7 @@ def test_a_page_uses_the_rate_of_its_last_day_and_names_it(send, api, admin_clie
     assert "CN¥" not in words(admin_client.get("/months", {"month": MONTH, "currency": "USD"}))
     july = words(admin_client.get("/months/2026-07/statement"))
     assert "CNY has no exchange rate for 31 July 2026, so this page is in USD" in july
-    assert "Spend, in USD $1.00" in july
+    assert "Total, in USD $1.00" in july
     assert spend(api) == 2
 
 
