@@ -141,4 +141,5 @@ class Report:
         if not (free and self.subscriptions):
             return set()
         subscribed = self.selection.where("project", *self.subscriptions)
-        return {group.key[0] for group in aggregate(subscribed, [self.filters.group_by], figures=(), keys=free).groups}
+        found = aggregate(subscribed, [self.filters.group_by], figures=(), keys=free)
+        return {group.key[0] for group in found.groups if group.figures["requests"]}
