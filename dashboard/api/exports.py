@@ -8,17 +8,19 @@ from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 from rest_framework.request import Request
 
-from dashboard import exports, parquet
+from dashboard import exports, focus, parquet
 from dashboard.access import chosen_ids, shows_demo
 from dashboard.api.base import ReadView, documented
 from dashboard.explore.export import GroupsCsv
 from dashboard.explore.forms import GroupsForm
 from dashboard.filters import Filters, selection_of
 from dashboard.month_filters import MonthFilters
-from dashboard.params import Checked, RequestOrder, one_of
+from dashboard.params import Checked, RequestOrder, month_in_path, one_of
 from dashboard.queries import months, requests
 from dashboard.queries.names import tag_names
 from dashboard.queries.selection import Selection
+from dashboard.statements.charges import charges
+from dashboard.statements.scope import Scope
 from ingest.calls.entry import Entry
 
 CSV, JSON_LINES, PARQUET = "text/csv", "application/x-ndjson", "application/vnd.apache.parquet"
@@ -31,19 +33,27 @@ class ForExcel(Checked):
         "Puts an apostrophe before ids and names that Excel would turn into a rounded number or a date.",
     )
 
+    @property
+    def is_chosen(self) -> bool:
+        return self.checked()["excel"] == "true"
+
     def guard(self) -> Callable[[str], str]:
-        return exports.as_excel_text if self.checked()["excel"] == "true" else exports.as_text
+        return exports.as_excel_text if self.is_chosen else exports.as_text
 
 
-def file_name(request: Request, name: str, media: str) -> str:
-    demo = "demo" if shows_demo(request) else ""
+def _file_name(request: Request, name: str, media: str, is_demo: bool) -> str:
+    demo = "demo" if is_demo else ""
     project = request.GET.get("project", "")[:50]
     stem = slugify(f"tokenbook {demo} {'' if project == demo else project} {name[:80]}")
     return f"{stem}.{_ENDINGS[media]}"
 
 
 def download(request: Request, chunks: Iterator[str], name: str, media: str) -> StreamingHttpResponse:
-    disposition = content_disposition_header(True, file_name(request, name, media))
+    return _streamed(chunks, _file_name(request, name, media, shows_demo(request)), media)
+
+
+def _streamed(chunks: Iterator[str], file_name: str, media: str) -> StreamingHttpResponse:
+    disposition = content_disposition_header(True, file_name)
     return StreamingHttpResponse(chunks, f"{media}; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
@@ -82,7 +92,7 @@ class RequestsParquetView(RequestsExportView):
         """Every request that the filters match, in the order of `sort`, with a column for each tag."""
         tags = tag_names(self.selection, parquet.MOST_TAG_COLUMNS)
         file = parquet.requests_parquet(self.objects(), tags, is_demo=shows_demo(request))
-        name = file_name(request, f"requests {timezone.localdate()}", PARQUET)
+        name = _file_name(request, f"requests {timezone.localdate()}", PARQUET, shows_demo(request))
         return FileResponse(file, as_attachment=True, filename=name, content_type=PARQUET)
 
 
@@ -109,3 +119,15 @@ class MonthCsvView(ReadView):
         return download(
             request, file.chunks(is_demo=shows_demo(request)), f"{month} by {group_by.replace(':', ' ')}", CSV
         )
+
+
+class FocusView(ReadView):
+    @documented("export_statement_focus", str, ForExcel, media=CSV)
+    def get(self, request: Request, month: str) -> StreamingHttpResponse:
+        """A month's statement in FOCUS 1.2. `BilledCost` adds up to the statement's total."""
+        period, excel = month_in_path(month), ForExcel(request.GET)
+        scope = Scope.of(request, period)
+        # Other programs would take the mark for part of the first column's name.
+        start = exports.BYTE_ORDER_MARK if excel.is_chosen else ""
+        chunks = focus.focus_csv(charges(period, scope), excel.guard(), is_demo=scope.is_demo, start=start)
+        return _streamed(chunks, _file_name(request, f"{month} focus", CSV, scope.is_demo), CSV)

@@ -5,7 +5,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard import currency
-from dashboard.access import chosen_ids, chosen_project_name
+from dashboard.access import chosen_ids, chosen_project_name, shows_demo
 from dashboard.explain_wording import period_name
 from dashboard.month_filters import MonthFilters
 from dashboard.month_report import GROUPS_A_PAGE, Report
@@ -14,6 +14,7 @@ from dashboard.params import Offset
 from dashboard.periods import DAY, Period
 from dashboard.queries import months
 from dashboard.queries.names import tag_names, tag_names_around
+from dashboard.statements.closing import closed_months
 from ingest.runtime.sql import snapshot
 
 TAGS_AS_TABS = 6
@@ -33,6 +34,7 @@ def months_page(request: HttpRequest) -> HttpResponse:
         "filters": filters,
         "month": month,
         "this_month": this_month,
+        "closed_months": set() if shows_demo(request) else closed_months(),
         "project_query": f"?{urlencode({'project': project})}" if project else "",
         "is_filtered": is_filtered,
         "earlier": month.previous if active and active.first < month.first else None,

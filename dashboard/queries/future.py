@@ -22,7 +22,7 @@ class Future(NamedTuple):
 
 def so_far(selection: Selection) -> Selection:
     """Without its future requests. It still ends at a midnight if it can, so that the rollups can answer."""
-    start = _start()
+    start = future_start()
     first = _first_from(start, selection)
     if first is None:
         return selection
@@ -30,14 +30,14 @@ def so_far(selection: Selection) -> Selection:
 
 
 def future_among(selection: Selection) -> Future | None:
-    start = _start()
+    start = future_start()
     if _first_from(start, selection) is None:
         return None
     found = aggregate(replace(selection, since=max(selection.since or 0, start)), figures=["spend"]).whole.figures
     return Future(found["requests"], found["spend"], start) if found["requests"] else None
 
 
-def _start() -> int:
+def future_start() -> int:
     return (ceil(now() / MINUTE_US) + CLOCK_SKEW_MINUTES) * MINUTE_US
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from dashboard.periods import DAY, Period, local, midnight
 from dashboard.queries.aggregate import aggregate
 from dashboard.queries.earlier import as_far_as, bounds, days_before, period_before
-from dashboard.queries.future import so_far
+from dashboard.queries.future import future_start, so_far
 from dashboard.queries.rollups import pruned_among
 from dashboard.queries.selection import Selection
 from ingest.models.measures import Totals
@@ -71,7 +71,9 @@ def twelve_months(any_time: Selection, last: Period, first_day: date, figure: st
 
 def change_of(selection: Selection, amount: int, figure: str) -> Change | None:
     """Against the period before, given the selection's own amount. One in progress meets only as much of it."""
-    past, base = so_far(selection), as_far_as(selection, period_before(selection))
+    past, base = selection, as_far_as(selection, period_before(selection))
+    if so_far(selection) != selection:
+        past = replace(selection, until=future_start())
     since, until = bounds(selection)
     if since > now():
         return None

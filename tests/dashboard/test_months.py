@@ -7,6 +7,7 @@ from decimal import Decimal
 import pytest
 import time_machine
 from django.contrib.auth.models import User
+from django.core.management import call_command
 from django.http import QueryDict
 
 from dashboard.periods import Period
@@ -153,3 +154,10 @@ def test_the_quick_way_to_the_dearest_users_agrees_with_the_general_one(send, pr
     general = aggregate(selection, ["user"], limit=limit, offset=offset)
     assert quick.groups == [(group.key[0], group.totals) for group in general.groups]
     assert (quick.totals, quick.rest, quick.has_more) == (general.totals, general.rest.totals, general.has_more)
+
+
+def test_a_closed_month_says_so_and_leads_to_its_statement(show, summer):
+    call_command("close_month", "2026-06")
+    page = show(month="2026-06", project="shop")
+    assert [row[-1] for row in table(page, "trend")] == ["In progress", "Open", "Closed"]
+    assert "This month is closed" in page and 'href="/months/2026-06/statement?project=shop"' in page
