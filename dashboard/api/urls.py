@@ -32,6 +32,7 @@ urlpatterns = [
     path("months/<str:month>/export.csv", exports.MonthCsvView.as_view(), name="export-month"),
     path("statements/<str:month>", statements.StatementView.as_view()),
     path("statements/<str:month>/export.csv", statements.StatementCsvView.as_view(), name="export-statement"),
+    path("statements/<str:month>/focus.csv", exports.FocusView.as_view(), name="statement-focus"),
     path("export/requests.csv", exports.RequestsCsvView.as_view(), name="export-csv"),
     path("export/requests.jsonl", exports.RequestsLinesView.as_view(), name="export-jsonl"),
     path("export/requests.parquet", exports.RequestsParquetView.as_view(), name="export-parquet"),
