@@ -24,6 +24,7 @@ def main(scratch):
         subprocess.run([scratch / "client/bin/tokenbook-client", "--help"], check=True, stdout=subprocess.DEVNULL)
         assert server.get(read_key, "requests/msg_installed_0123456789")["cost"] == "0.0045"
 
+        assert "首次运行" in server.http.get("/login", headers={"Accept-Language": "zh"}).text
         server.sign_in()
         for path in ("/", "/requests/1", "/api/docs"):
             page = server.http.get(path).raise_for_status().text

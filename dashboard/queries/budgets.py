@@ -13,10 +13,11 @@ from dashboard.periods import Period
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.forecast import at_pace, forecast, history
 from dashboard.queries.future import so_far
-from dashboard.queries.names import tag_names_around
+from dashboard.queries.names import tag_names_in_files
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection, spellings_among, tag_query
 from dashboard.queries.totals import combined, days_in
+from ingest.columns.stores import Unavailable
 from ingest.models.measures import Totals
 
 _IN_DAILY_ROLLUPS = ("project", "model")
@@ -57,10 +58,32 @@ class BudgetStatus(NamedTuple):
         return self.month.query | ({dimension: value} if value else {})
 
 
+class Readable(NamedTuple):
+    statuses: list[BudgetStatus]
+    unread: list[Budget]  # for users and tags, while ClickHouse is away
+
+
 def budget_statuses(projects: tuple[int, ...], month: Period) -> list[BudgetStatus]:
-    """The most used first. A budget does not reach back to the months before it was set."""
+    """The most used first."""
+    return _statuses(_budgets_in(projects, month), month)
+
+
+def readable_statuses(projects: tuple[int, ...], month: Period) -> Readable:
+    budgets = _budgets_in(projects, month)
+    try:
+        return Readable(_statuses(budgets, month), unread=[])
+    except Unavailable:
+        unread = [budget for budget in budgets if budget.dimension not in _IN_DAILY_ROLLUPS]
+        return Readable(_statuses([budget for budget in budgets if budget not in unread], month), unread)
+
+
+def _budgets_in(projects: tuple[int, ...], month: Period) -> list[Budget]:
+    """A budget does not reach back to the months before it was set."""
     stored = Budget.objects.filter(project_id__in=projects, created_at__lt=month.end).select_related("project")
-    budgets = at_rates_of(month, stored)
+    return at_rates_of(month, stored)
+
+
+def _statuses(budgets: list[Budget], month: Period) -> list[BudgetStatus]:
     by_day = [budget for budget in budgets if budget.dimension in _IN_DAILY_ROLLUPS]
     by_month = [budget for budget in budgets if budget.dimension not in _IN_DAILY_ROLLUPS]
     found: list[BudgetStatus] = []
@@ -131,7 +154,8 @@ def _in_any_case(selection: Selection, budgets: list[Budget]) -> dict[Budget, tu
     """The dimension and value, as requests spell them, of those budgets that some request matches in another case."""
     wanted = {(budget.project_id, budget.dimension.lower(), budget.value.lower()): budget for budget in budgets}
     dimensions = {dimension for _, dimension, _ in wanted}
-    in_use = ["user"] if dimensions == {"user"} else ["user", *(f"tag:{name}" for name in tag_names_around(selection))]
+    tags = [] if dimensions == {"user"} else tag_names_in_files(selection)
+    in_use = ["user", *(f"tag:{name}" for name in tags)]
     statement = """SELECT sum(spend), project_id, key0 FROM $requests
         WHERE lower(key0) IN (SELECT lower(unnest($values))) GROUP BY ALL"""
     values = {"values": [budget.value for budget in budgets]}

@@ -5,6 +5,7 @@ from collections import Counter
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
 from ingest.columns import reading, schema
+from ingest.columns.stores import Unavailable
 from ingest.models import MonthlyRollup, Project
 
 MOST_NAMES = 500
@@ -20,6 +21,14 @@ def tag_names(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
 
 
 def tag_names_around(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
+    """For a page to offer. While ClickHouse is away it offers none, and still shows what the rollups know."""
+    try:
+        return tag_names_in_files(selection, limit)
+    except Unavailable:
+        return []
+
+
+def tag_names_in_files(selection: Selection, limit: int = MOST_NAMES) -> list[str]:
     """As `tag_names` for its projects and about its time, whatever its other filters. It reads no request."""
     counts: Counter[str] = Counter()
     for file in reading.files_during(selection.since, selection.until):

@@ -21,6 +21,7 @@ from dashboard.queries.spikes import HISTORY_DAYS, Spike, spikes
 from dashboard.queries.totals import combined, regrouped
 from dashboard.receipt import Receipt
 from ingest.calls import flags
+from ingest.columns.stores import Unavailable
 from ingest.models.measures import Totals, add
 from ingest.runtime.sql import snapshot
 
@@ -55,6 +56,7 @@ class Overview:
     spend: dict[tuple[date, str], int]  # by day and model
     forecast: Forecast  # of this month
     concerns: list[Concern]
+    has_all_concerns: bool  # which it has not while ClickHouse is away
     pruned: Pruned | None  # requests that the period's figures leave out
     pruned_earlier: Pruned | None  # and those that `previous` does
 
@@ -86,7 +88,10 @@ def overview(selection: Selection) -> Overview:
         days = regrouped(by_model, lambda key: key[0])
         previous, daily = aggregate(earlier), _daily_spend(selection, days)
         latest_spikes = [_spike(spike, days) for spike in spikes(daily, period)[:_MOST_SPIKES]]
-        concerns = latest_spikes + _concerns(past, sums)
+        try:
+            concerns, has_all_concerns = latest_spikes + _concerns(past, sums), True
+        except Unavailable:
+            concerns, has_all_concerns = latest_spikes, False
         forecast = forecast_of(selection)
         pruned = None if rollups.can_filter(selection) else rollups.pruned_among(selection)
     return Overview(
@@ -98,6 +103,7 @@ def overview(selection: Selection) -> Overview:
         {key: totals.spend for key, totals in by_model.items()},
         forecast,
         concerns,
+        has_all_concerns,
         pruned,
         previous.pruned,
     )
