@@ -91,11 +91,6 @@ def latency(milliseconds: int | None) -> str:
 
 
 @register.filter
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
-@register.filter
 def magnitude(value: int) -> int:
     return abs(value)
 
