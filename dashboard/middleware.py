@@ -9,6 +9,7 @@ from duckdb import OutOfMemoryException
 
 from dashboard.pages.errors import explain
 from ingest.columns.pieces import Rebuilding, waiting_at_most
+from ingest.columns.stores import Unavailable
 from ingest.columns.writing import Unwritable
 
 # A person would rather see progress than wait, and a program would rather wait than fail.
@@ -36,6 +37,13 @@ class ColumnCopyMiddleware:
                 response["Refresh"] = "2"
         elif isinstance(error, Unwritable):
             response = explain(request, 503, _("These figures cannot be shown"), str(error))
+        elif isinstance(error, Unavailable):
+            wording = _(
+                "These figures need ClickHouse, which is unavailable ({reason}). Nothing is lost, and new events are "
+                "still recorded. Totals by day and model are still shown on the Overview and in Months."
+            )
+            detail = format_lazy(wording, reason=error.reason)
+            response = explain(request, 503, _("These figures cannot be shown"), detail)
         elif isinstance(error, OutOfMemoryException):
             detail = _("Choose a shorter period or fewer dimensions, or raise TOKENBOOK_QUERY_MEMORY_MB.")
             response = explain(request, 503, _("This question needs more memory"), detail)

@@ -8,15 +8,15 @@ from dashboard.alerts.messages import explain_path
 from dashboard.models import Alert
 from dashboard.periods import Period
 from dashboard.queries.alerts import alerts
-from dashboard.queries.budgets import BudgetStatus, budget_statuses
+from dashboard.queries.budgets import BudgetStatus, Readable, readable_statuses
 
 register = template.Library()
 register.filter(explain_path)
 
 
 @register.simple_tag
-def month_budgets(request: HttpRequest, month: Period) -> list[BudgetStatus]:
-    return budget_statuses(chosen_ids(request), month)
+def month_budgets(request: HttpRequest, month: Period) -> Readable:
+    return readable_statuses(chosen_ids(request), month)
 
 
 @register.simple_tag

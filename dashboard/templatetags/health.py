@@ -6,6 +6,7 @@ from django import template
 from django.http import HttpRequest
 
 from dashboard.access import visible_ids
+from ingest.columns.stores import store
 from ingest.intake import inbox
 from ingest.models import FailedEvent
 
@@ -18,5 +19,6 @@ def unrecorded(request: HttpRequest) -> dict[str, Any]:
     return {
         "stalled": inbox.is_stalled(projects),
         "set_aside": FailedEvent.objects.filter(project_id__in=projects).count(),
+        "clickhouse_is_away": store().is_away(),
         "user": request.user,
     }

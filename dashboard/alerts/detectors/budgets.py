@@ -2,9 +2,9 @@
 
 from dashboard.alerts.check import Check, Lapsed, Problem, Resolved, Results
 from dashboard.alerts.details import BudgetWarning
-from dashboard.models import Alert
+from dashboard.models import Alert, Budget
 from dashboard.periods import DAY, Period
-from dashboard.queries.budgets import BudgetStatus, budget_statuses
+from dashboard.queries.budgets import BudgetStatus, readable_statuses
 
 HEADING_OVER = 0  # the threshold of an alert about the projection, so that any real threshold replaces it
 PROJECTION_MARGIN = 0.1  # of the budget, since a projection is rough
@@ -14,8 +14,12 @@ _LAPSING = (Alert.Resolution.RECOVERED, Alert.Resolution.BUDGET_CHANGED)
 
 def detect(check: Check) -> Results:
     month = Period.month(check.today)
-    statuses = {_key(status): status for status in budget_statuses((check.project_id,), month)}
+    readable = readable_statuses((check.project_id,), month)
+    statuses = {_key(status.budget): status for status in readable.statuses}
+    unread = set(map(_key, readable.unread))  # their alerts stay as they are
     for alert in check.open_alerts.values():
+        if alert.detector_state["budget"] in unread:
+            continue
         resolution = _resolution(alert, month, statuses.get(alert.detector_state["budget"]))
         if resolution:
             yield Resolved(alert, resolution)
@@ -23,7 +27,7 @@ def detect(check: Check) -> Results:
     accepted: dict[str, int] = {}  # each budget's highest threshold that staff have accepted as normal
     for alert in check.alerts().filter(since=month.start, resolution=Alert.Resolution.ACCEPTED):
         state = alert.detector_state
-        if state.get("lapsed"):
+        if state.get("lapsed") or state["budget"] in unread:
             continue
         if _resolution(alert, month, statuses.get(state["budget"])) in _LAPSING:
             yield Lapsed(alert)
@@ -43,9 +47,8 @@ def _is_heading_over(check: Check, status: BudgetStatus) -> bool:
     return check.days_since(status.month.first).filter(day__lte=check.today - DAY * MIN_PROJECTION_DAYS).exists()
 
 
-def _key(status: BudgetStatus) -> str:
+def _key(budget: Budget) -> str:
     """Includes the amount, so that changing it ends the budget's alerts. A new exchange rate does not."""
-    budget = status.budget
     return f"{budget.pk}:{budget.own_amount or budget.amount}{budget.currency}"
 
 
@@ -68,7 +71,7 @@ def _problem(status: BudgetStatus) -> Problem:
     budget, month = status.budget, status.month
     threshold = status.threshold_reached or HEADING_OVER
     return Problem(
-        subject=f"{_key(status)}:{month.first:%Y-%m}:{threshold}",
+        subject=f"{_key(budget)}:{month.first:%Y-%m}:{threshold}",
         details=BudgetWarning(
             dimension=budget.dimension,
             name=budget.name,
@@ -84,5 +87,5 @@ def _problem(status: BudgetStatus) -> Problem:
         cost=status.overrun,
         evidence=status.filters,
         since=month.start,
-        detector_state={"budget": _key(status), "threshold": threshold},
+        detector_state={"budget": _key(budget), "threshold": threshold},
     )

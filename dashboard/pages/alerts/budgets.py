@@ -20,7 +20,7 @@ from dashboard.models import Alert, Budget
 from dashboard.pages.edits import EditForm
 from dashboard.pages.paging import page_of
 from dashboard.periods import Period
-from dashboard.queries.budgets import budget_statuses
+from dashboard.queries.budgets import readable_statuses
 from ingest.calls.event import MAX_NAME
 from ingest.models import Change, Project
 from pricing.exchange import USD
@@ -119,9 +119,11 @@ class BudgetForm(LimitForm):
 
 def budgets_page(request: HttpRequest, form: LimitForm | None = None, budget: Budget | None = None) -> HttpResponse:
     projects, month = chosen_ids(request), Period.this_month()
+    statuses, unread = readable_statuses(projects, month)
     context = {
         "month": month,
-        "page": page_of(request, budget_statuses(projects, month), 50),
+        "page": page_of(request, statuses, 50),
+        "unread": unread,
         "form": form or BudgetForm(initial={"project": projects[0] if len(projects) == 1 else None}),
         "editing": budget,
     }
