@@ -21,7 +21,7 @@ def mend(text: bytes) -> bytes:
     Python's `NaN`, `Infinity` and `-Infinity` become `null`. Half a surrogate pair, which JavaScript leaves when it
     cuts a string short, becomes `?`.
     """
-    if b"\\ud" in text or b"\\uD" in text:
+    if b"\\" in text and (b"\\ud" in text or b"\\uD" in text):  # one byte is far quicker to look for
         text = _HALF_PAIR.sub(lambda found: found[1] or b"?", text)
     if b"NaN" in text or b"Infinity" in text:
         mended = bytearray()

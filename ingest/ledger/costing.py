@@ -77,10 +77,11 @@ class Costing:
         """From each call's reports, and its stored entry if it has one.
 
         A bill's charge for the stored entry is kept. So is its price, unless `reprice` is set or the usage changed.
+        With `reprice`, the reports must be the stored entry's own.
         """
         # A step at a time for all the calls is a fifth quicker than a call at a time, as the processor stays warm.
         drafts = [self._draft(reports, stored) for reports, stored in calls]
-        entries = [_unpriced_entry(project_id, draft) for draft in drafts]
+        entries = [_unpriced_entry(project_id, draft, reprice) for draft in drafts]
         for entry, draft in zip(entries, drafts, strict=True):
             self._add_money(entry, draft, reprice)
         return entries
@@ -250,10 +251,11 @@ def _tier(report: Report, reading: Reading, provider: str) -> str:
     return tier
 
 
-def _unpriced_entry(project_id: int, draft: _Draft) -> Entry:
+def _unpriced_entry(project_id: int, draft: _Draft, reprice: bool) -> Entry:
     report, reading, call = draft.report, draft.reading, draft.call
     entry = _describe(project_id, report, call.terms.provider)
-    entry.reports, entry.keys = pack(draft.reports), pack_keys(draft.reports, entry)
+    entry.reports = draft.stored.reports if draft.stored and reprice else pack(draft.reports)
+    entry.keys = pack_keys(draft.reports, entry)
     _add_counts(entry, report, reading)
     entry.extra_usage = pack_extras(entry, call.terms, call.charged)
     _add_cache_evidence(entry, report, reading, call)

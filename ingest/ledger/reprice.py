@@ -24,9 +24,9 @@ from pricing.changes import RepriceTotals
 from pricing.models import PriceChange
 from pricing.times import microseconds
 
-PAGE = 1000  # requests in one transaction
+PAGE = 2000  # requests in one transaction
 _CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")
-_NO_FIGURES = ("id", "reports", "card", "lines", "credit")
+_NO_FIGURES = ("id", "card", "lines", "credit")
 # Posting derives the columns from `spend` on.
 _figures = attrgetter(*(name for name in COLUMNS[: COLUMNS.index("spend")] if name not in _NO_FIGURES))
 Stamps = dict[int, int]  # by block; see `BlockStamp`

@@ -21,7 +21,7 @@ class EventFile:
     def add(self, text: str) -> None:
         """Raises `EventError`."""
         line = text.replace("\n", " ").encode(errors="surrogateescape")
-        event = json_events.decode(b"".join(json_events.split(line, lines=True)))
+        event = json_events.decode(json_events.as_strict_json(line))
         labelled = self._labelled(event)
         report = self.intake.scrub(labelled)
         if not _has_id(report):

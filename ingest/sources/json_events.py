@@ -27,11 +27,15 @@ class TooLarge(ValueError):
 
 def split(body: bytes, *, lines: bool = False) -> list[Raw] | list[bytes]:
     """The JSON text of each item, so that a bad one spoils no other."""
-    body = mend(body.removeprefix(BOM_UTF8))
+    body = as_strict_json(body)
     items = _lines(body) if lines else _items(body)
     if len(items) > MAX_EVENTS:
         raise TooLarge(f"A request holds at most {MAX_EVENTS:,} events.")
     return items
+
+
+def as_strict_json(text: bytes) -> bytes:
+    return mend(text.removeprefix(BOM_UTF8))
 
 
 def _lines(body: bytes) -> list[bytes]:

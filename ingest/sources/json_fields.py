@@ -1,12 +1,11 @@
 """Picks a few typed fields out of another program's JSON."""
 
-from codecs import BOM_UTF8
 from typing import TypeVar
 
 from msgspec import DecodeError, Raw, ValidationError, json
 
 from ingest.calls.event import EventError
-from ingest.formats.loose_json import mend
+from ingest.sources.json_events import as_strict_json
 
 Fields = TypeVar("Fields")
 
@@ -17,7 +16,7 @@ def parse(text: bytes | Raw, kind: type[Fields]) -> Fields:
     except ValidationError as error:
         raise EventError(str(error)) from None
     except (DecodeError, UnicodeDecodeError, RecursionError) as error:
-        mended = mend(bytes(text).removeprefix(BOM_UTF8))
+        mended = as_strict_json(bytes(text))
         if mended != bytes(text):
             return parse(mended, kind)
         cause = error if isinstance(error, DecodeError) else "it is not UTF-8, or is nested too deeply"
