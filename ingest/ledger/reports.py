@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from msgspec import json, structs
 
-from ingest.calls.abbreviations import expand
+from ingest.calls.abbreviations import abbreviate_keys, expand
 from ingest.calls.entry import Entry
 from ingest.calls.event import MAX_TAGS
 from ingest.calls.keys import Key, Role
@@ -235,7 +235,7 @@ def pack(reports: list[Report]) -> str:
                 latency_ms=None,
             )
         ]
-    return _encode(reports).decode()
+    return abbreviate_keys(_encode(reports).decode())
 
 
 def unpack(entry: Entry) -> list[Report]:
