@@ -1,7 +1,7 @@
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/tokenbook
 COPY . /source
-RUN /opt/tokenbook/bin/pip install --no-cache-dir /source
+RUN /opt/tokenbook/bin/pip install --no-cache-dir "/source[clickhouse]"
 
 FROM python:3.12-slim
 RUN useradd --system --uid 10001 tokenbook && install --directory --owner tokenbook --mode 700 /data

@@ -211,3 +211,10 @@ def test_clickhouse_can_parse_the_statements_for_a_cluster(front, settings):
     tables = store().tables
     for statement in (*tables.creation(), tables.deletion(tables.files, "serial = 1"), tables.dropping(tables.files)):
         assert "ON CLUSTER `main`" in statement and front.run(f"EXPLAIN AST {statement}")
+
+
+def test_a_wrong_password_is_named_and_not_quoted(fed, api, settings, caplog):
+    settings.CLICKHOUSE_URL = fed.url.replace("s3cr", "wrong")
+    detail = api("requests", 503)["detail"]
+    assert "AUTHENTICATION_FAILED" in detail and "AUTHENTICATION_FAILED" in caplog.text
+    assert "wrong" not in detail + caplog.text

@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from secrets import token_hex
-from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
@@ -31,6 +30,10 @@ from ingest.runtime.sql import quoted
 log = logging.getLogger(__name__)
 _SERIALS_PER_STATEMENT = 1000
 _Answer = TypeVar("_Answer")
+
+
+class WrongRowCount(Unavailable, FileGone):
+    """The query is tried again on other files. If that keeps failing too, it is an outage."""
 
 
 class ClickHouse(Store):
@@ -99,13 +102,15 @@ class ClickHouse(Store):
         statement, parameters = self._translated(query)
         with TemporaryFile(dir=duck.folder()) as waiting:
 
-            def save(client: Client) -> int:
+            def save(client: Client) -> None:
                 with client.query_row_block_stream(statement, parameters) as batches:
-                    return len([pickle.dump(batch, waiting) for batch in batches])
+                    for batch in batches:
+                        pickle.dump(batch, waiting)
 
-            saved = self._read(query.served_by, save)
+            self._read(query.served_by, save)
+            end = waiting.tell()
             waiting.seek(0)
-            for _ in range(saved):
+            while waiting.tell() < end:
                 yield from pickle.load(waiting)
 
     def fill(self, cursor: duck.Cursor, table: str, query: Query) -> None:
@@ -129,7 +134,8 @@ class ClickHouse(Store):
 
         def save(client: Client) -> None:
             with client.raw_stream(statement, parameters, fmt=kind) as answer, path.open("wb") as file:
-                copyfileobj(answer, file)
+                while chunk := answer.read(1 << 20):
+                    file.write(chunk)
 
         try:
             self._read(served_by, save)
@@ -147,7 +153,7 @@ class ClickHouse(Store):
             if error.reason != FAILED_CHECK:
                 raise
             self._unlist_damaged(served_by)
-            raise FileGone("Some rows of the column copy are not in ClickHouse.") from None
+            raise WrongRowCount("WRONG_ROW_COUNT") from None
         return answer
 
     def _unlist_damaged(self, read: Collection[File]) -> None:
