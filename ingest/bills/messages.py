@@ -5,6 +5,7 @@ Stored bills hold the codes and the parameters' names, so renaming either takes 
 """
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 from django.db.models import TextChoices
@@ -171,7 +172,9 @@ def sentence(said: Message) -> str:
 
 
 def paragraph(messages: Iterable[Message]) -> str:
-    return " ".join(map(sentence, messages))
+    """Chinese puts no space between sentences."""
+    first, *others = [sentence(said) for said in messages] or [""]
+    return reduce(lambda text, other: gettext("{sentence} {next}").format(sentence=text, next=other), others, first)
 
 
 def split_notes(notes: list[Message]) -> tuple[str, list[str]]:
