@@ -10,6 +10,7 @@ from django.utils.formats import get_format
 from django.utils.translation import gettext as _
 
 from dashboard import currency, words
+from dashboard.formatting import short
 from dashboard.periods import DAY, Period
 from dashboard.queries.overview import Overview
 from dashboard.queries.turns import Turn
@@ -73,7 +74,7 @@ def daily_spend(overview: Overview) -> Figure:
         {
             "type": "bar",
             "name": legend_name(name),
-            "meta": {"name": name},
+            "meta": {"name": short(name)},
             "x": days,
             "y": [float(shown.convert(spend[day])) for day in days],
             "marker": {"color": series_colour(n if n < len(top) else None)},
@@ -143,4 +144,4 @@ def turns(shown: list[Turn]) -> Figure:
     title = _("Call {number}")
     links = {_("Receipt"): reverse("request", args=[0]).removesuffix("0")}
     bars = [Bar(title=title.format(number=turn.number), url_end=str(turn.entry.id)) for turn in shown]
-    return with_links({"data": traces, "layout": {"xaxis": x_axis, "yaxis": {"hoverformat": ","}}}, links, bars)
+    return with_links({"data": traces, "layout": {"xaxis": x_axis, "yaxis": {"tickformat": ",~f"}}}, links, bars)

@@ -9,8 +9,8 @@ function draw(element) {
   const figure = JSON.parse(text, (key, value) => (key === "color" ? colour(value) : value));
   // Plotly would name every category, at a slant.
   const names = figure.layout.xaxis?.type === "category" ? { tickangle: 0, nticks: Math.ceil(element.clientWidth / 100) } : {};
-  // On a phone, Plotly's legend would take a line for each series from the chart's own height.
-  const hasOwnLegend = element.clientWidth < 600 && figure.data.every((series) => series.meta);
+  // In a narrow chart, Plotly's legend would take most of a line for each series from the chart's own height.
+  const hasOwnLegend = element.clientWidth < 900 && figure.data.every((series) => series.meta);
   if (hasOwnLegend) showLegend(element, figure.data);
   const drawn = Plotly.react(
     element,
@@ -47,9 +47,19 @@ function swatchOf(series) {
   return swatch;
 }
 
+// Each name hides its series, or shows it again.
 function showLegend(chart, everySeries) {
   if (!chart.previousElementSibling?.matches(".chart-legend")) chart.before(make("div", { className: "chart-legend" }));
-  chart.previousElementSibling.replaceChildren(...everySeries.map(swatchOf));
+  const switches = everySeries.map((series, position) => {
+    const button = make("button", { type: "button", ariaPressed: "true" }, swatchOf(series));
+    button.addEventListener("click", () => {
+      const visible = button.ariaPressed === "false";
+      button.ariaPressed = String(visible);
+      Plotly.restyle(chart, { visible }, position);
+    });
+    return button;
+  });
+  chart.previousElementSibling.replaceChildren(...switches);
 }
 
 function linkBars(chart, figure) {

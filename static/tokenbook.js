@@ -76,6 +76,8 @@ document.addEventListener("click", (event) => {
 function placeCells(table) {
   const headings = [...(table.tHead?.rows[0].cells ?? [])].flatMap((cell) => Array(cell.colSpan).fill(cell));
   const titleColumn = Math.max(headings.findIndex((heading) => heading.matches(".title")), 0);
+  headings[titleColumn]?.setAttribute("data-place", "title");
+  headings.find((heading) => heading.matches(".money"))?.setAttribute("data-place", "money");
   for (const row of table.querySelectorAll(":scope > :is(tbody, tfoot) > tr")) {
     let column = 0;
     for (const cell of row.cells) {

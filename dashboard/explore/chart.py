@@ -12,6 +12,7 @@ from dashboard.explore.links import Links, query_string
 from dashboard.explore.measures import BUCKETS, DisplayMeasure, Unit
 from dashboard.explore.spans import StepKey
 from dashboard.explore.view import View
+from dashboard.formatting import short
 from dashboard.queries.aggregate import Figures, Group
 
 Trace = dict[str, Any]
@@ -90,7 +91,7 @@ class Chart:
     def _trace(self, name: str, colour: str, points: Points, measure: DisplayMeasure) -> Trace:
         trace = {
             "name": charts.legend_name(name),
-            "meta": {"name": name},
+            "meta": {"name": short(name)},
             "x": self.labels,
             "y": [_plotted(measure, figures) if figures else None for figures in points],
             "customdata": [measure.text(figures) if figures else "" for figures in points],

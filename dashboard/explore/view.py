@@ -13,6 +13,7 @@ from dashboard.explore.forms import BY_KEY, NO_GROUPS, PageForm
 from dashboard.explore.measures import BUCKETS, MEASURES, DisplayMeasure
 from dashboard.explore.spans import STEPS, Span
 from dashboard.filters import Filters, PeriodFilters
+from dashboard.formatting import short
 from dashboard.queries.selection import Selection
 
 Keys = Mapping[str, Any]  # a group's key in each of some dimensions
@@ -102,4 +103,4 @@ class View:
     def name_of(self, dimension: str, key: Any) -> str:
         if dimension in STEPS:
             return str(self.span.part(dimension, key))
-        return str(dimensions.value_name(dimension, key))
+        return short(str(dimensions.value_name(dimension, key)))

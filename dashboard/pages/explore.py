@@ -3,6 +3,7 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
+from django.utils.translation import pgettext_lazy
 
 from dashboard.access import chosen_projects, editable_projects
 from dashboard.explore import dimensions, measures, saved
@@ -19,6 +20,13 @@ from dashboard.queries import months, rollups
 from dashboard.queries.names import tag_names_around
 from dashboard.queries.selection import Selection
 from ingest.times import now
+
+_STEP_LABELS = {
+    "hour": pgettext_lazy("each bar covers", "Hour"),
+    "day": pgettext_lazy("each bar covers", "Day"),
+    "week": pgettext_lazy("each bar covers", "Week"),
+    "month": pgettext_lazy("each bar covers", "Month"),
+}
 
 
 def explore_page(request: HttpRequest) -> HttpResponse:
@@ -63,7 +71,7 @@ def _controls(view: View, links: Links) -> dict[str, Any]:
         "measure_choices": list(measures.SECTIONS.items()),
         "dimension_choices": choices,
         "chosen_dimensions": [*view.group_by, ""][:MOST_DIMENSIONS],
-        "steps": [(step, dimensions.LABELS[step], links.changed(per=step)) for step in steps],
+        "steps": [(step, _STEP_LABELS[step], links.changed(per=step)) for step in steps],
         "earlier_url": links.during(view.span.previous),
         "later_url": links.during(view.span.following) if view.span.until <= now() else "",
     }

@@ -1,9 +1,11 @@
-"""For the list of requests."""
+"""For the pages that list or sum requests."""
 
 from django import template
+from django.http import HttpRequest
 from django.template import RequestContext
 from django.template.loader import render_to_string
 
+from dashboard.access import chosen_projects
 from dashboard.templatetags.filter_bar import Bar
 from ingest.cache.verdicts import is_upper_bound, known_loss
 from ingest.calls.entry import Entry
@@ -17,6 +19,11 @@ def narrowed_to(context: RequestContext, dimension: str, value: str) -> str:
     """The same list, with only that value of the dimension."""
     filters = context["filters"]
     return Bar(context.request, filters).url(filters.narrowed({dimension: value}))
+
+
+@register.filter
+def subscribed_project_names(request: HttpRequest) -> list[str]:
+    return [project.name for project in chosen_projects(request) if project.subscription]
 
 
 @register.filter

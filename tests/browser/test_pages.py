@@ -24,7 +24,7 @@ def test_a_posted_request_is_found_and_its_receipt_read(page):
         "Cache read 9,000 $0.20 / M $0.00180", use_inner_text=True
     )
     expect(receipt.get_by_role("row", name="Computed cost")).to_contain_text("$0.00425")
-    expect(page.get_by_role("region", name="Origins")).to_contain_text("cache_read_input_tokens")
+    expect(page.get_by_role("region", name="Where the counts came from")).to_contain_text("cache_read_input_tokens")
 
 
 def test_a_session_names_the_turn_that_broke_its_cache(page):
@@ -32,7 +32,7 @@ def test_a_session_names_the_turn_that_broke_its_cache(page):
     page.get_by_role("link", name="chat-7").click()
     expect(page.get_by_text("9,000 read ÷ (28,400 input − 9,100 exempt) = 46.6%")).to_be_visible()
     expect(page.locator(".chart .barlayer .point")).to_have_count(9)
-    page.get_by_role("link", name="Call 3").click()
+    page.locator("#breaks").get_by_role("link", name="Call 3").click()
     expect(page.get_by_text("idle for longer than")).to_be_visible()
 
 

@@ -26,11 +26,11 @@ def test_a_filter_is_added_and_removed_and_money_stays_in_view(page):
     page.get_by_label("Remove the filter Prompt cache: Expired").click()
     expect(page.locator("tbody tr")).to_have_count(2)
 
-    def right_edge(heading):
-        box = page.get_by_role("columnheader", name=heading, exact=True).bounding_box()
+    def right_edge(cell):
+        box = page.locator(f"tbody {cell}").last.bounding_box()
         return box["x"] + box["width"]
 
-    assert max(right_edge("Spend"), right_edge("Lost")) < 390
+    assert max(right_edge("[data-place=money]"), right_edge("[data-heading=Lost]")) < 390
     page.get_by_role("link", name="idle").click()
     expect(page.get_by_role("region", name="Calls")).to_be_visible()
-    assert max(right_edge("Spend"), right_edge("Lost")) < 390
+    assert max(right_edge("[data-place=money]"), right_edge("[data-heading=Lost]")) < 390

@@ -166,7 +166,7 @@ def test_a_month_pages_through_its_groups_and_an_unpaged_one_still_adds_up(send,
 def test_months_offers_every_tag_and_keeps_its_filters(send, admin_client):
     send(*(event(f"r{n}", user="ada", tags={f"name{n}": "x"}) for n in range(45)), event("other", tags={"no": "x"}))
     page = admin_client.get("/months", {"month": MONTH, "user": "ada"}).text
-    offered = [QueryDict(query) for query in links(page, r'href="/months\?([^"]*group_by=tag[^"]*)"')]
+    offered = [QueryDict(query) for query in links(page, r'href="/months\?([^"]*group_by=tag[^"#]*)')]
     assert {query["group_by"] for query in offered} == {f"tag:name{n}" for n in range(45)}
     assert {query["user"] for query in offered} == {"ada"}
 

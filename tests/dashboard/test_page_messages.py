@@ -91,6 +91,15 @@ def test_an_empty_page_names_its_reason(send, read, project, page):
     assert "must match exactly" in read(f"{page}project=shop&since=2026-08-17&user=Nobody")
 
 
+def test_a_subscription_is_named_where_spend_is_zero(send, read):
+    send(event("paid", session_id="paid"))
+    send(event("flat", session_id="flat"), to=Project.objects.create(name="team", subscription=True))
+    for page in ("/", "/sessions", "/cache", "/explore"):
+        assert "A flat subscription covers team," in read(f"{page}?month={MONTH}")
+        assert "subscription" not in read(f"{page}?month={MONTH}&project=shop")
+    assert "$0.00list $0.0012" in read("/sessions")
+
+
 def test_sessions_of_one_turn_have_no_lowest_hit_rate(send, read):
     send(event("only", session_id="chat"))
     text = read("/sessions?sort=hit_rate")
