@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from msgspec import json
@@ -139,6 +139,7 @@ def csv_chunks(
 
 def _in_chunks(rows: Iterator[Any], write: Callable[[list[Any]], str], start: str = "") -> Iterator[str]:
     """A failure breaks the connection. Its last line says so too, since some proxies hide the break."""
+    rows = chain(list(islice(rows, 1)), rows)  # the query runs here, while its failure can still be answered
     yield start
     try:
         while some := list(islice(rows, _ROWS_PER_CHUNK)):

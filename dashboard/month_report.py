@@ -101,16 +101,15 @@ class Report:
         return GroupRow(None, totals, query, self._share(totals), shown_change(self.change, query), is_covered)
 
     def _trend(self) -> list[trend.TrendMonth]:
-        """It ends at the latest month, unless the chosen one would then be out of sight."""
-        if not self.active:
+        """The latest twelve months, or else twelve that hold the chosen one."""
+        this_month = Period.this_month()
+        if not self.active or self.active.first > this_month.last:
             return []
-        chosen = self.filters.month
-        last = min(self.active.last_month, Period.this_month())
-        months_back = (last.first.year - chosen.first.year) * 12 + last.first.month - chosen.first.month
-        if not 0 <= months_back < trend.MONTHS_SHOWN:
-            last = min(chosen, Period.this_month())
-        if last.last < self.active.first:
-            return []
+        chosen, last = self.filters.month, min(self.active.last_month, this_month)
+        if chosen > last:
+            last = min(chosen, this_month)
+        elif last > trend.twelfth_month_from(chosen.first):
+            last = max(chosen, min(last, trend.twelfth_month_from(self.active.first)))
         return trend.twelve_months(self.any_time, last, self.active.first, self.figure)
 
     def _change(self) -> trend.Change | None:

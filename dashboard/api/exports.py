@@ -1,5 +1,6 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from django.http import FileResponse, StreamingHttpResponse
@@ -54,7 +55,8 @@ def download(request: Request, chunks: Iterator[str], name: str, media: str) -> 
 
 def _streamed(chunks: Iterator[str], file_name: str, media: str) -> StreamingHttpResponse:
     disposition = content_disposition_header(True, file_name)
-    return StreamingHttpResponse(chunks, f"{media}; charset=utf-8", headers={"Content-Disposition": disposition})
+    begun = chain([next(chunks)], chunks)  # so that a query that fails is answered with its cause, and not with 200
+    return StreamingHttpResponse(begun, f"{media}; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
 class RequestsExportView(ReadView):

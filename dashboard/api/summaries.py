@@ -45,6 +45,7 @@ class Overview(Struct):
     month_projected: str
     month_forecast: Forecast
     needs_attention: list[Concern]
+    needs_attention_complete: bool  # false while ClickHouse is unavailable
     pruned: Pruned | None
     previous_pruned: Pruned | None
 
@@ -66,6 +67,7 @@ class OverviewView(ReadView):
                 month_projected=usd_text(found.forecast.expected),
                 month_forecast=Forecast.of(found.forecast),
                 needs_attention=[Concern(*c[:5], money(c.money), c.filters, c.up_to) for c in found.concerns],
+                needs_attention_complete=found.has_all_concerns,
                 pruned=Pruned.of(found.pruned),
                 previous_pruned=Pruned.of(found.pruned_earlier),
             )

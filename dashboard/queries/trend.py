@@ -69,6 +69,11 @@ def twelve_months(any_time: Selection, last: Period, first_day: date, figure: st
     return trend
 
 
+def twelfth_month_from(day: date) -> Period:
+    """Counting the day's own."""
+    return Period.month(date(day.year + 1, day.month, 1)).previous
+
+
 def change_of(selection: Selection, amount: int, figure: str) -> Change | None:
     """Against the period before, given the selection's own amount. One in progress meets only as much of it."""
     past, base = selection, as_far_as(selection, period_before(selection))

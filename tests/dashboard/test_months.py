@@ -102,6 +102,7 @@ def test_the_trend_has_twelve_months_and_holds_the_chosen_one(show, send):
     for month, latest, earliest in (("2025-09", "Aug 2026", "Sep 2025"), ("2025-08", "Aug 2025", "Sep 2024")):
         rows = table(show(month=month), "trend")
         assert (len(rows), rows[0][0], rows[-1][0], rows[-1][3]) == (12, latest, earliest, "$0.00")
+    assert [row[0] for row in table(show(month="2024-02"), "trend")][::11] == ["Dec 2024", "Jan 2024"]
 
 
 @pytest.mark.parametrize("when", ["2026-08-15T20", "2026-08-20T09"])
