@@ -74,6 +74,7 @@ STATEMENTS = [
     "SELECT model, sum(id) FILTER (id < 0), min(id) FILTER (id < 0), count(*) FILTER (false) FROM $requests GROUP BY 1",
     "SELECT id, sum(latency_ms), min(user), count(user), count(DISTINCT user), list(user) FROM $requests GROUP BY id",
     "SELECT user, bool_or(id > 9), bool_and(id > 9), min_by(id, -id) FROM $requests GROUP BY user",
+    "SELECT user, arg_max(key0, id), arg_min(id, timestamp) FILTER (flags & 1 <> 0) FROM $requests GROUP BY ALL",
     # NULLs
     "SELECT id, user IN ($text0), user NOT IN ($text0), (user = $text0) IS NOT TRUE, id IN (NULL) FROM $requests",
     "SELECT id FROM $requests WHERE user NOT IN ($text0, $text1)",
@@ -101,6 +102,9 @@ STATEMENTS = [
     "SELECT id, sum(latency_ms) OVER (PARTITION BY model ORDER BY day), count(*) OVER () FROM $requests",
     "SELECT id, rank() OVER (ORDER BY day) AS rank FROM $requests QUALIFY rank <= 4",
     "SELECT model, min_by((id, user), (-spend, id), 3), first(row(model, model = 'x')) FROM $requests GROUP BY ALL",
+    """SELECT user, row_number() OVER (ORDER BY pair DESC, user) FROM (
+        SELECT user, CASE WHEN sum(latency_ms) > 0 THEN row(count(cost), sum(output)) END AS pair
+        FROM $requests GROUP BY user)""",
     # Names
     "SELECT sum(spend) AS spend, max(spend), model AS id FROM $requests WHERE id > 3 AND spend > 0 GROUP BY model",
     "SELECT -id AS id FROM $requests ORDER BY id LIMIT 3",

@@ -146,6 +146,12 @@ def _min_by(node: exp.ArgMin) -> str:
     return _aggregate(node, "argMinOrNull", value, order)
 
 
+def _max_by(node: exp.ArgMax) -> str:
+    if node.args.get("count"):
+        raise Untranslatable("max_by with a count has no translation for ClickHouse")
+    return _aggregate(node, "argMaxOrNull", sql(node.this), sql(node.expression))
+
+
 def _hash(node: exp.Anonymous) -> str:
     """Its values are not DuckDB's, so only compare it with itself."""
     parts = (f"ifNull(cityHash64({sql(part)}), {_HASH_OF_NULL})" for part in node.expressions)
@@ -208,6 +214,7 @@ _RULES: dict[type[exp.Expr] | str, Callable[[Any], str | None]] = {
     exp.ArrayAgg: _list,
     exp.PercentileDisc: _quantile,
     exp.ArgMin: _min_by,
+    exp.ArgMax: _max_by,
     exp.Filter: _like("{0}"),
     exp.Grouping: _call("grouping"),
     exp.Add: _arithmetic("plus"),
