@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ingest.columns import duck
 from pricing.money import TICKS_PER_USD
 
 CENT = TICKS_PER_USD // 100
@@ -27,23 +28,33 @@ def apportion(total: int, exact: Sequence[int], unit: int = CENT) -> list[int]:
     return rounded
 
 
-def apportioned_in_sql(rows: str, name: str, exact: str, takes_part: str, total: str, among: str, ties: str) -> str:
-    """As `apportion`, for more rows than belong in memory: DuckDB's statement that adds the column `name` to `rows`.
+def apportion_rows(cursor: duck.Cursor, rows: str, name: str, exact: str, takes_part: str) -> str:
+    """As `apportion`, for more rows than belong in Python. Returns the statement for `rows` with the column `name`.
 
-    The rows that agree in the columns `among` share their `total`, and the columns `ties` order equal remainders.
+    The rows of one `part` share its `total_NAME`, and `value` orders their ties. Ranking every row would be slow,
+    so this only finds the last one to get a spare cent.
     """
     remainder = _modulo(f"({exact})", str(CENT))
-    split = f"""SELECT *, {takes_part} AS takes_part, {remainder} AS remainder,
-        (({exact}) - remainder) // {CENT} AS rounded FROM ({rows})"""
-    ranked = f"""SELECT *, row_number() OVER ranking AS place, {total} - sum(rounded) OVER everyone AS spare,
-            coalesce(nullif(sum(takes_part::INTEGER) OVER everyone, 0), count(*) OVER everyone) AS takers
-        FROM ({split})
-        WINDOW ranking AS (PARTITION BY {among} ORDER BY takes_part DESC, remainder DESC, {ties}),
-            everyone AS (ranking ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"""
-    odd = _modulo("spare", "takers")
-    extra = f"CASE WHEN place <= takers THEN (spare - {odd}) // takers + (place <= {odd})::INTEGER ELSE 0 END"
-    return f"""SELECT * EXCLUDE (takes_part, remainder, rounded, place, spare, takers),
-        (rounded + {extra})::BIGINT AS {name} FROM ({ranked})"""
+    split = f"""SELECT *, (({exact}) - {remainder}) // {CENT} AS rounded,
+        CASE WHEN {takes_part} THEN {remainder} ELSE -1 END::INTEGER AS claim FROM ({rows})"""
+    cursor.run(f"""CREATE TEMP TABLE cutoffs_{name} AS
+        WITH sums AS (
+            SELECT part, (any_value(total_{name}) - sum(rounded))::BIGINT AS spare, max(claim) < 0 AS all_take_part,
+                CASE WHEN all_take_part THEN count(*) ELSE count(*) FILTER (claim >= 0) END AS takers,
+                list_reverse_sort(list(claim)) AS claims
+            FROM ({split}) GROUP BY part),
+        cutoffs AS MATERIALIZED (
+            SELECT part, all_take_part, {_modulo("spare", "takers")} AS odd, (spare - odd) // takers AS for_each,
+                claims[odd] AS last_claim, odd - list_position(claims, last_claim) + 1 AS tied_winners
+            FROM sums),
+        ties AS (
+            SELECT part, value AS last_value FROM ({split}) JOIN cutoffs USING (part) WHERE claim = last_claim
+            QUALIFY row_number() OVER (PARTITION BY part ORDER BY value NULLS LAST) = tied_winners)
+        SELECT part, all_take_part, for_each, last_claim, last_value FROM cutoffs LEFT JOIN ties USING (part)""")
+    wins = "claim > last_claim OR claim = last_claim AND (last_value IS NULL OR value <= last_value)"
+    extra = f"CASE WHEN claim >= 0 OR all_take_part THEN for_each + coalesce({wins}, false)::INTEGER ELSE 0 END"
+    return f"""SELECT * EXCLUDE (rounded, claim, all_take_part, for_each, last_claim, last_value),
+        (rounded + {extra})::BIGINT AS {name} FROM ({split}) JOIN cutoffs_{name} USING (part)"""
 
 
 def _modulo(number: str, divisor: str) -> str:

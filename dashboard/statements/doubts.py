@@ -47,12 +47,9 @@ def _of_invoices(statement: Statement) -> Iterator[Doubt]:
         if subscription:
             wording = _("The subscription at {provider} has no fee recorded for {projects}.")
         else:
-            wording = _("There is no invoice from {provider} for {projects}. The recorded spend is {spend}.")
+            wording = _("There is no invoice from {provider} for {projects}.")
         projects = listed(posting.project_name for posting in postings)
-        spend = dollars(to_usd(sum(posting.exact_usage for posting in postings)))
-        yield Doubt(
-            wording.format(provider=provider, projects=projects, spend=spend), _invoice_form(statement, provider)
-        )
+        yield Doubt(wording.format(provider=provider, projects=projects), _invoice_form(statement, provider))
 
     invoiced = {(posting.project_pk, posting.provider) for posting in own if posting.invoice}
     for billed in billed_months([statement.month]):

@@ -63,7 +63,9 @@ def owed(
         if covered := {account: debt for account, debt in accounts.items() if debt.invoice == invoice}:
             _spread(total, exact, covered, projects)
         elif total:
-            accounts |= _unused(total, exact, invoice, invoices, projects)
+            active = {project for project, _ in usage} or projects
+            candidates = [project for project in active if covering(invoices, project, invoice.provider) == invoice]
+            accounts |= _unused(total, exact, invoice, candidates)
     return accounts
 
 
@@ -95,12 +97,9 @@ def _spread(total: int, exact: int, covered: Mapping[Account, Owed], projects: M
         debt.invoice_share = amount - debt.usage
 
 
-def _unused(
-    total: int, exact: int, invoice: InForce, invoices: Sequence[InForce], projects: Mapping[int, Project]
-) -> dict[Account, Owed]:
-    """The projects that it names share it equally. If it names none, it is no project's unless it covers only one."""
-    covered = [project for project in projects if covering(invoices, project, invoice.provider) == invoice]
-    payers = sorted(invoice.projects) or (covered if len(covered) == 1 else [NO_PROJECT])
+def _unused(total: int, exact: int, invoice: InForce, candidates: list[int]) -> dict[Account, Owed]:
+    """The projects that it names share it equally. If it names none, it is no project's unless only one was in use."""
+    payers = sorted(invoice.projects) or (candidates if len(candidates) == 1 else [NO_PROJECT])
     shares = cents.apportion(exact, [exact] * len(payers), unit=len(payers))
     return {
         Account(payer, invoice.provider, True): Owed(invoice_share=share, exact_invoice_share=ticks, invoice=invoice)

@@ -49,9 +49,8 @@ class Statement:
 
     @property
     def adjustments(self) -> list[Posting]:
-        """Those worth listing. A bill may move money between users and leave their project's total as it was."""
-        billed = {"code": reasons.Reason.BILLED}
-        return [posting for posting in self.postings if posting.adjustment or billed in posting.reasons]
+        """One of no cents may still have moved money between users."""
+        return [posting for posting in self.postings if posting.reasons]
 
     @property
     def total(self) -> int:
@@ -117,8 +116,18 @@ class _OpenMonth:
         posting = self._taking_back(origin, account, debt, earlier)
         posting.adjustment += debt.amount
         posting.exact_adjustment += debt.exact_amount
-        posting.reasons = reasons.between(earlier[-1] if earlier else None, posting, self._prices_changed_at)
+        last = earlier[-1] if earlier else self._nothing_yet(posting)
+        posting.reasons = reasons.between(last, posting, self._prices_changed_at)
         return Draft(posting, debt, earlier)
+
+    def _nothing_yet(self, new: Posting) -> Posting:
+        """Stands for an account that was never charged, though its invoice may have been charged to others."""
+        in_force = self.invoices[new.origin]
+        invoice, as_charged = covering(in_force, new.project_pk, new.provider), None
+        for paid in self.charged[new.origin] if invoice else ():
+            if covering(in_force, paid.project_pk, paid.provider) == invoice:
+                as_charged = paid.invoice
+        return Posting(invoice=as_charged, subscription=new.subscription, posted_at=new.posted_at)
 
     def _taking_back(self, origin: date, account: Account, debt: Owed, earlier: list[Posting]) -> Posting:
         project = self.projects.get(account.project)
@@ -165,10 +174,8 @@ def _settled(in_force: Sequence[InForce], charged: Sequence[Posting]) -> set[InF
 
 
 def _has_changed(debt: Owed, earlier: Sequence[Posting]) -> bool:
-    """Charges that cancel out in the account still move money between its users and tags."""
-    if debt.amount != sum(paid.amount for paid in earlier):
-        return True
+    """Changes that cancel out in the account still move money between its users and tags."""
+    charged = sum(paid.amount for paid in earlier), sum(paid.exact_amount for paid in earlier)
     last = earlier[-1].sums if earlier else {}
-    return debt.exact_amount != sum(paid.exact_amount for paid in earlier) or debt.sums["billed"] != last.get(
-        "billed", 0
-    )
+    has_other_spend = any(debt.sums[name] != last.get(name, 0) for name in ("spend", "billed"))
+    return has_other_spend or (debt.amount, debt.exact_amount) != charged

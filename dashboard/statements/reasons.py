@@ -33,8 +33,7 @@ def carried(earlier: Sequence[Posting]) -> list[dict[str, Any]]:
     return [{"code": Reason.CARRIED, "months": sorted({f"{posting.month:%Y-%m}" for posting in earlier})}]
 
 
-def between(last: Posting | None, new: Posting, prices_changed_at: int) -> list[dict[str, Any]]:
-    before = last or Posting(subscription=new.subscription, posted_at=prices_changed_at)
+def between(before: Posting, new: Posting, prices_changed_at: int) -> list[dict[str, Any]]:
     if before.invoice or new.invoice:
         return [{"code": _invoice_change(before, new)}]
 

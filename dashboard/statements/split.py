@@ -52,12 +52,14 @@ class Split:
             key = posting.project_pk, posting.provider if self.by_provider else ""
             totals[key].update({name: getattr(posting, name) for name in MONEY})
         types = {"project": "BIGINT", "biller": "VARCHAR"} | {f"total_{name}": "BIGINT" for name in MONEY}
-        self._table("totals", types, [(*key, *(total[name] for name in MONEY)) for key, total in totals.items()])
+        parts = [(part, *key, *(total[name] for name in MONEY)) for part, (key, total) in enumerate(totals.items())]
+        self._table("totals", {"part": "INTEGER"} | types, parts)
 
         sums = ", ".join(f"coalesce(sum({name}), 0)::BIGINT AS {name}" for name in (*self.measures, *EXACT))
         biller = "biller" if self.by_provider else "''"
         groups = f"SELECT project, {biller} AS biller, value, {sums} FROM ({self.parts}) GROUP BY ALL"
-        rows = f"SELECT * FROM ({groups}) JOIN totals USING (project, biller)"
+        self.cursor.run(f"CREATE TEMP TABLE unrounded AS FROM ({groups}) JOIN totals USING (project, biller)")
+        rows = "FROM unrounded"
         for name in MONEY:
             rows = self._rounded(rows, name)
         columns = ", ".join(("project", "biller", "value", *self.measures, *MONEY, *EXACT))
@@ -72,7 +74,7 @@ class Split:
         takes_part = f"{exact} <> 0"
         if name == "invoice_share":  # it makes up for how the usage was rounded, so that their sum is right
             exact = f"CASE WHEN {takes_part} THEN {exact} + exact_usage - usage * {cents.CENT} ELSE 0 END"
-        return cents.apportioned_in_sql(rows, name, exact, takes_part, f"total_{name}", "project, biller", "value")
+        return cents.apportion_rows(self.cursor, rows, name, exact, takes_part)
 
     def _owed(self) -> str:
         """The groups' parts of what is owed. By day, an adjustment has none: it is for no day of this month."""

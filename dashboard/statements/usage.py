@@ -1,9 +1,9 @@
 """Sums the requests of a statement's months, with those that were pruned."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
-from itertools import islice
+from itertools import chain, islice
 
 from django.db.models import QuerySet, Sum
 
@@ -12,12 +12,15 @@ from dashboard.queries.selection import Selection
 from ingest.calls import flags
 from ingest.columns import duck
 from ingest.ledger import pruned_usage
-from ingest.ledger.statement_months import StatementMonths
-from ingest.models import PrunedUsage, Request, measures
+from ingest.ledger.statement_months import StatementMonths, month_after
+from ingest.models import DailyRollup, PrunedUsage, Request, measures
 from ingest.models.statements import BUCKET_COSTS, STATED_MEASURES
+from ingest.runtime import sql
 from pricing.items import BUCKETS
 
 _ROWS_PER_LOAD = 20_000
+_SUMS = (*STATED_MEASURES, "assumed_requests")
+_ASSUMED = f"sum(CASE WHEN flags & {flags.ASSUMED_RATE:d} <> 0 THEN requests ELSE 0 END)"
 Sums = dict[tuple[int, str], Counter[str]]  # by project and provider
 
 
@@ -27,18 +30,34 @@ def month_number(month: date) -> int:
 
 
 def by_provider(calendar: StatementMonths, months: Sequence[date], projects: Collection[int]) -> dict[date, Sums]:
-    """Give consecutive months, the earliest first. They take one scan together."""
+    """The rollups serve the months that run from midnight to midnight, and the column copy the others."""
+    irregular = [month for month in months if not calendar.is_regular(month)]
+    rows = chain(
+        *(_from_rollups(month, projects) for month in months if month not in irregular),
+        _from_copy(calendar, irregular, projects) if irregular else (),
+        _pruned(months, projects, "model").values_list("month", "project_id", "provider").annotate(*map(Sum, _SUMS)),
+    )
     found: dict[date, Sums] = {month: defaultdict(Counter) for month in months}
-    numbered = {month_number(month): month for month in months}
-    names = (*STATED_MEASURES, "assumed_requests")
-    assumed = f"sum(CASE WHEN flags & {flags.ASSUMED_RATE:d} <> 0 THEN 1 ELSE 0 END)"
-    statement = f"SELECT {_keys(calendar, months)}, {_sums(STATED_MEASURES)}, {assumed} FROM $requests GROUP BY ALL"
-    for number, project, provider, *sums in scan(selection(calendar, months, projects), statement):
-        found[numbered[number]][project, provider].update(dict(zip(names, sums, strict=True)))
-    pruned = _pruned(months, projects, "model").values_list("month", "project_id", "provider")
-    for month, project, provider, *sums in pruned.annotate(*map(Sum, names)):
-        found[month][project, provider].update(dict(zip(names, sums, strict=True)))
+    for month, project, provider, *sums in rows:
+        found[month][project, provider].update(dict(zip(_SUMS, map(int, sums), strict=True)))
     return found
+
+
+def _from_rollups(month: date, projects: Collection[int]) -> Iterator[sql.Row]:
+    """In plain SQL, since a statement may ask for years of months, and the ORM would take longer than the query."""
+    sums = ", ".join(f'sum("{name}")' for name in STATED_MEASURES)
+    statement = f"""SELECT project_id, provider, {sums}, {_ASSUMED} FROM {DailyRollup._meta.db_table}
+        WHERE project_id IN ({duck.numbers(projects)}) AND day >= %s AND day < %s AND NOT pruned GROUP BY 1, 2"""
+    for row in sql.query(statement, [month.isoformat(), month_after(month).isoformat()]):
+        yield month, *row
+
+
+def _from_copy(calendar: StatementMonths, months: Sequence[date], projects: Collection[int]) -> Iterator[sql.Row]:
+    numbered = {month_number(month): month for month in months}
+    statement = f"""SELECT {_keys(calendar, months)}, {_sums(STATED_MEASURES)}, {_ASSUMED}
+        FROM $requests WHERE {_during(calendar, months)} GROUP BY ALL"""
+    for number, *row in scan(selection(calendar, months, projects), statement):
+        yield numbered[number], *row
 
 
 def fill_groups(
@@ -50,9 +69,8 @@ def fill_groups(
     names: Sequence[str],
 ) -> None:
     """Makes the table `groups`: a row for each origin, project, biller and value, with the sums that `names` lists."""
-    wanted = " OR ".join(f"timestamp >= {calendar.start(m):d} AND timestamp < {calendar.end(m):d}" for m in months)
     statement = f"""SELECT {_keys(calendar, months)}, key0::VARCHAR AS value, {_sums(names)}
-        FROM $requests WHERE {wanted} GROUP BY ALL"""
+        FROM $requests WHERE {_during(calendar, months)} GROUP BY ALL"""
     fill(cursor, "groups", selection(calendar, months, projects), statement, [dimension])
 
     everything = _pruned(months, projects, "model")
@@ -88,6 +106,10 @@ def bucket_costs(calendar: StatementMonths, month: date, project: int) -> dict[s
 def selection(calendar: StatementMonths, months: Sequence[date], projects: Collection[int]) -> Selection:
     """From the first of the months to the last."""
     return Selection(tuple(projects), calendar.start(months[0]), calendar.end(months[-1]))
+
+
+def _during(calendar: StatementMonths, months: Sequence[date]) -> str:
+    return " OR ".join(f"timestamp >= {calendar.start(m):d} AND timestamp < {calendar.end(m):d}" for m in months)
 
 
 def _keys(calendar: StatementMonths, months: Sequence[date]) -> str:

@@ -31,10 +31,14 @@ class StatementMonths:
             return self.closed[month].start
         if month_before(month) in self.closed:
             return self.closed[month_before(month)].end
-        return microseconds(datetime.combine(month, time(), self.zone))
+        return self._midnight(month)
 
     def end(self, month: date) -> int:
         return self.start(month_after(month))
+
+    def is_regular(self, month: date) -> bool:
+        """Whether it is the calendar's month, in today's zone."""
+        return (self.start(month), self.end(month)) == (self._midnight(month), self._midnight(month_after(month)))
 
     def day_of(self, timestamp: int) -> date:
         return moment(timestamp).astimezone(self.zone).date()
@@ -58,3 +62,6 @@ class StatementMonths:
         while (month := month_after(month)) in self.closed:
             pass
         return month
+
+    def _midnight(self, day: date) -> int:
+        return microseconds(datetime.combine(day, time(), self.zone))

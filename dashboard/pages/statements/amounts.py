@@ -19,6 +19,7 @@ class Amounts(NamedTuple):
     invoice_share: str
     adjustment: str
     amount: str
+    for_the_month: str  # without adjustments, so it is what an invoice says
 
 
 def currency_of(statement: Statement) -> Currency:
@@ -58,4 +59,5 @@ class Writer:
 
     def _written(self, units: Sequence[int]) -> Amounts:
         places = self.shown.decimals
-        return Amounts._make(self.shown.written(Decimal(n).scaleb(-places), places) for n in (*units, sum(units)))
+        figures = (*units, sum(units), sum(units[:2]))
+        return Amounts._make(self.shown.written(Decimal(figure).scaleb(-places), places) for figure in figures)

@@ -111,8 +111,9 @@ def _explained(line: Line, amounts: Amounts, subscribed: bool) -> Amounts:
         usage, amount = _aside(_("subscription")), _aside(_("no fee recorded"))
     else:
         return amounts
-    has_amount = line.invoice_share or line.exact_invoice_share or line.adjustment
-    return amounts._replace(usage=usage, amount=amounts.amount if has_amount else amount)
+    if line.invoice_share or line.exact_invoice_share:
+        return amounts._replace(usage=usage)
+    return amounts._replace(usage=usage, for_the_month=amount, amount=amounts.amount if line.adjustment else amount)
 
 
 def _aside(text: str) -> str:

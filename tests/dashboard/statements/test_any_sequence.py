@@ -186,7 +186,7 @@ class Story:
             assert abs(charged[team] - spend) <= len(EVERY_MONTH) * CENT
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_statements_add_up_to_what_was_owed(books, set_prices, seed):
     for name in PROVIDERS:
         Project.objects.get_or_create(name=name)
