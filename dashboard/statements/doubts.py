@@ -41,7 +41,7 @@ def _of_invoices(statement: Statement) -> Iterator[Doubt]:
     for posting in own:
         if posting.totals.requests and not posting.invoice:
             uninvoiced[posting.provider, posting.subscription].append(posting)
-        elif posting.totals.requests and posting.subscription and not posting.invoice["spread_by"]:
+        elif posting.totals.requests and posting.subscription and posting.invoice and not posting.invoice["spread_by"]:
             uninvoiced[posting.provider, True].append(posting)
     for (provider, subscription), postings in sorted(uninvoiced.items()):
         if subscription:

@@ -32,10 +32,11 @@ def month_number(month: date) -> int:
 def by_provider(calendar: StatementMonths, months: Sequence[date], projects: Collection[int]) -> dict[date, Sums]:
     """The rollups serve the months that run from midnight to midnight, and the column copy the others."""
     irregular = [month for month in months if not calendar.is_regular(month)]
+    pruned = _pruned(months, projects, "model").values_list("month", "project_id", "provider")
     rows = chain(
         *(_from_rollups(month, projects) for month in months if month not in irregular),
         _from_copy(calendar, irregular, projects) if irregular else (),
-        _pruned(months, projects, "model").values_list("month", "project_id", "provider").annotate(*map(Sum, _SUMS)),
+        pruned.annotate(*(Sum(name) for name in _SUMS)),
     )
     found: dict[date, Sums] = {month: defaultdict(Counter) for month in months}
     for month, project, provider, *sums in rows:

@@ -28,7 +28,7 @@ def keep_pruned_usage(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
             usage.objects.bulk_create(page)
 
 
-def pruned_sums(apps: Apps, project: int) -> Iterator[tuple[Any, Counter[str]]]:
+def pruned_sums(apps: Any, project: int) -> Iterator[tuple[Any, Counter[str]]]:
     groups: dict[Any, Counter[str]] = defaultdict(Counter)
     providers: dict[date, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for row in apps.get_model("ingest", "DailyRollup").objects.filter(project_id=project, pruned=True).iterator():
