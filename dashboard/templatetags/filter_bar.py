@@ -160,7 +160,7 @@ class Bar:
         found = []
         for name in names[:_MOST_UNREAD_NAMED]:
             meant = next(iter(get_close_matches(name.lower(), known, n=1, cutoff=0.7)), "")
-            query = self.removable | {name: []}
+            query: Query = self.removable | {name: []}
             if meant:
                 query[meant] = self.view[name]
             found.append(UnreadParameter(name, meant, self.url(query)))

@@ -13,6 +13,29 @@ LONG, CHINESE, MARKUP = "W" * 200, "通义千问" * 50, '<img src=x onerror="ale
 NOT_PAGES = ("api/v1/", "logout", "connect/arrival")
 OVERFLOW = "selector => [...document.querySelectorAll(selector)].some(box => box.scrollWidth > box.clientWidth)"
 
+# The amounts that are broken over two lines, or that lie partly outside the screen or a box which clips them.
+HIDDEN_MONEY = r"""() => {
+  const hidden = [];
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    const text = texts.currentNode;
+    if (text.parentElement.closest("pre, svg, .unseen") || !text.parentElement.checkVisibility()) continue;
+    for (const amount of text.data.matchAll(/\$[\d,.]*\d/g)) {
+      const range = new Range();
+      range.setStart(text, amount.index);
+      range.setEnd(text, amount.index + amount[0].length);
+      const lines = new Set([...range.getClientRects()].map((part) => Math.round(part.bottom)));
+      const { left, right } = range.getBoundingClientRect();
+      let isCut = left < 0 || right > innerWidth;
+      for (let box = text.parentElement; box; box = box.parentElement) {
+        if (getComputedStyle(box).overflowX !== "visible") isCut ||= right > box.getBoundingClientRect().right + 1;
+      }
+      if (isCut || lines.size > 1) hidden.push(amount[0]);
+    }
+  }
+  return hidden;
+}"""
+
 
 def awkward_events():
     at = int(time.time()) - START - 3600
@@ -37,7 +60,7 @@ def plain_routes(patterns):
             yield str(pattern.pattern)
 
 
-def test_no_page_overflows_a_phone_and_no_table_a_laptop(page, server, tmp_path):
+def test_no_page_overflows_or_hides_money_on_a_phone_or_a_laptop(page, server, tmp_path):
     key = server.manage("create_key", PROJECT)
     assert server.post(key, awkward_events()).json()["rejected"] == []
     server.settle()
@@ -53,6 +76,7 @@ def test_no_page_overflows_a_phone_and_no_table_a_laptop(page, server, tmp_path)
     )
     for listing, detail in (
         (f"/logs?{ours}&sort=spend&min_spend=90000", "/requests/"),
+        (f"/logs?{ours}&flag=unpriced", "/requests/"),
         (f"/sessions?{ours}", "/sessions/"),
         (f"/billing?{ours}", "/billing/bills/"),
         ("/settings", "/settings/projects/"),
@@ -63,9 +87,26 @@ def test_no_page_overflows_a_phone_and_no_table_a_laptop(page, server, tmp_path)
         page.goto(listing)
         paths.append(page.locator(f'main a[href^="{detail}"]').last.get_attribute("href"))
 
-    for path in paths:
-        page.set_viewport_size({"width": 390, "height": 800})
-        assert page.goto(path).ok, path
-        assert not page.evaluate(OVERFLOW, "html"), path
-        page.set_viewport_size({"width": 1280, "height": 800})
-        assert not page.evaluate(OVERFLOW, "html, .sheet, .scroll"), path
+    paths += [
+        f"/explore?{ours}&group_by=user&group_by=model&measure=tokens&compare=true",
+        f"/what-if?{ours}&as_tier=batch",
+    ]
+
+    faults = []
+    for language in ("en", "zh"):
+        page.set_extra_http_headers({"Accept-Language": language})
+        for path in paths:
+            page.set_viewport_size({"width": 390, "height": 800})
+            assert page.goto(path).ok, path
+            faults += faults_of(page, language, "phone")
+            page.set_viewport_size({"width": 1280, "height": 800})
+            page.locator(".stacked").first.wait_for(state="detached")
+            faults += faults_of(page, language, "laptop")
+    assert not faults, "\n".join(faults)
+
+
+def faults_of(page, language, screen):
+    found = page.evaluate(HIDDEN_MONEY)
+    if page.evaluate(OVERFLOW, "html, .sheet, .scroll"):
+        found.append("overflows")
+    return [f"{found} on a {screen}, in {language}: {page.url}"] if found else []
