@@ -34,6 +34,7 @@ class Query(NamedTuple):
 class Store(ABC):
     is_shared: bool  # by every host
     has_tag_columns: bool  # or else every tag is in `other_tags`
+    has_small_quantiles: bool  # its `quantile` keeps a count for each value, and not every value
 
     def is_away(self) -> bool:
         """As this process last found it. It asks no one, so it never waits."""

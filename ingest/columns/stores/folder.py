@@ -32,6 +32,7 @@ _Identity = tuple[str, int, int, int]
 class Folder(Store):
     is_shared = False
     has_tag_columns = True
+    has_small_quantiles = False
 
     def __init__(self) -> None:
         self._checked: dict[_Identity, File | None] = {}

@@ -39,6 +39,7 @@ class WrongRowCount(Unavailable, FileGone):
 class ClickHouse(Store):
     is_shared = True
     has_tag_columns = False
+    has_small_quantiles = True
 
     def __init__(self, url: str) -> None:
         self.server = Server(url)
