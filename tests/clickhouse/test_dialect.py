@@ -60,6 +60,7 @@ STATEMENTS = [
     "SELECT sum(spend::DOUBLE), sum(spend) * $half, sum(spend) / sum(output), sum(spend) >= $half FROM $requests",
     f"SELECT id, spend::HUGEINT * {LARGEST}, floor(sqrt(latency_ms))::BIGINT, flags & 6, id >> 1 FROM $requests",
     "SELECT coalesce(max(latency_ms), count(*), -1) FROM $requests UNION ALL SELECT -min(id) FROM $requests",
+    "SELECT id, sqrt(latency_ms)::INTEGER, (output / 7)::BIGINT, (-output / 7)::BIGINT FROM $requests",
     # Percentiles, at every count
     *(
         f"""SELECT last, quantile_disc(n, {level}) FROM (SELECT id * 5 AS last FROM $requests)
@@ -184,7 +185,6 @@ def test_what_has_no_known_translation_is_refused(everything, in_process, expres
     assert refusal.typename == "Untranslatable"
 
 
-@pytest.mark.parametrize("number", [f"sum(greatest(id, {LARGEST}))", "sum(id) / 1e9"])
-def test_a_cast_that_would_change_a_number_fails(everything, in_process, number):
+def test_a_number_that_does_not_fit_its_cast_fails(everything, in_process):
     with pytest.raises(Unavailable, match="CANNOT_CONVERT_TYPE"):
-        scan(everything, f"SELECT ({number})::BIGINT FROM $requests")
+        scan(everything, f"SELECT sum(greatest(id, {LARGEST}))::BIGINT FROM $requests")

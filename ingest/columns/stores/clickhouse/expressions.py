@@ -45,7 +45,9 @@ def rewrite(tree: exp.Expr) -> None:
         if id(node) in is_boolean:  # and its comparisons give 0 or 1
             text = f"toBool({text or sql(node)})"
         if text:
-            node.replace(exp.Var(this=text))
+            replacement = exp.Var(this=text)
+            replacement.type = node.type
+            node.replace(replacement)
 
 
 def sql(node: exp.Expr) -> str:
@@ -159,10 +161,11 @@ def _hash(node: exp.Anonymous) -> str:
 
 
 def _cast(node: exp.Cast) -> str:
-    """A number that does not fit is an error, and never wraps around or loses its fraction."""
-    kind = _type_named(node.to.this.name)
-    function = "accurateCast" if "Int" in kind else "CAST"
-    return f"{function}({sql(node.this)}, 'Nullable({kind})')"
+    """A float is rounded, and a number that does not fit is an error. CAST would cut the one and wrap the other."""
+    value, kind = sql(node.this), _type_named(node.to.this.name)
+    if "Int" not in kind:
+        return f"CAST({value}, 'Nullable({kind})')"
+    return f"accurateCast({f'round({value})' if _is_float(node.this) else value}, 'Nullable({kind})')"
 
 
 def _from_json(node: exp.FromJson) -> str:
