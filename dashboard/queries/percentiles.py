@@ -6,6 +6,7 @@ from django.conf import settings
 
 from dashboard.queries.figures import FIGURES, figure_column, named
 from dashboard.queries.source import Source
+from ingest.columns.stores import store
 
 LATENCIES_PER_MB = 64_000  # that `quantile` can hold, of a query's memory
 _BAND = "sqrt(latency_ms)::INTEGER"  # so band 30 holds the latencies around 900 ms
@@ -16,7 +17,7 @@ def among(figures: Sequence[str]) -> list[str]:
 
 
 def fit_in_memory(latencies: int) -> bool:
-    return latencies <= LATENCIES_PER_MB * settings.QUERY_MEMORY_MB
+    return store().has_small_quantiles or latencies <= LATENCIES_PER_MB * settings.QUERY_MEMORY_MB
 
 
 def by_sorting(figures: Sequence[str], cell: str, rows: str) -> str:
