@@ -11,6 +11,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from secrets import token_hex
+from shutil import copyfileobj
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
@@ -134,9 +135,9 @@ class ClickHouse(Store):
         path = duck.folder() / f"{token_hex(8)}.draft"
 
         def save(client: Client) -> None:
-            with client.raw_stream(statement, parameters, fmt=kind) as answer, path.open("wb") as file:
-                while chunk := answer.read(1 << 20):
-                    file.write(chunk)
+            answer: Any = client.raw_stream(statement, parameters, fmt=kind)  # its declared type has no `read`
+            with answer, path.open("wb") as file:
+                copyfileobj(answer, file)
 
         try:
             self._read(served_by, save)
