@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from dashboard.periods import Period
 from dashboard.queries import months
 from dashboard.queries.requests import SORTS, Cursor
-from dashboard.queries.sessions import ORDERS
+from dashboard.queries.sessions import ORDERS, Place
 from dashboard.words import Text
 from ingest.calls.event import MAX_NAME
 
@@ -85,19 +85,20 @@ class Offset(Checked):
 class SessionOrder(Checked):
     sort = any_or_one_of({name: name for name in ORDERS}, "`recent` by default. `hit_rate` puts the lowest first.")
     after = forms.RegexField(
-        r"^[0-9]{1,18}(\.[0-9]{1,30})?(e-[0-9]{1,3})?_[0-9]{1,18}\Z", required=False, help_text="From `next`."
+        r"^([0-9]{1,18}(\.[0-9]{1,30})?(e-[0-9]{1,3})?_){1,2}[0-9]{1,18}\Z", required=False, help_text="From `next`."
     )
 
     def clean_sort(self) -> str:
         return self.cleaned_data["sort"] or "recent"
 
-    def clean_after(self) -> tuple[float, int] | None:
-        """The last row's sort value and primary key, written VALUE_PK."""
+    def clean_after(self) -> Place | None:
+        """The last row's sort values and primary key, joined by underscores."""
         if not self.cleaned_data["after"]:
             return None
-        text, pk = self.cleaned_data["after"].split("_")
-        value = int(text) if text.isdecimal() else float(text)
-        return value, int(pk)
+        *values, pk = self.cleaned_data["after"].split("_")
+        if len(values) != len(ORDERS[self.cleaned_data.get("sort", "recent")]):
+            raise forms.ValidationError(_("That page belongs to another order."))
+        return *(int(text) if text.isdecimal() else float(text) for text in values), int(pk)
 
 
 class Grouping(Checked):

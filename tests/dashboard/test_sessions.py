@@ -86,6 +86,23 @@ def test_a_filtered_list_adds_up_the_matching_requests_in_every_order(query, sen
             assert found == expected
 
 
+@pytest.mark.parametrize("query", [{}, {"status": "ok"}])
+def test_sessions_that_a_subscription_covers_go_by_their_list_cost(query, send, admin_client):
+    plan = Project.objects.create(name="plan", subscription=True)
+    sizes = {"middling": 2000, "large": 3000, "as large": 3000, "small": 1000}
+    send(*(event(name, tokens, session_id=name) for name, tokens in sizes.items()), to=plan)
+    send(event("paid", 1, session_id="paid"))
+
+    page = admin_client.get("/api/v1/sessions", {"sort": "spend", "limit": 1, **query}).json()
+    listed = page["results"]
+    while page["next"]:
+        page = admin_client.get(page["next"]).json()
+        listed += page["results"]
+    names = [row["session_id"] for row in listed]
+    assert (names[0], set(names[1:3]), names[3:]) == ("paid", {"large", "as large"}, ["middling", "small"])
+    assert admin_client.get("/sessions", {"sort": "spend", "after": "0_0"}).status_code == 400
+
+
 def test_the_list_takes_days_and_several_verdicts(send, api):
     now = round(time.time()) - START
     send(
