@@ -32,7 +32,12 @@ def _all_unpriced(figures: Figures) -> bool:
     return figures["unpriced_requests"] == figures["requests"]
 
 
-_UNPRICED = Unknown(_("unpriced"), ("unpriced_requests",), _all_unpriced)
+def _is_unpriced(figures: Figures) -> bool:
+    """A failed call among unpriced ones costs nothing, but does not make their sum known."""
+    return bool(figures["unpriced_requests"]) and not figures["cost"]
+
+
+_UNPRICED = Unknown(_("unpriced"), ("unpriced_requests", "cost"), _is_unpriced)
 _NO_USAGE = Unknown(_("no usage"), ("unpriced_requests", "tokens"), lambda f: _all_unpriced(f) and not f["tokens"])
 _NO_CACHE_FIELDS = Unknown(
     _("not reported"), ("input", "reported_input"), lambda f: f["input"] > 0 and not f["reported_input"]

@@ -56,6 +56,8 @@ def _flag_word(name: str, receipt: Receipt) -> words.Word:
             return BILLED_WITHOUT_PRICE
         case "no_usage" if is_billed:
             return BILLED_WITHOUT_USAGE
+        case "incomplete" if is_billed:
+            return words.FLAGS[name]._replace(advice="")  # which is to learn the charge
         case "billed_differs" if (receipt.overcharge or 0) < 0:
             return BILLED_BELOW_COST
     return words.FLAGS[name]

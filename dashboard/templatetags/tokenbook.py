@@ -1,5 +1,6 @@
 """Filters and tags that every template has."""
 
+import shlex
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
@@ -124,9 +125,9 @@ def cost_of(entry: Any) -> str:
 
 @register.filter
 def sum_of(totals: Any, field: str) -> str:
-    """A sum of money, or why it is unknown: no request has a price, or none reports cache fields."""
+    """A sum of money, or why it is unknown: no request but a free one has a price, or none reports cache fields."""
     amount = getattr(totals, field)
-    if not amount and totals.requests and totals.requests == totals.unpriced_requests:
+    if not amount and totals.unpriced_requests and not totals.cost:
         return _unknown(_("unpriced"))
     if not amount and field in ("saved", "lost") and _has_no_cache_fields(totals):
         return _unknown(_("not reported"))
@@ -194,6 +195,13 @@ def own_name(language: str) -> str:
 def command(arguments: str) -> str:
     """A whole command line, starting with what runs Tokenbook in this installation."""
     return f"{settings.COMMAND} {arguments}"
+
+
+@register.simple_tag(takes_context=True)
+def project_option(context: RequestContext) -> str:
+    """For a command line: the project that is being shown, unless that is the demo or several."""
+    name = "" if access.shows_demo(context.request) else access.chosen_project_name(context.request)
+    return f"--project {shlex.quote(name or 'default')}"
 
 
 @register.filter

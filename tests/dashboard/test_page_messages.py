@@ -43,6 +43,12 @@ def test_a_charge_with_no_computed_cost_is_shown_as_the_spend(send, read, lackin
     assert "$0.00." not in logs  # as if it were free at list prices
 
 
+def test_a_call_that_was_cut_short_asks_for_the_bill_only_until_it_is_billed(send, read):
+    send(event("open", status="incomplete"), event("billed", status="incomplete", billed_cost="0.50"))
+    assert "Import the provider's bill" in read("/logs?q=open")
+    assert "cut short" in (billed := read("/logs?q=billed")) and "Import the provider's bill" not in billed
+
+
 def test_a_charge_below_cost_is_no_markup(send, read):
     send(event("cheap", billed_cost="0.0009"), event("dear", billed_cost="0.0015"))  # each costs $0.0012
     cheap = read("/logs?q=cheap")
@@ -144,6 +150,19 @@ def test_explore_has_one_notice_of_pruning(send, admin_client, project, query):
     prune(project.pk, (START + DAY) * 10**6)
     page = admin_client.get(f"/explore?month={MONTH}&{query}").text
     assert page.count('class="notice warn"') == 1 and "were pruned" in page
+
+
+@pytest.mark.parametrize("page", ["/", "/logs", "/sessions", "/explore"])
+def test_a_failed_call_does_not_make_an_unpriced_model_look_free(send, read, page):
+    unlisted = {"model": "unlisted", "session_id": "chat"}
+    send(event("answered", **unlisted), event("failed", at=1, usage=None, status="error", **unlisted))
+    assert re.search(r"([Ss]pend|1 unpriced) ?unpriced", read(f"{page}?month={MONTH}"))
+
+
+def test_a_command_names_the_project_that_is_shown(project, read):
+    Project.objects.create(name="help desk")
+    assert "import_bill bill.csv --project 'help desk' --provider" in read("/billing?project=help+desk")
+    assert "import_bill bill.csv --project default --provider" in read("/billing")
 
 
 def test_a_period_names_its_year_once():
