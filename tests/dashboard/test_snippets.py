@@ -108,7 +108,7 @@ def test_the_discount_is_in_every_format_and_language(send, api):
     assert (request["rates"]["discount_percent"], request["rates"]["markup_percent"]) == ("20", None)
     assert (request["arithmetic"][0]["rate"], request["arithmetic"][0]["list_rate"]) == ("2", "2.5")
     text = api("requests/a/snippet", lang="zh")
-    assert "优惠 20%" in text and "（公开价格 2.50 USD / 1M）" in text
+    assert "优惠 20%" in text and "（官方价格 2.50 USD / 1M）" in text
 
 
 def test_each_biller_gets_a_message_of_its_own(send, api, admin_client):
