@@ -13,8 +13,9 @@ from django.db.models import QuerySet
 from dashboard.alerts.details import Details, to_json
 from dashboard.models import Alert
 from dashboard.periods import local
-from ingest.models import DailyRollup, HourlyRollup
-from pricing.times import HOUR_US
+from dashboard.queries.future import CLOCK_SKEW_MINUTES
+from ingest.models import DailyRollup, HourlyRollup, Request
+from pricing.times import HOUR_US, MINUTE_US
 
 HOURS_PER_DAY = 24
 HOURS_PER_WEEK = 7 * HOURS_PER_DAY
@@ -84,6 +85,11 @@ class Check:
 
     def hours_since(self, first: int) -> QuerySet[HourlyRollup]:
         return HourlyRollup.objects.filter(project_id=self.project_id, hour__range=(first, self.hour))
+
+    def ahead(self) -> QuerySet[Request]:
+        """The requests that this hour's rollups hold, but whose time has not come."""
+        start, end = self.now_us + CLOCK_SKEW_MINUTES * MINUTE_US, start_of(self.hour + 1)
+        return Request.objects.filter(project_id=self.project_id, timestamp__gt=start, timestamp__lt=end)
 
     def days_since(self, first: date) -> QuerySet[DailyRollup]:
         return DailyRollup.objects.filter(project_id=self.project_id, day__range=(first, self.today))

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from msgspec import json
 
 from dashboard.alerts.check import HOURS_PER_DAY, IDLE_DAYS, RECENT_HOURS, Check, Problem, Resolved, Results, start_of
@@ -16,8 +16,8 @@ from dashboard.alerts.detectors import drops
 from dashboard.alerts.detectors.drops import Drop, Sample, TotalsByHour, Window
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
-from dashboard.queries.totals import combined
-from ingest.models import HourlyRollup
+from dashboard.queries.totals import combined, difference, grouped
+from ingest.models import HourlyRollup, Request
 from ingest.models.measures import MEASURES, Totals
 
 BASELINE_HOURS = 15 * HOURS_PER_DAY
@@ -42,7 +42,7 @@ class Detector(ABC):
     def detect(self, check: Check) -> Results:
         candidates: dict[str, list[Series]] = {subject: [] for subject in check.open_alerts}
         recent = check.hours_since(check.hour - RECENT_HOURS - drops.MAX_WINDOW_HOURS)
-        for series, hours in _by_series(recent).items():
+        for series, hours in _by_series(recent, check.ahead(), check.hour).items():
             windows = drops.to_windows(hours, self.measure)
             if windows and drops.could_be_a_drop(windows[0], check.hour):
                 subject = json.encode([getattr(series, name) for name in self.subject_fields]).decode()
@@ -144,15 +144,21 @@ def _history(
     baseline_start = check.baseline_start(subject, check.hour - BASELINE_HOURS)
     rows = check.hours_since(min([baseline_start, *(drop.first_hour for drop in dropped.values())]))
     involved = [*candidates, *dropped]
-    return _by_series(rows.filter(provider=involved[0].provider, model__in={series.model for series in involved}))
+    of_models = Q(provider=involved[0].provider, model__in={series.model for series in involved})
+    return _by_series(rows.filter(of_models), check.ahead().filter(of_models), check.hour)
 
 
-def _by_series(rows: QuerySet[HourlyRollup]) -> dict[Series, TotalsByHour]:
+def _by_series(rows: QuerySet[HourlyRollup], ahead: QuerySet[Request], this_hour: int) -> dict[Series, TotalsByHour]:
     found: dict[Series, TotalsByHour] = defaultdict(dict)
     for provider, model, streamed, hour, *sums in rows.values_list(*Series._fields, "hour", *MEASURES):
         hours = found[Series(provider, model, streamed)]
         totals = Totals._make(sums)
         hours[hour] = combined([hours[hour], totals]) if hour in hours else totals
+    for key, totals in grouped(ahead, *Series._fields).items():
+        hours = found[Series._make(key)]
+        so_far = difference(hours.pop(this_hour, totals), totals)
+        if so_far.requests > 0:
+            hours[this_hour] = so_far
     return found
 
 

@@ -21,8 +21,9 @@ from dashboard.alerts.check import (
 from dashboard.alerts.details import SpendSpike
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
-from dashboard.queries.totals import grouped
+from dashboard.queries.totals import difference, grouped, total
 from ingest.models import Session
+from ingest.models.measures import Totals
 from pricing.money import TICKS_PER_USD
 
 SUBJECT = "spend"
@@ -46,6 +47,8 @@ class Baseline:
         rows = check.hours_since(check.baseline_start(SUBJECT, end_hour - BASELINE_HOURS))
         amount = F("spend") + F("saved") if uncached else F("spend")
         self.spend = Counter(dict(rows.values_list("hour").annotate(sum=Sum(amount))))  # by hour, up to now
+        ahead = total(check.ahead())
+        self.spend[check.hour] -= ahead.spend + ahead.saved if uncached else ahead.spend
         self.first_hour = min((hour for hour, spend in self.spend.items() if spend > 0), default=end_hour)
         self.end_hour = end_hour
         # Short spikes stay in, so that a new nightly job becomes part of the baseline.
@@ -150,7 +153,7 @@ def _is_worth_an_alert(check: Check, baseline: Baseline, hours: range) -> bool:
         project_id=check.project_id, last_seen__gte=start_of(hours.start), first_seen__lte=check.now_us
     )
     heaviest_session = sessions.aggregate(most=Max("spend", default=0))["most"]
-    requests = sum(check.hours_since(hours.start).values_list("requests", flat=True))
+    requests = sum(check.hours_since(hours.start).values_list("requests", flat=True)) - check.ahead().count()
     return requests >= MIN_REQUESTS and excess - heaviest_session >= max(MIN_EXCESS_TICKS, baseline.typical_day / 4)
 
 
@@ -177,6 +180,9 @@ def _problem(check: Check, baseline: Baseline) -> Problem:
     last = next(filter(baseline.is_high, range(check.hour, first, -1)), first)
     hours = range(first, last + 1)
     by_model = grouped(check.hours_since(first).filter(hour__lte=last), "model")
+    if last == check.hour:
+        ahead = grouped(check.ahead(), "model")
+        by_model = {model: difference(totals, ahead.get(model, Totals())) for model, totals in by_model.items()}
     spent = sum(totals.spend for totals in by_model.values())
     usual = round(sum(baseline.usual(hour) for hour in hours))
     excess = max(spent - usual, 0)

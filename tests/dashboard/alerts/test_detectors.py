@@ -1,5 +1,6 @@
 import random
 from dataclasses import replace
+from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -10,7 +11,7 @@ from dashboard.alerts.details import SpendSpike
 from dashboard.models import Alert
 from ingest.ledger.reprice import reprice
 from ingest.times import now
-from tests.events import MODEL, RATES
+from tests.events import MODEL, RATES, event
 from tests.faults import hour_of, noisy_hour
 
 DAY, WEEK = 24, 168
@@ -164,6 +165,17 @@ def test_one_heavy_session_is_no_spike_but_a_runaway_one_is(clock):
     clock.history(DAY + 1, office)
     clock.run(1, sessions=1, turns=400, prompt=900_000)
     assert clock.alerts == [(SPIKE, "")]
+
+
+def test_a_request_dated_later_in_the_hour_is_not_spent_until_its_time(clock, send):
+    clock.history(WEEK + DAY + 10, office)
+    at_ten_to = datetime.fromtimestamp(clock.hour * 3600 + 3000, UTC).isoformat()
+    send(*(event(f"early-{n}", 900_000, timestamp=at_ten_to) for n in range(60)))
+    episodes.evaluate()
+    assert clock.alerts == []
+    clock.skip(seconds=1200)
+    episodes.evaluate()
+    assert (SPIKE, "") in clock.alerts
 
 
 def test_a_first_monday_is_no_spike(clock):
