@@ -143,7 +143,7 @@ def _csv_rows(every: Iterator[Line], guard: Callable[[str], str]) -> Iterator[ex
             *money,
             totals.requests,
             totals.unpriced_requests,
-            usd_text(totals.cost) if totals.requests > totals.unpriced_requests else None,
+            usd_text(totals.cost) if totals.cost or (totals.requests and not totals.unpriced_requests) else None,
         ]
 
 

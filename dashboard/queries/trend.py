@@ -122,11 +122,11 @@ def changes_by_day(selection: Selection, amounts: Mapping[date, int | None], fig
 
 
 def amount_of(totals: Totals | None, figure: str) -> int | None:
-    """Requests that all lack a price did not cost nothing."""
+    """Requests that lack a price did not cost nothing, even beside a failed call that did."""
     if totals is None:
         return None
     amount = getattr(totals, figure)
-    return None if not amount and 0 < totals.requests == totals.unpriced_requests else amount
+    return None if not amount and totals.unpriced_requests else amount
 
 
 def _amounts(selection: Selection, dimension: str, keys: Sequence[Any], figure: str) -> dict[Any, int | None]:

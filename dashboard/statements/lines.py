@@ -40,8 +40,8 @@ class Line(NamedTuple):
 
     @property
     def is_unpriced(self) -> bool:
-        """So its usage is unknown, and not zero."""
-        return not self.exact_usage and 0 < self.totals.requests == self.totals.unpriced_requests
+        """So its usage is unknown, and not zero. A failed call beside those requests, at $0, does not change that."""
+        return self.totals.unpriced_requests > 0 and not (self.exact_usage or self.totals.cost)
 
     @classmethod
     def summing(cls, parts: Sequence["Line | Posting"], key: str | None = None, kind: str = GROUP) -> Self:

@@ -4,7 +4,9 @@ from html import unescape
 from django.contrib.auth.models import User
 from django.test import Client
 
+from dashboard.queries.trend import amount_of
 from ingest.models import ClosedMonth, FailedEvent, Invoice
+from ingest.models.measures import Totals
 
 MAY = "2026-05"
 CLOSING = f"/statements/{MAY}/close"
@@ -48,6 +50,15 @@ def test_a_member_sees_only_their_part_and_changes_nothing(books, project):
     books.manage("close_month", MAY)
     for page in map(words, (while_open, client.get(f"/months/{MAY}/statement"))):
         assert "Total, in USD $2.22" in page and not any(other in page for other in ("secret", "hidden", "8.88"))
+
+
+def test_a_call_that_cost_nothing_does_not_make_unpriced_usage_zero(books):
+    books.spend("1", model="brand-new", user="ada")
+    books.spend("0", user="ada")
+    assert "ada unpriced unpriced" in words(books.client.get(f"/months/{MAY}/statement?group_by=user"))
+    exported = books.client.get(f"/api/v1/statements/{MAY}/export.csv?group_by=user").getvalue().decode()
+    assert exported.splitlines()[1] == f"{MAY},open,ada,group,,0.00,0.00,0.00,2,1,"
+    assert amount_of(Totals(requests=2, unpriced_requests=1), "spend") is None  # so Months shows no change
 
 
 def test_a_closed_statement_keeps_its_exchange_rate(books, admin_client):
