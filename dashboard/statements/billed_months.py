@@ -10,6 +10,7 @@ from django.db.models import Count, Max
 
 from dashboard.periods import Period
 from dashboard.queries.billed_days import billed_days, whole_month_total
+from ingest.bills.coverage import ORGANIZATION_COLUMN
 from ingest.models import Bill
 from pricing.models import PriceChange
 
@@ -22,6 +23,10 @@ class BilledMonth(NamedTuple):
     provider: str
     amount: int
     is_whole: bool
+    days: dict[date, int]  # those with a charge
+    accounts: frozenset[str]  # the workspaces, keys or organizations that the bills name
+    is_of_organization: bool  # pulled, with no workspace chosen
+    read_at: int
 
 
 def billed_months(months: Sequence[date]) -> Iterator[BilledMonth]:
@@ -41,9 +46,20 @@ def billed_months(months: Sequence[date]) -> Iterator[BilledMonth]:
 def _billed_month(month: date, project: int, provider: str, bills: object, prices: object) -> BilledMonth | None:
     """Kept until a bill or a unit cost changes, since an open month asks for every closed month before it."""
     period = Period.month(month)
-    total = whole_month_total(project, provider, period)
-    if total is not None:
-        return BilledMonth(month, project, provider, total, is_whole=True)
     days = billed_days(project, provider, period)
-    so_far = sum(charge.amount for day in days for charge in day.charges)
-    return BilledMonth(month, project, provider, so_far, is_whole=False) if days else None
+    if not days:
+        return None
+    charges = [charge for day in days for charge in day.charges]
+    in_force = Bill.objects.in_bulk({charge.bill_id for charge in charges})
+    pulled = [charge.account for charge in charges if in_force[charge.bill_id].is_pulled]
+    return BilledMonth(
+        month,
+        project,
+        provider,
+        amount=sum(charge.amount for charge in charges),
+        is_whole=whole_month_total(project, provider, period) is not None,
+        days={day.day: amount for day in days if (amount := sum(charge.amount for charge in day.charges))},
+        accounts=frozenset(charge.account for charge in charges if charge.account),
+        is_of_organization=any(account.partition(":")[0] in ("", ORGANIZATION_COLUMN) for account in pulled),
+        read_at=max(bill.imported_at for bill in in_force.values()),
+    )

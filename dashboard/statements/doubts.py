@@ -12,8 +12,9 @@ from django.utils.translation import ngettext
 from dashboard.formatting import dollars, listed, number, percent
 from dashboard.periods import Period
 from dashboard.statements.billed_months import billed_months
+from dashboard.statements.invoices import covering
 from dashboard.statements.lines import summed_by
-from dashboard.statements.postings import Statement
+from dashboard.statements.postings import Statement, invoices_in_force
 from ingest.ledger.statement_months import month_before
 from ingest.models import Batch, DailyRollup, FailedEvent, Job
 from pricing.money import to_usd
@@ -32,7 +33,8 @@ class Doubt(NamedTuple):
 
 def doubts(statement: Statement) -> list[Doubt]:
     """Of the whole statement, so only for staff."""
-    return [*_of_invoices(statement), *_of_prices(statement), *_of_pending_work(), *_of_order(statement)]
+    of_money = [*_of_invoices(statement), *_of_shared_bills(statement), *_of_prices(statement)]
+    return [*of_money, *_of_pending_work(), *_of_order(statement)]
 
 
 def _of_invoices(statement: Statement) -> Iterator[Doubt]:
@@ -68,6 +70,31 @@ def _of_invoices(statement: Statement) -> Iterator[Doubt]:
         if line.usage > 0 and abs(line.invoice_share) > max(line.usage * LARGE_DIFFERENCE, 1):
             wording = _("The invoice from {provider} differs from recorded spend by {percent}.")
             yield Doubt(wording.format(provider=provider, percent=percent(abs(line.invoice_share) / line.usage)))
+
+
+def _of_shared_bills(statement: Statement) -> Iterator[Doubt]:
+    """Which projects daily bills are for is inferred, so it is told wherever it could be otherwise."""
+    used = [posting for posting in statement.postings if posting.origin == statement.month and posting.exact_usage > 0]
+    in_force = invoices_in_force(statement)
+    for invoice in (invoice for invoice in in_force if invoice.from_bills):
+        at_provider = [posting for posting in used if posting.provider == invoice.provider]
+        spend = {posting.project_name: posting.exact_usage for posting in at_provider}
+        covered = [p.project_name for p in at_provider if covering(in_force, p.project_pk, p.provider) == invoice]
+        excess = invoice.amount - sum(spend[name] for name in covered)
+        facts = {"provider": invoice.provider, "amount": dollars(to_usd(invoice.amount))}
+        path = _invoice_form(statement, invoice.provider)
+        if len(invoice.projects) != 1 and covered:
+            wording = _(
+                "Daily bills of {amount} from {provider} seem to be shared, so they count once, for {projects}."
+                " If that is wrong, record the invoices."
+            )
+            yield Doubt(wording.format(**facts, projects=listed(covered)), path)
+        if others := [name for name in spend if name not in covered and spend[name] < 2 * excess]:
+            wording = _(
+                "Daily bills of {amount} from {provider} may also hold the usage of {projects}, which would then"
+                " count twice. If they do, record one invoice for all."
+            )
+            yield Doubt(wording.format(**facts, projects=listed(others)), path)
 
 
 def _invoice_form(statement: Statement, provider: str) -> str:

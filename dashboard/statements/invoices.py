@@ -1,7 +1,7 @@
 """Records, corrects and removes invoices, and tells which are in force."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from typing import NamedTuple
@@ -10,8 +10,10 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from dashboard.formatting import listed
+from dashboard.statements.bill_invoices import bill_invoices
 from dashboard.statements.billed_months import billed_months
-from ingest.models import Author, Change, Invoice, Project
+from dashboard.statements.usage import Sums
+from ingest.models import Author, Change, Invoice, Posting, Project
 from ingest.runtime.engines import engine
 from ingest.runtime.locks import exclusive
 
@@ -29,13 +31,25 @@ class InForce(NamedTuple):
     from_bills: bool = False
 
 
-def in_force(months: Sequence[date]) -> dict[date, list[InForce]]:
+def in_force(
+    months: Sequence[date], usage: Mapping[date, Sums], charged: Mapping[date, Sequence[Posting]]
+) -> dict[date, list[InForce]]:
+    """The months' usage, and what closed statements charged for them, tell which projects daily bills are for."""
     found: dict[date, list[InForce]] = defaultdict(list)
     for invoice in Invoice.objects.filter(month__in=months):
         found[invoice.month].append(InForce(invoice.provider, invoice.project_ids, invoice.amount))
+    bills = defaultdict(list)
     for billed in billed_months(months):
         if billed.is_whole and not covering(found[billed.month], billed.project, billed.provider):
-            found[billed.month].append(InForce(billed.provider, frozenset([billed.project]), billed.amount, True))
+            bills[billed.month, billed.provider].append(billed)
+    for (month, provider), its_bills in bills.items():
+        spend = {
+            project: sums["spend"]
+            for (project, biller), sums in usage[month].items()
+            if biller == provider and not covering(found[month], project, provider)
+        }
+        paid = [posting for posting in charged[month] if posting.provider == provider]
+        found[month] += [InForce(provider, *each, from_bills=True) for each in bill_invoices(its_bills, spend, paid)]
     return found
 
 

@@ -71,6 +71,11 @@ def statement_of(month: date, scope: Scope) -> Statement:
     return Statement(month, scope, calendar, None, stored, drafts)
 
 
+def invoices_in_force(statement: Statement) -> list[InForce]:
+    """Today's, even if the month is closed."""
+    return _OpenMonth(statement.month, statement.scope, statement.calendar).invoices[statement.month]
+
+
 class _OpenMonth:
     """It reads every project, whoever asks, since a project's share of an invoice depends on the others."""
 
@@ -79,11 +84,11 @@ class _OpenMonth:
         self.origins = [*calendar.adjusted_in(month), month]
         self.projects = Project.objects.filter(generated=scope.is_demo).in_bulk()
         self.usage = usage.by_provider(calendar, self.origins, self.projects)
-        self.invoices = invoices.in_force([] if scope.is_demo else self.origins)
         self.charged: dict[date, list[Posting]] = defaultdict(list)
         if not scope.is_demo:
             for posting in Posting.objects.filter(origin__in=self.origins).defer("bucket_costs").order_by("pk"):
                 self.charged[posting.origin].append(posting)
+        self.invoices = invoices.in_force([] if scope.is_demo else self.origins, self.usage, self.charged)
         self.rates = exchange.stored()
 
     def drafts(self) -> Iterator[Draft]:
@@ -147,6 +152,8 @@ class _OpenMonth:
         )
         if invoice := debt.invoice:
             posting.invoice = {"amount": invoice.amount, "from_bills": invoice.from_bills, "spread_by": debt.spread_by}
+            if invoice.from_bills:
+                posting.invoice["projects"] = sorted(invoice.projects)
         return posting
 
     @cached_property

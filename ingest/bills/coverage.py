@@ -10,6 +10,8 @@ from django.db.models import Max, Min, QuerySet
 from ingest.bills.files import headers
 from ingest.models import Bill, BillDay
 
+ORGANIZATION_COLUMN = "account"  # of a pull that names its organization
+
 
 class Coverage(NamedTuple):
     """The time and the accounts that one bill speaks for."""

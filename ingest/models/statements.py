@@ -66,7 +66,7 @@ class Posting(models.Model):
     sums = models.JSONField(default=dict)  # of its requests
     subscription = models.BooleanField(default=False)
     in_credit = models.BooleanField(default=False)  # the provider had a unit cost
-    invoice = models.JSONField(null=True)  # `amount`, `from_bills`, and the measure that it is `spread_by`
+    invoice = models.JSONField(null=True)  # `amount`, `spread_by`, `from_bills` and, if so, for which `projects`
     bucket_costs = models.JSONField(default=dict)  # by model, its list cost in each bucket
     reasons = models.JSONField(default=list)  # for the adjustment: codes with their parameters
     posted_at = models.BigIntegerField()

@@ -1,5 +1,6 @@
 """For staff: a month's invoices, what is still doubtful, and closing or reopening it. Its money is in USD."""
 
+from operator import itemgetter
 from typing import Any
 
 from django import forms
@@ -20,7 +21,7 @@ from dashboard.statements.billed_months import billed_months
 from dashboard.statements.doubts import doubts
 from dashboard.statements.forms import InvoiceForm
 from dashboard.statements.lines import Line
-from dashboard.statements.postings import statement_of
+from dashboard.statements.postings import Statement, invoices_in_force, statement_of
 from dashboard.statements.scope import WHOLE
 from ingest.models import Invoice, Project
 from ingest.runtime.sql import snapshot
@@ -115,7 +116,7 @@ def _page(
             "doubts": [] if statement.closed else doubts(statement),
             "next_open": Period.month(statement.calendar.first_open_after(month.first)),
             "invoices": [(invoice, listed(invoices.project_names(invoice))) for invoice in recorded],
-            "bills": _bills(month),
+            "bills": _bills(statement),
             "providers": sorted({posting.provider for posting in statement.postings}),
             "form": form,
             "editing": editing,
@@ -123,20 +124,25 @@ def _page(
         return render(request, "statements/closing.html", context, status=status)
 
 
-def _bills(month: Period) -> list[dict[str, Any]]:
+def _bills(statement: Statement) -> list[dict[str, Any]]:
     """The daily bills that cover the month, and whether each stands for an invoice or has given way to one."""
-    in_force, projects = invoices.in_force([month.first])[month.first], Project.objects.in_bulk()
-    return [
-        {
-            "provider": billed.provider,
-            "project": projects[billed.project],
-            "amount": cents.nearest(billed.amount) * cents.CENT,
-            "as_text": cents.text(cents.nearest(billed.amount)),
-            "counts": invoices.InForce(billed.provider, frozenset([billed.project]), billed.amount, True) in in_force,
-        }
-        for billed in billed_months([month.first])
-        if billed.is_whole
-    ]
+    in_force, projects = invoices_in_force(statement), Project.objects.in_bulk()
+    rows, counted = [], set()
+    for billed in sorted(billed_months([statement.month]), key=lambda billed: -billed.read_at):
+        if billed.is_whole and (invoice := invoices.covering(in_force, billed.project, billed.provider)):
+            rows.append(
+                {
+                    "provider": billed.provider,
+                    "project": projects[billed.project],
+                    "amount": cents.nearest(billed.amount) * cents.CENT,
+                    "as_text": cents.text(cents.nearest(billed.amount)),
+                    "counts": invoice.from_bills and invoice not in counted,
+                    "is_copy": invoice.from_bills and invoice in counted,
+                    "is_for_all": not invoice.projects,
+                }
+            )
+            counted.add(invoice)
+    return sorted(rows, key=itemgetter("provider"))
 
 
 def _invoice(month: Period, pk: int | None) -> Invoice | None:

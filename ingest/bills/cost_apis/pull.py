@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from hashlib import blake2b
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from ingest.bills.cost_apis.days import DAY, days_from
 from ingest.bills.cost_apis.openai import OpenAI
 from ingest.bills.cost_apis.openrouter import OpenRouter
 from ingest.bills.cost_apis.storing import PulledBills, Stored
-from ingest.bills.coverage import account_key
+from ingest.bills.coverage import ORGANIZATION_COLUMN, account_key
 from ingest.bills.files.reader import MAX_BILL_USD
 from ingest.calls.event import MAX_NAME
 from ingest.models import Project
@@ -34,8 +35,9 @@ class PulledMonth(NamedTuple):
 def pulled_bills(project: Project, provider: str, api: CostApi, organization: str) -> PulledBills:
     """Named workspaces add up, as do named organizations. With no name, a pull stands for the whole provider."""
     name = api.workspace or organization
-    column = api.workspace_column if api.workspace else "account"
-    return PulledBills(project, provider, api.name, name, account_key(column, name) if name else "")
+    column = api.workspace_column if api.workspace else ORGANIZATION_COLUMN
+    key_mark = blake2b(api.key.encode(), digest_size=3).hexdigest()
+    return PulledBills(project, provider, api.name, name, account_key(column, name) if name else "", key_mark)
 
 
 def default_since(bills: PulledBills, last: date) -> date:

@@ -12,6 +12,7 @@ from ingest.bills.coverage import replacements
 from ingest.bills.messages import Code, message
 from ingest.ledger.locks import writing
 from ingest.models import Author, Bill, BillDay, Change, Project
+from ingest.runtime.pulling import PullError
 from ingest.times import now
 from pricing.times import DAY_US, microseconds, utc_midnight
 
@@ -35,6 +36,7 @@ class PulledBills(NamedTuple):
     api_name: str
     account_name: str  # of the workspace or the organization; empty if the user gave none
     account: str  # as in `BillDay.account`
+    key_mark: str  # a hash that tells one key from another, and is too short to give a key away
 
     def last_day(self) -> date | None:
         last: date | None = self._bills.aggregate(last=Max("days__day"))["last"]
@@ -44,6 +46,7 @@ class PulledBills(NamedTuple):
         """Stores days of one month in one transaction, so a crash keeps all of them or none."""
         with writing(self.project.pk):
             earlier = self._of_month(min(days))
+            self._check_is_same_organization(earlier, days)
             known = {day: models for each in earlier.values() for day, models in each.items()}
             new = [day for day in days if day not in known]
             revised = [day for day in days if day in known and days[day] != known[day]]
@@ -53,6 +56,17 @@ class PulledBills(NamedTuple):
             outranked_by = self._outranked_by(days)
         revised_by = sum(sum(days[day].values()) - sum(known[day].values()) for day in revised)
         return Stored(new, revised, revised_by, outranked_by)
+
+    def _check_is_same_organization(self, earlier: dict[Bill, Days], days: Days) -> None:
+        """The APIs do not name it. A new key to the same one repeats at least some of the known costs."""
+        for bill, its_days in earlier.items():
+            has_other_key = any(note.get("key_mark", self.key_mark) != self.key_mark for note in bill.notes)
+            charged = [day for day in days if its_days.get(day)]
+            if has_other_key and charged and all(days[day] != its_days[day] for day in charged):
+                raise PullError(
+                    f'"{bill.name}" was pulled with another key, and none of its costs agree with this one\'s. If they'
+                    " are two organizations, give each its own --account. To replace that bill, remove it first."
+                )
 
     @property
     def _digest_prefix(self) -> str:
@@ -107,10 +121,11 @@ class PulledBills(NamedTuple):
     def _save(self, bill: Bill, days: Days, by: Author) -> None:
         first, last = min(days), max(days)
         name = f"{self.api_name} API, {first} – {last}"
+        pulled = message(Code.PULLED, api=self.api_name, key_mark=self.key_mark)
         values = {
             "name": f"{name}, {self.account_name}" if self.account_name else name,
             "digest": f"{self._digest_prefix}{first}/{now()}",
-            "notes": [message(Code.PULLED, api=self.api_name), message(Code.TIME_ZONE, zone="UTC")],
+            "notes": [pulled, message(Code.TIME_ZONE, zone="UTC")],
             "imported_at": now(),
             "rows": sum(map(len, days.values())),
             "amount": sum(sum(models.values()) for models in days.values()),

@@ -1,3 +1,4 @@
+import csv
 import io
 from datetime import date, timedelta
 from decimal import Decimal
@@ -71,6 +72,10 @@ class Books:
 
     def total(self, month, **query):
         return self.statement(month, "project", **query)["total"]
+
+    def focus_total(self, month, **query):
+        text = self.client.get(f"/api/v1/statements/{month}/focus.csv", query).getvalue().decode("utf-8-sig")
+        return f"{sum(Decimal(row['BilledCost']) for row in csv.DictReader(io.StringIO(text))):.2f}"
 
     def reasons(self, month):
         listed = self.statement(month, "project")["adjustments"]

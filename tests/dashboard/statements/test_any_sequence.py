@@ -143,7 +143,7 @@ class Story:
 
     def daily_bill(self):
         month, project = self.random.choice(MONTHS), self.random.choice(["shop", "lab"])
-        a_day = (len(self.oracle.daily_bills) + self.books.sent) * CENT  # never the same file twice
+        a_day = 1 + self.books.sent * CENT  # never the same file twice, and too much to pass for a shared bill
         self.books.daily_bill(month, a_day, project=project, provider="openai")
         self.oracle.daily_bills[month, "openai", project] = a_day * DAYS[month]
 
@@ -176,6 +176,7 @@ class Story:
         charged = Counter()
         for month in EVERY_MONTH:
             assert len({found["total"] for found in self.books.every_grouping(month)}) == 1
+            assert self.books.focus_total(month) == self.books.total(month)
             parts, whole = Counter(), self.books.amounts(month)
             for project in PROVIDERS:
                 parts.update({k: Decimal(v) for k, v in self.books.amounts(month, project=project).items()})

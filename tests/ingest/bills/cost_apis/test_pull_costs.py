@@ -13,7 +13,7 @@ from dashboard.periods import Period
 from dashboard.queries.billed_days import billed_days, whole_month_total
 from ingest.bills import importing
 from ingest.bills.cost_apis.pull import APIS
-from ingest.models import Bill, BillDay, Change
+from ingest.models import Bill, BillDay, Change, Project
 from ingest.runtime import outbound
 from ingest.runtime.locks import exclusive
 from pricing.money import usd_text
@@ -181,6 +181,33 @@ def test_named_organizations_add_up_once_each_has_the_whole_month(providers, tot
     assert total() is None
     providers.pull(*span(31, 31), "--account", "sales")
     assert total() == "2" and Bill.objects.count() == 2
+
+
+def test_a_second_organization_cannot_replace_the_first_but_a_new_key_can_revise(providers, total, monkeypatch):
+    providers.costs = {"08-15": {"a": "1"}, "08-16": {"a": "2"}}
+    providers.pull(*span(1, 31))
+    providers.key, providers.costs = "sk-admin-another-0123456789", {"08-15": {"a": "7"}}
+    monkeypatch.setenv("TOKENBOOK_ANTHROPIC_ADMIN_KEY", providers.key)
+    with pytest.raises(CommandError, match="give each its own --account"):
+        providers.pull(*span(1, 31))
+    assert total() == "3"
+    providers.costs["08-16"] = {"a": "2"}
+    providers.pull(*span(1, 31))
+    assert total() == "9"
+
+
+def test_an_organization_s_costs_count_once_whichever_projects_hold_them(providers, project, send, admin_client):
+    def amounts():
+        lines = admin_client.get("/api/v1/statements/2026-08?group_by=project").json()["lines"]
+        return {line["key"]: line["amount"] for line in lines}
+
+    lab = Project.objects.create(name="lab")
+    send(event("a", 1_500_000, output=0, timestamp="2026-08-15T12:00:00Z"))
+    send(event("b", 500_000, output=0, timestamp="2026-08-15T12:00:00Z"), to=lab)
+    providers.costs = {"08-15": {"a": "8"}}
+    for providers.project in (project, lab):
+        providers.pull(*span(1, 31))
+        assert amounts() == {project.name: "6.00", "lab": "2.00"}
 
 
 def test_after_a_long_pause_it_goes_on_where_it_stopped(providers, total):
