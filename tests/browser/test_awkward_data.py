@@ -10,7 +10,8 @@ from tests.events import START, event
 
 PROJECT = "项目<b>" + "p" * 190
 LONG, CHINESE, MARKUP = "W" * 200, "通义千问" * 50, '<img src=x onerror="alert(1)">'
-NOT_PAGES = ("api/v1/", "logout", "connect/arrival")
+PHONE, LAPTOP = {"width": 390, "height": 800}, {"width": 1280, "height": 800}
+NOT_PAGES = ("api/", "logout", "connect/arrival")
 OVERFLOW = "selector => [...document.querySelectorAll(selector)].some(box => box.scrollWidth > box.clientWidth)"
 
 # The amounts that are broken over two lines, or that lie partly outside the screen or a box which clips them.
@@ -92,16 +93,24 @@ def test_no_page_overflows_or_hides_money_on_a_phone_or_a_laptop(page, server, t
         f"/what-if?{ours}&as_tier=batch",
     ]
 
-    faults = []
-    for language in ("en", "zh"):
-        page.set_extra_http_headers({"Accept-Language": language})
-        for path in paths:
-            page.set_viewport_size({"width": 390, "height": 800})
-            assert page.goto(path).ok, path
-            faults += faults_of(page, language, "phone")
-            page.set_viewport_size({"width": 1280, "height": 800})
-            page.locator(".stacked").first.wait_for(state="detached")
-            faults += faults_of(page, language, "laptop")
+    faults, with_money = [], []
+    for path in paths:
+        page.set_viewport_size(PHONE)
+        assert page.goto(path).ok, path
+        faults += faults_of(page, "en", "phone")
+        page.set_viewport_size(LAPTOP)
+        page.locator(".stacked").first.wait_for(state="detached")
+        faults += faults_of(page, "en", "laptop")
+        if page.locator("main table", has_text="$").count():
+            with_money.append(path)
+
+    # Chinese is shorter, but its headings do not wrap, which matters in a phone's tables.
+    page.set_extra_http_headers({"Accept-Language": "zh"})
+    page.set_viewport_size(PHONE)
+    assert with_money
+    for path in with_money:
+        assert page.goto(path).ok, path
+        faults += faults_of(page, "zh", "phone")
     assert not faults, "\n".join(faults)
 
 
