@@ -44,7 +44,7 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
     """They hold pruned requests only if the rollups can apply the filters."""
     dimensions = ("provider", "model", "day", *Cell._fields)
     found = defaultdict(list)
-    if rollups.can_filter(selection):
+    if rollups.can_filter(selection) and rollups.are_quicker(selection):
         # The rows are few and already by day, so reading them is quicker than having them summed.
         for row in rollups.days(selection).values_list(*dimensions, *TOTALS):
             found[row[:2]].append(DailySum(row[2], Cell._make(row[3:6]), row[6:]))

@@ -1,10 +1,9 @@
 """A month's totals, and its groups."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any, NamedTuple
 
-from django.db.models import Max, Min
+from django.db.models import OuterRef
 from django.utils import timezone
 
 from dashboard.periods import Period
@@ -107,14 +106,11 @@ def _named(group_by: str, key: Any, projects: dict[int, str]) -> str | None:
 
 def active_days(projects: tuple[int, ...]) -> Period | None:
     """From the first day with a request to the last."""
-    ends: list[date] = []
-    for project in projects:
-        rows = DailyRollup.objects.filter(project_id=project)
-        # Two queries, since SQLite reads a minimum or maximum from the index only when it is asked for alone.
-        first = rows.aggregate(first=Min("day"))["first"]
-        last = rows.aggregate(last=Max("day"))["last"]
-        if first and last:
-            ends += [first, last]
+    # Project by project, since only then can each end be read from the index.
+    days = DailyRollup.objects.filter(project_id=OuterRef("pk")).values("day")
+    first, last = days.order_by("day")[:1], days.order_by("-day")[:1]
+    pairs = Project.objects.filter(pk__in=projects).annotate(first=first, last=last).values_list("first", "last")
+    ends = [day for pair in pairs for day in pair if day]
     return Period(min(ends), max(ends)) if ends else None
 
 

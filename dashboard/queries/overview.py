@@ -60,14 +60,6 @@ class Overview:
     pruned: Pruned | None  # requests that the period's figures leave out
     pruned_earlier: Pruned | None  # and those that `previous` does
 
-    @property
-    def month_to_date(self) -> int:
-        return self.forecast.spent
-
-    @property
-    def projected(self) -> int:
-        return self.forecast.expected
-
 
 class _Flagged(NamedTuple):
     provider: str

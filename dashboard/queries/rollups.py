@@ -11,6 +11,7 @@ from dashboard.periods import Period
 from dashboard.queries.selection import Selection
 from dashboard.queries.totals import sums_by
 from ingest.columns import reading
+from ingest.columns.stores import Unavailable
 from ingest.models import DailyRollup, MonthlyRollup, Project
 from ingest.models.measures import Amounts, negated
 from ingest.models.rollups import SERIES
@@ -47,7 +48,10 @@ def are_quicker(selection: Selection) -> bool:
     rows = days(selection).values("pk")
     if not rows[FEW_ROWS:].exists():
         return True
-    requests = sum(file.contents.requests for file in reading.files_during(selection.since, selection.until))
+    try:
+        requests = sum(file.contents.requests for file in reading.files_during(selection.since, selection.until))
+    except Unavailable:
+        return True
     return not rows[requests // _REQUESTS_AS_QUICK_AS_A_ROW :].exists()
 
 

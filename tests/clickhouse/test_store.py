@@ -5,6 +5,7 @@ from django.core.management import CommandError, call_command
 from django.db import transaction
 
 from dashboard.erasure import erase
+from dashboard.queries import rollups
 from dashboard.queries.aggregate import totals_by
 from dashboard.queries.scan import scan, stream
 from dashboard.queries.selection import Selection
@@ -127,6 +128,16 @@ def test_an_answer_that_is_cut_short_gives_no_rows(fed, project, ask):
     fed.share_sent = lambda statement: 0.999 if "the_copy" in statement else 1
     with pytest.raises(Unavailable):
         next(iter(ask(Selection((project.pk,)), "SELECT id, user FROM $requests")))
+
+
+def test_rollups_answer_during_an_outage_however_many_they_are(fed, project, monkeypatch):
+    def hang_up(statement):
+        raise HangUp
+
+    usual = totals_by(Selection((project.pk,)), "model")
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    fed.before = hang_up
+    assert totals_by(Selection((project.pk,)), "model") == usual
 
 
 def test_users_text_is_in_no_statement(fed, project, send):

@@ -7,11 +7,12 @@ from decimal import Decimal
 import pytest
 
 from dashboard import cache_examples
-from dashboard.queries import lone_calls
+from dashboard.queries import lone_calls, rollups
 from dashboard.words.problems import PROBLEMS
+from ingest.ledger.pruning import prune
 from ingest.models import Key, Project
 from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, fingerprint_of, lane, lone, messages
-from tests.events import MONTH
+from tests.events import MONTH, START
 
 DAY = 86_400
 WORKING = "The prompt cache is working"
@@ -310,3 +311,15 @@ def test_a_write_that_another_user_reads_is_not_unread(send, api, monkeypatch, m
     assert [(each["problem"], each["requests"], each["lost"]) for each in found["waster"]] == [
         ("unread_writes", 8, "0.012")
     ]
+
+
+@pytest.mark.parametrize("route", ["cache", "overview"])
+def test_the_copy_gives_the_same_answer_where_rollups_are_many(send, api, project, monkeypatch, route):
+    for day in (-3, 0):
+        send(*lane(SONNET, claude_chat(30, misses=range(0, 30, 3)), name=f"chat{day}", at=day * DAY))
+        send(*lone(SONNET, [messages(4, 30000 + n, 0) for n in range(20)], name=f"lone{day}", at=day * DAY))
+    prune(project.pk, (START - DAY) * 10**6)
+    usual = api(route, month=MONTH)
+    assert usual["results" if route == "cache" else "needs_attention"]
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    assert api(route, month=MONTH) == usual
