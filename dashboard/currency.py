@@ -66,11 +66,13 @@ class Currency:
         return self.rounded(to_usd(ticks), places)
 
     def rounded(self, usd: Decimal, places: int = 2) -> str:
+        return self.written(self.rounded_amount(usd, places), self._own(places))
+
+    def rounded_amount(self, usd: Decimal, places: int) -> Decimal:
         """To `places`, as the dollar counts them. A small amount keeps three significant digits."""
         amount, places = usd * self.per_usd, self._own(places)
-        if amount and amount.adjusted() < 1 - places:
-            return self.written(_round(amount, 2 - amount.adjusted()), places)
-        return self.written(_round(amount, places), places)
+        is_small = amount and amount.adjusted() < 1 - places
+        return _round(amount, 2 - amount.adjusted() if is_small else places)
 
     def exact(self, usd: Decimal, places: int = 2) -> str:
         """Every digit, and at least `places` decimals."""

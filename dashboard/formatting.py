@@ -12,6 +12,8 @@ from ingest.models.bills import BillUnit
 from pricing.money import to_usd
 
 NOTHING = "–"
+_DIME = Decimal("0.1")
+_TICK_PLACES = 10
 
 
 def dollars(amount: Decimal, places: int = 2) -> str:
@@ -31,6 +33,17 @@ def usd(ticks: int | None, places: int = 2) -> str:
 
 def exact_usd(ticks: int | None, places: int = 2) -> str:
     return NOTHING if ticks is None else currency.shown().exact(to_usd(ticks), places)
+
+
+def places_to_subtract(billed: int, cost: int) -> int:
+    """The fewest decimals that show the difference, and with which the three figures agree as they are written."""
+    amounts = [to_usd(ticks) for ticks in (billed, cost, billed - cost)]
+    fewest = 2 if abs(amounts[2]) >= _DIME or billed == cost else 2 - amounts[2].adjusted()
+    for places in range(fewest, _TICK_PLACES):
+        first, second, difference = (currency.shown().rounded_amount(amount, places) for amount in amounts)
+        if first - second == difference:
+            return places
+    return _TICK_PLACES
 
 
 def as_billed(ticks: int, unit: BillUnit, places: int = 2) -> str:

@@ -25,7 +25,7 @@ from ingest.ledger import credit
 from ingest.models.bills import BillUnit
 from ingest.models.measures import Totals
 from pricing import exchange
-from pricing.money import TICKS_PER_USD, to_usd
+from pricing.money import to_usd
 
 register = template.Library()
 _path = cache(reverse)  # reversing is the slow part of a long table
@@ -35,6 +35,7 @@ register.filter(local)
 register.filter(formatting.short)
 register.filter(formatting.listed)
 register.filter(formatting.as_billed)
+register.filter(formatting.places_to_subtract)
 for question in (access.visible_projects, access.all_projects, access.chosen_project_name, access.shows_demo):
     register.filter(question)
 register.simple_tag(timezone.get_current_timezone_name, name="zone")
@@ -69,14 +70,6 @@ def face_value(ticks: int) -> str:
 @register.filter
 def exact_face_value(ticks: int) -> str:
     return formatting.exact_dollars(to_usd(ticks))
-
-
-@register.filter
-def places(difference: int) -> int:
-    """How many decimals two amounts need to show this difference: 2 for $1.50, but 4 for $0.097."""
-    if not difference or abs(difference) >= TICKS_PER_USD // 10:
-        return 2
-    return 2 - to_usd(difference).adjusted()
 
 
 @register.filter
