@@ -51,7 +51,7 @@ def bearer(key: str, content_type: str = "application/json") -> dict[str, str]:
 
 
 def percentile(times: list[float], percent: int) -> float:
-    return statistics.quantiles(times, n=100, method="inclusive")[percent - 1]
+    return statistics.quantiles(times, n=100, method="inclusive")[percent - 1] if len(times) > 1 else times[0]
 
 
 def show(what: str, figure: str) -> None:

@@ -86,6 +86,8 @@ def addresses(link: http.client.HTTPConnection, headers: dict[str, str]) -> list
         *(f"/{sort}" for sort in sorts),
         *(f"/logs?{query}" for query in filters),
         *(f"/months?month={month}&group_by={name}" for name in groupings),
+        "/statements",
+        *(f"/months/{month}/statement?group_by={name}" for name in ("project", "user", "tag:tenant")),
         *(f"/api/v1/{route}" for route in ("overview", "cache", "requests/rare", "requests/rare/snippet")),
         *(f"/api/v1/{route}" for route in ("sessions/long", "requests", "requests?limit=1000", *sorts)),
         *(f"/api/v1/requests?{query}" for query in filters),
