@@ -35,22 +35,22 @@ def test_changes_of_access_are_logged_once_each(admin_client, project):
     admin_client.post(f"/alerts/destinations/{Destination.objects.get().pk}/remove")
     hint = Key.objects.get(scope="read").hint
     assert logged(admin_client, topic="access") == [
-        ("Created the user ada", "–", "admin"),
+        ("Created the user ada", "", "admin"),
         ("Gave ada the role Reader", "shop", "admin"),
         (f"Made the read key {hint}…", "shop", "admin"),
         ("Gave ada the role Editor", "shop", "admin"),
         (f"Revoked the read key {hint}…", "shop", "admin"),
-        ("Renamed the user ada to eve", "–", "admin"),
-        ("Made eve staff", "–", "admin"),
-        ("Deactivated eve", "–", "admin"),
-        ("Took staff rights from eve", "–", "admin"),
-        ("Reactivated eve", "–", "admin"),
+        ("Renamed the user ada to eve", "", "admin"),
+        ("Made eve staff", "", "admin"),
+        ("Deactivated eve", "", "admin"),
+        ("Took staff rights from eve", "", "admin"),
+        ("Reactivated eve", "", "admin"),
         ("Removed eve from the project", "shop", "admin"),
-        ("Set the password of eve", "–", "reset_password Command"),
-        ("Deleted the user eve", "–", "delete_user Command"),
+        ("Set the password of eve", "", "reset_password Command"),
+        ("Deleted the user eve", "", "delete_user Command"),
         (f"Made the ingest key {key[:14]}…", "shop", "create_key Command"),
-        ("Started sending alerts to ops@example.com", "–", "admin"),
-        ("Stopped sending alerts to ops@example.com", "–", "admin"),
+        ("Started sending alerts to ops@example.com", "", "admin"),
+        ("Stopped sending alerts to ops@example.com", "", "admin"),
     ]
 
 
@@ -92,7 +92,7 @@ def test_prices_and_the_rest_are_one_log_that_outlives_a_project(admin_client, p
     assert first[0].startswith(f"Set the rule for {MODEL}")
     assert rest == [
         ("Renamed the project shop to <b>store", "<b>store", "admin"),
-        ("Repriced all monthsChanged none of 0 requests", "–", "reprice Command"),
+        ("Repriced all monthsChanged none of 0 requests", "", "reprice Command"),
         ("Discarded the failed event c1", "<b>store", "admin"),
         ("Deleted the project", "<b>store", "delete_project Command"),
     ]
