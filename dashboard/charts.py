@@ -64,10 +64,10 @@ def daily_spend(overview: Overview) -> Figure:
     for (_day, model), ticks in overview.spend.items():
         by_model[model] += ticks
     top = [model for model, ticks in by_model.most_common(SERIES_SHOWN) if ticks]
-    series: list[Counter[Any]] = [Counter() for _ in range(len(top) + 1)]
-    for (day, model), ticks in overview.spend.items():
-        series[top.index(model) if model in top else -1][day] += ticks
     days = overview.period.days
+    series = [Counter({day: overview.spend.get((day, model), 0) for day in days}) for model in top]
+    others = {day: totals.spend - sum(spend[day] for spend in series) for day, totals in overview.days.items()}
+    series.append(Counter(others))
     names = [model or _("(none)") for model in top]
     shown = currency.shown()
     traces = [

@@ -14,6 +14,7 @@ from dashboard.api.shapes import Group, Totals, money
 from dashboard.explain_filters import movable_selection
 from dashboard.filters import PeriodFilters
 from dashboard.queries import overview
+from ingest.runtime.sql import snapshot
 from pricing.money import usd_text
 
 
@@ -54,7 +55,10 @@ class OverviewView(ReadView):
     @documented("get_overview", Overview, PeriodFilters)
     def get(self, request: Request) -> HttpResponse:
         """A period against the one before, this month's projection, and what needs attention."""
-        found = overview.overview(movable_selection(PeriodFilters(request.GET), chosen_ids(request)))
+        selection = movable_selection(PeriodFilters(request.GET), chosen_ids(request))
+        with snapshot():
+            found = overview.overview(selection)
+            spend = overview.spend_of_every_model(found.past)
         return reply(
             Overview(
                 since=found.period.first,
@@ -62,7 +66,7 @@ class OverviewView(ReadView):
                 totals=Totals.of(found.totals),
                 previous=Totals.of(found.previous),
                 days=[Group.of(totals, day.isoformat()) for day, totals in sorted(found.days.items())],
-                spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(found.spend.items())],
+                spend_by_model=[Spend(*key, usd_text(ticks)) for key, ticks in sorted(spend.items())],
                 month_to_date=usd_text(found.forecast.spent),
                 month_projected=usd_text(found.forecast.expected),
                 month_forecast=Forecast.of(found.forecast),

@@ -12,6 +12,7 @@ from dashboard.pages.paging import page_of
 from dashboard.queries import cache, rollups
 from dashboard.queries.cache_traces import Trace, traces
 from dashboard.queries.diagnosis import Diagnosis
+from dashboard.queries.leading_models import leading_models
 from dashboard.queries.lone_calls import SAMPLE
 from ingest.cache.verdicts import UP_TO
 from ingest.runtime.sql import snapshot
@@ -25,8 +26,9 @@ def cache_page(request: HttpRequest) -> HttpResponse:
         return render(request, "cache.html", {"filters": filters}, status=400)
     selection = filters.selection(projects)
     with snapshot():
-        page = page_of(request, cache.by_model(selection), MODELS_A_PAGE)
-        traced = traces(selection, [diagnosis for model in page for diagnosis in model.with_normal_drops])
+        leading = leading_models(selection)
+        page = page_of(request, cache.by_model(leading.selection), MODELS_A_PAGE)
+        traced = traces(leading.selection, [diagnosis for model in page for diagnosis in model.with_normal_drops])
         pruned = rollups.pruned_among(selection)
     context = {
         "filters": filters,
@@ -35,6 +37,7 @@ def cache_page(request: HttpRequest) -> HttpResponse:
         "sections": [_section(model, filters, traced) for model in page],
         "verdicts": words.VERDICTS,
         "sample": SAMPLE,
+        "leading": leading,
         "pruned": pruned,
         "counts_pruned": rollups.can_filter(selection),
     }

@@ -10,11 +10,12 @@ from django.utils.translation import gettext as _
 
 from dashboard.periods import DAY, Period, midnight
 from dashboard.queries import cache, requests, rollups
-from dashboard.queries.aggregate import aggregate, every_group
+from dashboard.queries.aggregate import aggregate, every_group, totals_by
 from dashboard.queries.cache_traffic import DailySum, Names, daily_sums
 from dashboard.queries.earlier import bounds, period_before
 from dashboard.queries.forecast import Forecast, forecast_of
 from dashboard.queries.future import so_far
+from dashboard.queries.leading_models import leading_models
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from dashboard.queries.spikes import HISTORY_DAYS, Spike, spikes
@@ -49,11 +50,12 @@ class Concern(NamedTuple):
 @dataclass
 class Overview:
     period: Period
+    past: Selection  # what `totals` and `days` are of: the period's requests, less any future ones
     totals: Totals
     earlier: Selection
     previous: Totals  # of `earlier`
     days: dict[date, Totals]
-    spend: dict[tuple[date, str], int]  # by day and model
+    spend: dict[tuple[date, str], int]  # by day and model, of the leading models
     forecast: Forecast  # of this month
     concerns: list[Concern]
     has_all_concerns: bool  # which it has not while ClickHouse is away
@@ -75,19 +77,21 @@ def overview(selection: Selection) -> Overview:
     period, earlier = Period(*selection.dates), period_before(selection)
     with snapshot():
         past = so_far(selection)
-        sums = daily_sums(past)  # the cache's diagnoses need these, so the days are summed from them too
+        leading = leading_models(past)
+        sums = daily_sums(leading.selection)  # the cache's diagnoses need these, so the days are summed from them too
         by_model = _by_day_and_model(sums)
-        days = regrouped(by_model, lambda key: key[0])
+        days = totals_by(past, "day") if leading.left_out else regrouped(by_model, lambda key: key[0])
         previous, daily = aggregate(earlier), _daily_spend(selection, days)
         latest_spikes = [_spike(spike, days) for spike in spikes(daily, period)[:_MOST_SPIKES]]
         try:
-            concerns, has_all_concerns = latest_spikes + _concerns(past, sums), True
+            concerns, has_all_concerns = latest_spikes + _concerns(past, leading.selection, sums), True
         except Unavailable:
             concerns, has_all_concerns = latest_spikes, False
         forecast = forecast_of(selection)
         pruned = None if rollups.can_filter(selection) else rollups.pruned_among(selection)
     return Overview(
         period,
+        past,
         combined(days.values()),
         earlier,
         previous.totals,
@@ -99,6 +103,11 @@ def overview(selection: Selection) -> Overview:
         pruned,
         previous.pruned,
     )
+
+
+def spend_of_every_model(selection: Selection) -> dict[tuple[date, str], int]:
+    groups = every_group(selection, ["day", "model"], figures=["spend"], sort=None)
+    return {(group.key[0], group.key[1] or ""): group.figures["spend"] for group in groups}
 
 
 def _by_day_and_model(sums: _Sums) -> dict[tuple[date, str], Totals]:
@@ -119,12 +128,12 @@ def _daily_spend(selection: Selection, known: dict[date, Totals]) -> dict[date, 
     return spend
 
 
-def _concerns(selection: Selection, sums: _Sums) -> list[Concern]:
+def _concerns(selection: Selection, leading: Selection, sums: _Sums) -> list[Concern]:
     """Unknown costs come first, since they may be the largest, and then the rest by money."""
     cells = _by_flags(selection)
     unknown = _unknown_costs(cells)
     unknown.sort(key=lambda concern: -concern.requests)
-    costly = _billing_gaps(cells) + _cache_problems(selection, sums)
+    costly = _billing_gaps(cells) + _cache_problems(leading, sums)
     costly.sort(key=lambda concern: (-(concern.money or 0), -concern.requests))
     unread = _unread_usage(cells)
     shown = [*unknown[:3], *unread[:2], *costly, *unknown[3:], *unread[2:]][:MAX_CONCERNS]

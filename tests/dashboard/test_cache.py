@@ -6,13 +6,13 @@ from decimal import Decimal
 
 import pytest
 
-from dashboard import cache_examples
-from dashboard.queries import lone_calls, rollups
+from dashboard import cache_examples, charts
+from dashboard.queries import leading_models, lone_calls, rollups
 from dashboard.words.problems import PROBLEMS
 from ingest.ledger.pruning import prune
 from ingest.models import Key, Project
 from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, fingerprint_of, lane, lone, messages
-from tests.events import MONTH, START
+from tests.events import MONTH, START, event
 
 DAY = 86_400
 WORKING = "The prompt cache is working"
@@ -323,3 +323,36 @@ def test_the_copy_gives_the_same_answer_where_rollups_are_many(send, api, projec
     assert usual["results" if route == "cache" else "needs_attention"]
     monkeypatch.setattr(rollups, "FEW_ROWS", 0)
     assert api(route, month=MONTH) == usual
+
+
+@pytest.fixture
+def many_models(send, monkeypatch):
+    """Two more than the pages diagnose. The one that loses money spends least."""
+    monkeypatch.setattr(leading_models, "MOST_MODELS", 2)
+    send(*lane(SONNET, claude_chat(30, misses=range(0, 30, 3))))
+    for number in (1, 2, 3):
+        send(event(f"dear{number}", read=5000, model=f"dear-{number}", billed_cost=str(number * 100)))
+
+
+def test_of_many_models_the_page_takes_those_that_lost_or_spent_most(many_models, admin_client, api):
+    reply = admin_client.get("/cache", {"month": MONTH})
+    assert [model.model for model in reply.context["page"]] == [SONNET, "dear-3"]
+    assert "Of 4 models, this page looks at the 2 that" in reply.text
+
+    reply = admin_client.get("/cache", {"month": MONTH, "model": "dear-1"})
+    assert [model.model for model in reply.context["page"]] == ["dear-1"]
+    assert "this page looks at" not in reply.text
+    assert len(api("cache", month=MONTH)["results"]) == 4
+
+
+def test_of_many_models_the_overview_still_counts_every_one(many_models, admin_client, api, monkeypatch):
+    found = api("overview", month=MONTH)
+    assert "cache" in [concern["kind"] for concern in found["needs_attention"]]
+    assert len(found["spend_by_model"]) == 4
+
+    chart = charts.daily_spend(admin_client.get("/", {"month": MONTH}).context["overview"])
+    bars = {trace["name"]: sum(trace["y"]) for trace in chart["data"]}
+    assert (bars["dear-3"], bars["Other models"]) == (300, 300)
+
+    monkeypatch.setattr(leading_models, "MOST_MODELS", 4)
+    assert api("overview", month=MONTH) == found
