@@ -12,7 +12,7 @@ from dashboard.words.problems import PROBLEMS
 from ingest.ledger.pruning import prune
 from ingest.models import Key, Project
 from tests.cache_traffic import SONNET, automatic_chat, chat, claude_chat, fingerprint_of, lane, lone, messages
-from tests.events import MONTH, START, event
+from tests.events import MONTH, START
 
 DAY = 86_400
 WORKING = "The prompt cache is working"
@@ -331,7 +331,8 @@ def many_models(send, monkeypatch):
     monkeypatch.setattr(leading_models, "MOST_MODELS", 2)
     send(*lane(SONNET, claude_chat(30, misses=range(0, 30, 3))))
     for number in (1, 2, 3):
-        send(event(f"dear{number}", read=5000, model=f"dear-{number}", billed_cost=str(number * 100)))
+        (call,) = lone(f"dear-{number}", [messages(4, 0, 5000)], name=f"dear{number}")
+        send(call | {"billed_cost": str(number * 100)})
 
 
 def test_of_many_models_the_page_takes_those_that_lost_or_spent_most(many_models, admin_client, api):
