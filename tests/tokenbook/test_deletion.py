@@ -182,7 +182,7 @@ def test_a_sender_whose_key_was_already_checked_is_told(project, monkeypatch):
 
 
 def test_the_demo_stays_deleted_and_pages_work_with_no_project(admin_client, monkeypatch):
-    monkeypatch.setattr(demo, "DAYS", 1)
+    monkeypatch.setattr(demo, "DAYS", 2)  # today may have no traffic yet
     manage("demo")
     admin_client.post("/demo")
     url = f"/settings/projects/{Project.objects.get().pk}/delete"
