@@ -58,7 +58,7 @@ class OverviewView(ReadView):
         selection = movable_selection(PeriodFilters(request.GET), chosen_ids(request))
         with snapshot():
             found = overview.overview(selection)
-            spend = overview.spend_of_every_model(found.past)
+            spend = overview.spend_of_every_model(found)
         return reply(
             Overview(
                 since=found.period.first,

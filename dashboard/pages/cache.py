@@ -27,8 +27,9 @@ def cache_page(request: HttpRequest) -> HttpResponse:
     selection = filters.selection(projects)
     with snapshot():
         leading = leading_models(selection)
-        page = page_of(request, cache.by_model(leading.selection), MODELS_A_PAGE)
-        traced = traces(leading.selection, [diagnosis for model in page for diagnosis in model.with_normal_drops])
+        diagnosed = leading.selection if leading else selection
+        page = page_of(request, cache.by_model(diagnosed), MODELS_A_PAGE)
+        traced = traces(diagnosed, [diagnosis for model in page for diagnosis in model.with_normal_drops])
         pruned = rollups.pruned_among(selection)
     context = {
         "filters": filters,

@@ -11,26 +11,24 @@ MOST_MODELS = 200
 
 
 class Leading(NamedTuple):
-    selection: Selection
-    left_out: int  # models
-
-    @property
-    def models(self) -> int:
-        """Only if some are left out."""
-        return len(self.selection.only["model"])
+    selection: Selection  # narrowed to the models that were taken
+    taken: int
+    left_out: int
 
 
-def leading_models(selection: Selection) -> Leading:
-    """Half of them have lost most, and the others have spent most."""
+def leading_models(selection: Selection) -> Leading | None:
+    """Half of them have lost most, and the others have spent most. `None` if no model need be left out."""
+    # The rollups are quick to ask, but ignore a filter on a user or tag, so they can only rule it out.
     if not rollups.days(selection).values("model").order_by().distinct()[MOST_MODELS:].exists():
-        return Leading(selection, 0)
-    models = list(every_group(selection, ["model"], figures=["spend", "lost", "possible_saving"]))
-    if len(models) <= MOST_MODELS:
-        return Leading(selection, 0)
-    losing_most = nlargest(MOST_MODELS // 2, models, key=_at_stake)
-    names = list(dict.fromkeys(model.key[0] for model in [*losing_most, *models]))
-    return Leading(selection.where("model", *names[:MOST_MODELS]), len(models) - MOST_MODELS)
+        return None
+    by_spend = list(every_group(selection, ["model"], figures=["spend", "lost", "possible_saving"], sort="spend"))
+    if len(by_spend) <= MOST_MODELS:
+        return None
+    losing_most = nlargest(MOST_MODELS // 2, by_spend, key=_avoidable_cost)
+    names = list(dict.fromkeys(model.key[0] for model in [*losing_most, *by_spend]))
+    taken, left_out = names[:MOST_MODELS], names[MOST_MODELS:]
+    return Leading(selection.where("model", *taken), len(taken), len(left_out))
 
 
-def _at_stake(model: Group) -> int:
+def _avoidable_cost(model: Group) -> int:
     return model.figures["lost"] + model.figures["possible_saving"]

@@ -55,7 +55,8 @@ class Overview:
     earlier: Selection
     previous: Totals  # of `earlier`
     days: dict[date, Totals]
-    spend: dict[tuple[date, str], int]  # by day and model, of the leading models
+    spend: dict[tuple[date, str], int]  # by day and model
+    has_all_models: bool  # in `spend`, which otherwise has only the leading ones
     forecast: Forecast  # of this month
     concerns: list[Concern]
     has_all_concerns: bool  # which it has not while ClickHouse is away
@@ -78,13 +79,14 @@ def overview(selection: Selection) -> Overview:
     with snapshot():
         past = so_far(selection)
         leading = leading_models(past)
-        sums = daily_sums(leading.selection)  # the cache's diagnoses need these, so the days are summed from them too
+        diagnosed = leading.selection if leading else past
+        sums = daily_sums(diagnosed)  # for the cache's diagnoses; if they have every model, they give the days too
         by_model = _by_day_and_model(sums)
-        days = totals_by(past, "day") if leading.left_out else regrouped(by_model, lambda key: key[0])
+        days = totals_by(past, "day") if leading else regrouped(by_model, lambda key: key[0])
         previous, daily = aggregate(earlier), _daily_spend(selection, days)
         latest_spikes = [_spike(spike, days) for spike in spikes(daily, period)[:_MOST_SPIKES]]
         try:
-            concerns, has_all_concerns = latest_spikes + _concerns(past, leading.selection, sums), True
+            concerns, has_all_concerns = latest_spikes + _concerns(past, diagnosed, sums), True
         except Unavailable:
             concerns, has_all_concerns = latest_spikes, False
         forecast = forecast_of(selection)
@@ -97,6 +99,7 @@ def overview(selection: Selection) -> Overview:
         previous.totals,
         days,
         {key: totals.spend for key, totals in by_model.items()},
+        leading is None,
         forecast,
         concerns,
         has_all_concerns,
@@ -105,8 +108,10 @@ def overview(selection: Selection) -> Overview:
     )
 
 
-def spend_of_every_model(selection: Selection) -> dict[tuple[date, str], int]:
-    groups = every_group(selection, ["day", "model"], figures=["spend"], sort=None)
+def spend_of_every_model(found: Overview) -> dict[tuple[date, str], int]:
+    if found.has_all_models:
+        return found.spend
+    groups = every_group(found.past, ["day", "model"], figures=["spend"], sort=None)
     return {(group.key[0], group.key[1] or ""): group.figures["spend"] for group in groups}
 
 
@@ -128,12 +133,12 @@ def _daily_spend(selection: Selection, known: dict[date, Totals]) -> dict[date, 
     return spend
 
 
-def _concerns(selection: Selection, leading: Selection, sums: _Sums) -> list[Concern]:
+def _concerns(selection: Selection, diagnosed: Selection, sums: _Sums) -> list[Concern]:
     """Unknown costs come first, since they may be the largest, and then the rest by money."""
     cells = _by_flags(selection)
     unknown = _unknown_costs(cells)
     unknown.sort(key=lambda concern: -concern.requests)
-    costly = _billing_gaps(cells) + _cache_problems(leading, sums)
+    costly = _billing_gaps(cells) + _cache_problems(diagnosed, sums)
     costly.sort(key=lambda concern: (-(concern.money or 0), -concern.requests))
     unread = _unread_usage(cells)
     shown = [*unknown[:3], *unread[:2], *costly, *unknown[3:], *unread[2:]][:MAX_CONCERNS]
