@@ -1,13 +1,17 @@
 """A real Tokenbook, in its own processes, on a free loopback port."""
 
+import atexit
 import contextlib
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -26,6 +30,17 @@ def wait_for(condition, seconds=60):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
         time.sleep(0.05)
     return result
+
+
+@cache
+def _prepared_data():
+    """An empty store and the static files, which take a first start twice as long to make as all else that it does."""
+    folder = tempfile.mkdtemp(prefix="tokenbook-prepared-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    server = Server(folder)
+    server.manage("shell", "-c", "from tokenbook import startup; startup.migrate(); startup.collect_static_files()")
+    (server.data / "secret_key").unlink()
+    return server.data
 
 
 class Server:
@@ -54,6 +69,9 @@ class Server:
         self.http.close()
 
     def start(self):
+        if self.command == MANAGE and not self.data.exists():
+            unused = shutil.ignore_patterns("*.sqlite3*") if "DATABASE_URL" in self.env else None
+            shutil.copytree(_prepared_data(), self.data, ignore=unused)
         web = self.spawn("serve", "--port", self.port)
 
         def is_up():

@@ -1,5 +1,6 @@
 """`tokenbook COMMAND`, which in a checkout is `python manage.py COMMAND`."""
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,8 @@ _OUR_APPS = ("tokenbook", "dashboard", "ingest", "pricing")
 
 
 def main() -> None:
+    # Imports and batches make many objects and no cycles. By default, a seventh of their time would go on collecting.
+    gc.set_threshold(50_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tokenbook.settings")
     try:
         django.setup()
@@ -25,14 +28,16 @@ def run(arguments: list[str]) -> None:
     from ingest.columns.stores import Unavailable
     from ingest.models import ProjectDeleted
     from ingest.runtime.engines import engine
-    from tokenbook.startup import collect_garbage_rarely, migrate
+    from tokenbook.startup import migrate
 
     try:
         if _needs_database(arguments):
             engine().mark_in_use()
-            collect_garbage_rarely()
             migrate()
-        execute_from_command_line()
+            # Django's checks are of the code, which the tests check. They would double the time to start.
+            arguments.insert(1, "--skip-checks")
+        gc.freeze()
+        execute_from_command_line([sys.argv[0], *arguments])
     except (ProjectDeleted, Unavailable) as error:
         sys.exit(str(error))
     except DatabaseError as error:

@@ -45,13 +45,7 @@ def prepare_to_fork() -> None:
     """Children share the price catalog's memory, and no database connection."""
     catalog.bundled()
     connections.close_all()
-    collect_garbage_rarely()
-
-
-def collect_garbage_rarely() -> None:
-    """A batch makes many objects and no cycles, so by default an import would spend a seventh of its time on this."""
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 def first_run() -> FirstRun | None:

@@ -40,5 +40,6 @@ def test_a_released_database_opens_with_the_same_figures_and_knows_its_calls(sto
         server.manage("verify")
 
 
-def test_the_models_need_no_further_migration(db):
+def test_the_models_pass_djangos_checks_and_need_no_further_migration(db):
+    call_command("check", fail_level="WARNING")
     call_command("makemigrations", "--check", "--dry-run")

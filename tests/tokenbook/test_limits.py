@@ -27,7 +27,7 @@ BODIES = {
     "millions of objects": (lambda: filled(b'{"stream": [', b"{},", b"{}]}"), 413, "objects and arrays"),
     "endless nesting": (lambda: filled(b"", b"[", b""), 413, "objects and arrays"),
     "deep nesting": (lambda: filled(b'{"usage": ', b'{"a":', b"", MB), 400, "nested too deeply"),
-    "a vast usage": (lambda: filled(b'{"usage": {"a": [', b'{"input_tokens":1000},', b"{}]}}", 5 * MB), 400, "1 MB"),
+    "a vast usage": (lambda: filled(b'{"usage": {"a": [', b'{"input_tokens":1000},', b"{}]}}", 2 * MB), 400, "1 MB"),
 }
 
 

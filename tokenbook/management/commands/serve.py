@@ -28,7 +28,6 @@ Send a first request:
 
 class Command(BaseCommand):
     help = "Migrates, then serves. The first run prints a sign-in and an ingest key."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")

@@ -8,7 +8,6 @@ from tokenbook import startup
 
 class Command(BaseCommand):
     help = "The Celery worker with its schedule. Run as many as you like, on any hosts."
-    requires_system_checks: list[str] = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--processes", type=int, default=3, help="a long job occupies one (default: 3)")
