@@ -17,7 +17,9 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rows", type=int, default=1_000_000, help="requests in the large store")
     parser.add_argument("--shape", choices=SHAPES, default="users", help="what the large store has many of")
-    parser.add_argument("--store", type=Path, metavar="FOLDER", help="keep the large store here, to use again")
+    place = parser.add_mutually_exclusive_group()
+    place.add_argument("--store", type=Path, metavar="FOLDER", help="keep the large store here, to use again")
+    place.add_argument("--postgresql", action="store_true", help="for the large store, with Redis and a worker")
     parser.add_argument("--mlflow", type=Path, metavar="PYTHON", help="a Python with MLflow installed, to compare with")
     parser.add_argument("--repeats", type=int, default=pages.REPEATS, help="how often to fetch each page")
     parser.add_argument("--verbose", action="store_true", help="list every page's time")
@@ -29,9 +31,9 @@ def main() -> None:
         if "arithmetic" in options.only:
             arithmetic.run(folder)
         if {"explore", "pages", "large"}.intersection(options.only):
-            store = options.store or folder / "large"
-            shape = SHAPES[options.shape]
-            large.run(store, options.rows, shape, options.only, options.repeats, verbose=options.verbose)
+            with large.server_in(options.store or folder / "large", postgresql=options.postgresql) as server:
+                shape = SHAPES[options.shape]
+                large.run(server, options.rows, shape, options.only, options.repeats, verbose=options.verbose)
     for script in ("client", "client_js", "transcripts"):
         if script in options.only:
             subprocess.run([sys.executable, "-m", f"bench.{script}"], check=True)

@@ -6,8 +6,9 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -15,9 +16,16 @@ from bench import pages
 from bench.ingest import CONNECTIONS, EVENTS, load_prices, rate
 from bench.load import BATCH, batches, bearer, post_all, show
 from bench.traffic import MODELS, Shape, Traffic
+from tests import services
 from tests.server import Server
 
 MOST_SENT = 1_000_000  # a larger store repeats these requests
+_SETTLING_SECONDS = 600
+_TIME_ALERTS = """
+import timeit
+from dashboard.alerts.episodes import evaluate
+print(min(timeit.repeat(evaluate, number=1, repeat=2)))
+"""
 _MORE_KEYS = """
 from ingest.models import Key, Project
 for n in range({count}):
@@ -25,44 +33,64 @@ for n in range({count}):
 """
 
 
-def run(folder: Path, rows: int, shape: Shape, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
-    """Fills the store in `folder`, unless an earlier run has."""
-    filled = (folder / "data").exists()
+@contextmanager
+def server_in(folder: Path, *, postgresql: bool) -> Iterator[Server]:
     folder.mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        env = {}
+        if postgresql:
+            postgres, broker = stack.enter_context(services.Postgres()), stack.enter_context(services.Redis())
+            env = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": broker.url()}
+        yield stack.enter_context(Server(folder, **env))
+
+
+def run(server: Server, rows: int, shape: Shape, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
+    """Fills the server's store, unless an earlier run has."""
+    is_filled = _stored(server) > 0
     sent = min(rows, MOST_SENT)
-    traffic = Traffic(5 if filled else 4, sent, shape)
-    with Server(folder) as server:
-        key = server.manage("create_key", "bench")
-        if not filled:
-            post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
-            _fill(server, key, sent, shape)
-            if rows > sent:
-                _in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
-        if "explore" in parts:
-            _explore(server, repeats, verbose=verbose)
-        if "pages" not in parts and "large" not in parts:
-            return
+    traffic = Traffic(5 if is_filled else 4, sent, shape)
+    key = server.manage("create_key", "bench")
+    if not is_filled:
+        post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
+        _fill(server, key, sent, shape)
+        if rows > sent:
+            _in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
+    if "explore" in parts:
+        _explore(server, repeats, verbose=verbose)
+    if "pages" in parts or "large" in parts:
         pages.time_pages(server, f"{rows:,} requests", repeats, verbose=verbose)
         pages.time_charts(server)
-        if "large" not in parts:
-            return
+        _alerts(server)
+    if "large" in parts:
         found = rate(server, "/api/v1/events", bearer(key), list(batches(traffic, EVENTS)), CONNECTIONS)
-        show(f"Events API, SQLite, {rows:,} stored", f"{found:,.0f}/s")
+        show(f"Events API, {rows:,} stored", f"{found:,.0f}/s")
         pages.time_pages_during_ingest(server, key, list(batches(traffic, 6 * EVENTS)), verbose=verbose)
+        _passes(server, traffic)
 
-        stored = int(re.findall(r"bench: ([\d,]+) requests", server.manage("verify"))[0].replace(",", ""))
-        show("Disk", f"{(server.data / 'tokenbook.sqlite3').stat().st_size / stored:.0f} bytes a request")
-        _restart(server)
-        _export(server, stored)
-        _command(server, "verify", stored, "verify")
-        _command(server, "reprice, nothing changed", stored, "reprice")
-        for what, models, price in (("one model in eight", MODELS[:1], 4e-6), ("every model", MODELS, 5e-6)):
-            load_prices(server, [model for _, model in models], price)
-            _command(server, f"reprice, {what} changed", stored, "reprice")
-        with (events := folder / "events.jsonl").open("w") as file:
-            file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
-        _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
-        server.manage("verify")
+
+def _passes(server: Server, traffic: Traffic) -> None:
+    server.settle(_SETTLING_SECONDS)
+    stored = _stored(server)
+    _restart(server)
+    _export(server, stored)
+    _command(server, "verify", stored, "verify")
+    _command(server, "reprice, nothing changed", stored, "reprice")
+    for what, models, price in (("one model in eight", MODELS[:1], 4e-6), ("every model", MODELS, 5e-6)):
+        load_prices(server, [model for _, model in models], price)
+        _command(server, f"reprice, {what} changed", stored, "reprice")
+    with (events := server.folder / "events.jsonl").open("w") as file:
+        file.writelines(json.dumps(event) + "\n" for event in traffic.batch(2 * EVENTS))
+    _command(server, "import_usage, events", 2 * EVENTS, "import_usage", events, "--project", "imported")
+    server.settle(_SETTLING_SECONDS)
+    server.manage("verify")
+
+
+def _stored(server: Server) -> int:
+    return int(server.manage("shell", "-v0", "-c", "from ingest.models import Request; print(Request.objects.count())"))
+
+
+def _alerts(server: Server) -> None:
+    show("A pass of the alerts over every project", f"{float(server.manage('shell', '-v0', '-c', _TIME_ALERTS)):.2f} s")
 
 
 def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
@@ -76,6 +104,7 @@ def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
         for sender, bodies in senders.items():
             part = islice(bodies, math.ceil(each / BATCH / rounds))
             post_all(server.port, "/api/v1/events", bearer(sender), part, CONNECTIONS)
+        server.settle(_SETTLING_SECONDS)
 
 
 def _explore(server: Server, repeats: int, *, verbose: bool) -> None:

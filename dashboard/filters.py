@@ -282,7 +282,7 @@ def _flags_named(names: list[str]) -> int:
 
 def id_meant(projects: tuple[int, ...], text: str) -> str:
     """Spaces around an id are a slip, unless some request or session has that very id."""
-    if text != text.strip() and (ids.reported_under(projects, text) or ids.sessions_named(projects, text)):
+    if text != text.strip() and ids.is_known(projects, text):
         return text
     return text.strip()
 

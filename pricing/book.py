@@ -17,7 +17,7 @@ from pricing.tariff import Tariff, in_force
 from pricing.times import day_starts, moment
 from pricing.usage import Terms
 
-_CACHE_SIZE = 4096  # names come from senders, so every cache of them is bounded
+_CACHE_SIZE = 16_384  # names come from senders, so every cache of them is bounded
 
 
 class PriceBook:

@@ -62,12 +62,16 @@ class Card(Struct, dict=True, kw_only=True):
         return fingerprint(self.text.encode())
 
     @cached_property
-    def _ticks_per_unit(self) -> dict[str, tuple[int, int]]:
-        return {item: (Fraction(rate) * TICKS_PER_USD).as_integer_ratio() for item, rate in self.rates.items()}
+    def ticks_per_unit(self) -> dict[str, Fraction]:
+        return {item: Fraction(rate) * TICKS_PER_USD for item, rate in self.rates.items()}
+
+    @cached_property
+    def _ratios(self) -> dict[str, tuple[int, int]]:
+        return {item: rate.as_integer_ratio() for item, rate in self.ticks_per_unit.items()}
 
     def amount(self, item: str, quantity: int) -> int:
         """Quantity times rate in ticks, rounded once, half up."""
-        numerator, denominator = self._ticks_per_unit[item]
+        numerator, denominator = self._ratios[item]
         if denominator == 1:
             return quantity * numerator
         return (2 * quantity * numerator + denominator) // (2 * denominator)

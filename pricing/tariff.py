@@ -52,14 +52,18 @@ class Tariff:
 
     def card(self, timestamp: int, size: int) -> Card | None:
         """The rates at that time for an input of `size` tokens."""
+        thresholds, cards = self.bands(timestamp)
+        return cards[bisect_left(thresholds, size)] if cards else None
+
+    def bands(self, timestamp: int) -> tuple[list[int], list[Card]]:
+        """The long-context thresholds at that time, and the `cards` between them."""
         listing = self.listing
         peak = bool(listing and listing.has_peak_hours and listing.is_peak(moment(timestamp)))
         period = (bisect_right(self._changes, timestamp), peak)
         if period not in self._bands:
             cards = self.cards(moment(timestamp))
             self._bands[period] = ([card.above for card in cards[1:]], cards)
-        thresholds, cards = self._bands[period]
-        return cards[bisect_left(thresholds, size)] if cards else None
+        return self._bands[period]
 
     def cards(self, when: datetime) -> list[Card]:
         """One for each long-context band, or none if the model has no price."""

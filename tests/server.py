@@ -137,5 +137,5 @@ class Server:
         reply = self.http.get(f"/api/v1/{path}", params=query, headers={"Authorization": f"Bearer {key}"})
         return reply.raise_for_status().json()
 
-    def settle(self):
-        wait_for(lambda: self.http.get("/healthz").json()["pending"] == 0)
+    def settle(self, seconds=60):
+        wait_for(lambda: self.http.get("/healthz").json()["pending"] == 0, seconds)

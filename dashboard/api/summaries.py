@@ -47,6 +47,7 @@ class Overview(Struct):
     month_forecast: Forecast
     needs_attention: list[Concern]
     needs_attention_complete: bool  # false while ClickHouse is unavailable
+    undiagnosed_models: int  # that lost and spent too little for `needs_attention` to look at their prompt cache
     pruned: Pruned | None
     previous_pruned: Pruned | None
 
@@ -72,6 +73,7 @@ class OverviewView(ReadView):
                 month_forecast=Forecast.of(found.forecast),
                 needs_attention=[Concern(*c[:5], money(c.money), c.filters, c.up_to) for c in found.concerns],
                 needs_attention_complete=found.has_all_concerns,
+                undiagnosed_models=found.leading.left_out if found.leading else 0,
                 pruned=Pruned.of(found.pruned),
                 previous_pruned=Pruned.of(found.pruned_earlier),
             )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.http import HttpRequest
 from django.urls import reverse
 
-from dashboard.access import chosen_ids, visible_projects
+from dashboard.access import chosen_ids, visible_ids, visible_projects
 from dashboard.filters import Filters, id_meant
 from dashboard.periods import Period
 from dashboard.queries import ids, months
@@ -52,7 +52,9 @@ def _id_elsewhere(request: HttpRequest, filters: Filters) -> Empty | None:
     text = searched or filters.cleaned_data["session_id"]
     if not text:
         return None
-    chosen = chosen_ids(request)
+    chosen, visible = chosen_ids(request), visible_ids(request)
+    if not any(ids.is_known(visible, name) for name in {text, text.strip()}):  # which spares asking each project
+        return None
     for project in sorted(visible_projects(request), key=lambda project: project.pk not in chosen):
         name = id_meant((project.pk,), text)
         if sessions := ids.sessions_named((project.pk,), name):

@@ -6,6 +6,7 @@ date, an `hour` as the microsecond that it began, and a `project` as its id.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from dashboard.queries.figures import FIGURES, TOTALS
@@ -19,6 +20,7 @@ from ingest.models.measures import Totals
 from ingest.runtime.sql import snapshot
 
 Figures = dict[str, Any]
+_every_measure = itemgetter(*TOTALS)
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Group:
     @property
     def totals(self) -> Totals:
         """Only if every one of `TOTALS` was asked for."""
-        return Totals._make(self.figures[name] for name in TOTALS)
+        return Totals._make(_every_measure(self.figures))
 
 
 @dataclass

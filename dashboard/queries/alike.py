@@ -17,16 +17,15 @@ from pricing.book import PriceBook
 from pricing.card import Card
 from pricing.cost import Cost
 from pricing.items import ITEMS
-from pricing.money import TICKS_PER_USD
 from pricing.tariff import Tariff
-from pricing.times import QUARTER_HOUR_US, moment
+from pricing.times import QUARTER_HOUR_US
 from pricing.usage import Terms, Usage
 
 _QUARTERS_PER_DAY = 96
 _MOST_TOKENS = 10_000_000  # a larger request might pass the most that one request can cost
 _TOKEN_ITEMS = "|".join(name for name, item in ITEMS.items() if item.bucket)
 # Sub-calls and audio tokens, for example, are counts that no column holds.
-_IS_ONE_OFF = f"""(regexp_matches(coalesce(extra_usage, ''), '"({_TOKEN_ITEMS})"')
+_IS_ONE_OFF = f"""(extra_usage IS NOT NULL AND regexp_matches(extra_usage, '"({_TOKEN_ITEMS})"')
     OR input + coalesce(output, 0) > {_MOST_TOKENS})"""
 
 
@@ -97,7 +96,7 @@ class Priced(NamedTuple):
     def ticks_per_token(self) -> dict[str, Fraction]:
         """For the counts that have a line of their own on the sample's receipt."""
         items = [item for item, *_ in self.cost.lines if item in Counts._fields]
-        return {item: Fraction(self.card.rates[item]) * TICKS_PER_USD for item in items}
+        return {item: self.card.ticks_per_unit[item] for item in items}
 
     @property
     def needs_rounding(self) -> bool:
@@ -105,9 +104,8 @@ class Priced(NamedTuple):
 
 
 def terms_in(selection: Selection) -> set[Terms]:
-    statement = f"""SELECT DISTINCT coalesce(provider, ''), coalesce(model, ''), extra_usage
-        FROM $requests WHERE NOT {_IS_ONE_OFF}"""
-    return {_terms(*row) for row in stream(selection, statement)}
+    statement = f"SELECT DISTINCT provider, model, extra_usage FROM $requests WHERE NOT {_IS_ONE_OFF}"
+    return {_terms(provider or "", model or "", extras) for provider, model, extras in stream(selection, statement)}
 
 
 def _terms(provider: str, model: str, extra_usage: str) -> Terms:
@@ -192,7 +190,7 @@ class Sorter:
             shortest = tariff.card(time, 0)
             if id(shortest) not in seen:
                 seen[id(shortest)] = shortest
-                for card in tariff.cards(moment(time)):
+                for card in tariff.bands(time)[1]:
                     self.input_limits.add(card.above)
                     self.output_limits.add(card.long_output_from)
             yield id(shortest)

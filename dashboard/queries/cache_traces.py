@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from dashboard.periods import local, midnight
-from dashboard.queries.cache_traffic import Cell
+from dashboard.queries.cache_traffic import Cell, Traffic
 from dashboard.queries.diagnosis import Diagnosis
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
@@ -22,9 +22,14 @@ class WorstSession(NamedTuple):
 
 
 class Trace(NamedTuple):
+    traffic: Traffic
     began: int  # its first request, leaving out earlier days on which it was much rarer
-    may_be_older: bool  # it is there from the model's first day in the period, and the model was in use before
     worst_sessions: list[WorstSession]
+
+    @property
+    def may_be_older(self) -> bool:
+        """It is there from the model's first day in the period, and the model was in use before."""
+        return local(self.began).date() <= self.traffic.first_day and self.traffic.has_earlier_days
 
 
 def traces(selection: Selection, diagnoses: Sequence[Diagnosis]) -> dict[Diagnosis, Trace]:
@@ -38,9 +43,7 @@ def traces(selection: Selection, diagnoses: Sequence[Diagnosis]) -> dict[Diagnos
                 part.first_seen or first_times.get((traffic.provider, traffic.model, day, part.cell)) for part in sums
             )
             times.append(min(filter(None, seen), default=midnight(day)))  # pruned requests have no time
-        began = min(times)
-        may_be_older = local(began).date() <= traffic.first_day and traffic.has_earlier_days
-        found[diagnosis] = Trace(began, may_be_older, worst[traffic.provider, traffic.model, diagnosis.verdict])
+        found[diagnosis] = Trace(traffic, min(times), worst[traffic.provider, traffic.model, diagnosis.verdict])
     return found
 
 

@@ -24,6 +24,11 @@ def sessions_named(projects: tuple[int, ...], session_id: str) -> list[int]:
     return list(Session.objects.filter(project_id__in=projects, session_id=session_id).values_list("pk", flat=True))
 
 
+def is_known(projects: tuple[int, ...], name: str) -> bool:
+    """As the id of a request or a session."""
+    return bool(reported_under(projects, name) or sessions_named(projects, name))
+
+
 def newest_named(projects: tuple[int, ...], request_id: str) -> Entry | None:
     """By any id that it was reported under. Retries may share one."""
     if "\0" in request_id:

@@ -7,7 +7,7 @@ from dashboard.queries import rollups
 from dashboard.queries.aggregate import Group, every_group
 from dashboard.queries.selection import Selection
 
-MOST_MODELS = 200
+MOST_MODELS = 100
 
 
 class Leading(NamedTuple):
@@ -18,8 +18,9 @@ class Leading(NamedTuple):
 
 def leading_models(selection: Selection) -> Leading | None:
     """Half of them have lost most, and the others have spent most. `None` if no model need be left out."""
-    # The rollups are quick to ask, but ignore a filter on a user or tag, so they can only rule it out.
-    if not rollups.days(selection).values("model").order_by().distinct()[MOST_MODELS:].exists():
+    # The rollups ignore a filter on a user or tag, so they can only rule it out.
+    models = rollups.days(selection).values("model").order_by().distinct()
+    if rollups.are_quicker(selection) and not models[MOST_MODELS:].exists():
         return None
     by_spend = list(every_group(selection, ["model"], figures=["spend", "lost", "possible_saving"], sort="spend"))
     if len(by_spend) <= MOST_MODELS:

@@ -8,12 +8,12 @@ from django.utils import timezone
 
 from dashboard.periods import Period
 from dashboard.queries import rollups
-from dashboard.queries.aggregate import aggregate
+from dashboard.queries.aggregate import aggregate, totals_of
 from dashboard.queries.figures import TOTALS
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.scan import scan
 from dashboard.queries.selection import Selection
-from dashboard.queries.totals import combined, days_in, difference, total
+from dashboard.queries.totals import combined, days_in, difference
 from ingest.models import DailyRollup, Project
 from ingest.models.measures import Totals
 from ingest.models.rollups import LARGEST_SUM
@@ -78,10 +78,10 @@ def subscriptions_among(selection: Selection) -> tuple[int, ...]:
 def _dearest_labels(
     selection: Selection, label: str, limit: int, offset: int, measures: Sequence[str]
 ) -> _Groups | None:
-    """By user or tag, in half the time of `aggregate`, where the rollups know the totals. `None` where they do not."""
+    """By user or tag, in half the time of `aggregate`. `None` where only that can answer."""
     if rollups.can_group([label]) or not rollups.can_filter(selection) or rollups.pruned_among(selection):
         return None
-    totals = total(rollups.days(selection))
+    totals = totals_of(selection)
     if totals.cost + totals.spend + totals.total > LARGEST_SUM // 2:  # sums are read far faster in 64 bits
         return None
     sums = ", ".join(f"coalesce(sum({name}), 0)::BIGINT" if name in measures else "0" for name in TOTALS)

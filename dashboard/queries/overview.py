@@ -15,7 +15,7 @@ from dashboard.queries.cache_traffic import DailySum, Names, daily_sums
 from dashboard.queries.earlier import bounds, period_before
 from dashboard.queries.forecast import Forecast, forecast_of
 from dashboard.queries.future import so_far
-from dashboard.queries.leading_models import leading_models
+from dashboard.queries.leading_models import Leading, leading_models
 from dashboard.queries.rollups import Pruned
 from dashboard.queries.selection import Selection
 from dashboard.queries.spikes import HISTORY_DAYS, Spike, spikes
@@ -56,7 +56,7 @@ class Overview:
     previous: Totals  # of `earlier`
     days: dict[date, Totals]
     spend: dict[tuple[date, str], int]  # by day and model
-    has_all_models: bool  # in `spend`, which otherwise has only the leading ones
+    leading: Leading | None  # if there are too many models, `spend` and the cache's concerns have only these
     forecast: Forecast  # of this month
     concerns: list[Concern]
     has_all_concerns: bool  # which it has not while ClickHouse is away
@@ -99,7 +99,7 @@ def overview(selection: Selection) -> Overview:
         previous.totals,
         days,
         {key: totals.spend for key, totals in by_model.items()},
-        leading is None,
+        leading,
         forecast,
         concerns,
         has_all_concerns,
@@ -109,7 +109,7 @@ def overview(selection: Selection) -> Overview:
 
 
 def spend_of_every_model(found: Overview) -> dict[tuple[date, str], int]:
-    if found.has_all_models:
+    if not found.leading:
         return found.spend
     groups = every_group(found.past, ["day", "model"], figures=["spend"], sort=None)
     return {(group.key[0], group.key[1] or ""): group.figures["spend"] for group in groups}

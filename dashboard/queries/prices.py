@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from django.db.models import F, Sum
-
+from dashboard.queries import rollups
+from dashboard.queries.aggregate import every_group
+from dashboard.queries.selection import Selection
 from ingest.calls import flags
-from ingest.models import DailyRollup
+from ingest.runtime.sql import snapshot
 from pricing import lookup
 from pricing.book import PriceBook
 from pricing.usage import Terms
@@ -23,18 +24,23 @@ class Volume:
 
 def volumes(projects: tuple[int, ...]) -> dict[Terms, Volume]:
     """The busiest first."""
-    days = DailyRollup.objects.filter(project_id__in=projects).exclude(model="")
-    tokens = F("uncached_input") + F("cache_read") + F("cache_write") + F("output")
-    rows = days.values_list("provider", "model", "flags", "pruned").annotate(n=Sum("requests"), tokens=Sum(tokens))
+    everything, dimensions = Selection(projects), ("provider", "model", "flags")
+    with snapshot():
+        groups = list(every_group(everything, dimensions, figures=["tokens"], sort=None))
+        pruned = {row.key: row.amounts[0] for row in rollups.pruned(everything, dimensions, ["requests"])[0]}
     found: dict[Terms, Volume] = defaultdict(Volume)
-    for provider, model, bits, pruned, requests, size in rows:
-        volume = found[Terms(provider, model)]
-        volume.requests += requests
-        volume.tokens += size
-        if bits & flags.UNPRICED and not pruned:
-            volume.unpriced += requests
-        if bits & flags.ASSUMED_RATE and not pruned:
-            volume.assumed += requests
+    for group in groups:
+        provider, model, bits = group.key
+        if not model:
+            continue
+        volume = found[Terms(provider or "", model)]
+        volume.requests += group.figures["requests"]
+        volume.tokens += group.figures["tokens"]
+        kept = group.figures["requests"] - pruned.get(group.key, 0)
+        if bits & flags.UNPRICED:
+            volume.unpriced += kept
+        if bits & flags.ASSUMED_RATE:
+            volume.assumed += kept
     return dict(sorted(found.items(), key=lambda row: (-row[1].requests, row[0].provider, row[0].model)))
 
 

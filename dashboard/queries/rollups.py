@@ -45,11 +45,12 @@ def can_group(dimensions: Sequence[str]) -> bool:
 
 def are_quicker(selection: Selection) -> bool:
     """Than the copy. With thousands of models or hundreds of projects, they are nearly as many as the requests."""
-    rows = days(selection).values("pk")
+    # Only the projects and days are in the index. Any other filter has to read every row that those leave.
+    rows = DailyRollup.objects.filter(project_id__in=selection.projects, day__range=selection.dates)
     if not rows[FEW_ROWS:].exists():
         return True
     try:
-        requests = sum(file.contents.requests for file in reading.files_during(selection.since, selection.until))
+        requests = reading.most_requests(selection.since, selection.until)
     except Unavailable:
         return True
     return not rows[requests // _REQUESTS_AS_QUICK_AS_A_ROW :].exists()

@@ -67,7 +67,7 @@ def _in_full(
 
 
 def _conditions(selection: Selection, parameters: Parameters) -> list[str]:
-    found = [f"project_id IN ({duck.numbers(selection.projects)})"]
+    found = [_of_projects(selection.projects)]
     if selection.since:
         found.append(_time_test(">=", selection.since))
     if selection.until:
@@ -82,6 +82,16 @@ def _conditions(selection: Selection, parameters: Parameters) -> list[str]:
     found += [_among(dimension, values, parameters) for dimension, values in selection.only.items()]
     found += [f"{_among(dimension, values, parameters)} IS NOT TRUE" for dimension, values in selection.but.items()]
     return found
+
+
+def _of_projects(projects: Sequence[int]) -> str:
+    """A range is quicker to test than a long list, and most pages are of one project or of nearly all."""
+    if projects and max(projects) - min(projects) < 2 * len(projects):
+        first, last = min(projects), max(projects)
+        gaps = set(range(first, last)).difference(projects)
+        in_range = f"project_id >= {first:d} AND project_id <= {last:d}"
+        return f"{in_range} AND project_id NOT IN ({duck.numbers(gaps)})" if gaps else in_range
+    return f"project_id IN ({duck.numbers(projects)})"
 
 
 def _time_test(operator: str, bound: int) -> str:

@@ -76,6 +76,8 @@ class Source:
     @cached_property
     def most_requests(self) -> int:
         """That the copy can give for this selection."""
+        if not rollups.are_quicker(self.selection):
+            return reading.most_requests(self.selection.since, self.selection.until)
         return rollups.days(self.selection).filter(pruned=False).aggregate(count=Sum("requests"))["count"] or 0
 
     @cached_property

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -19,7 +19,6 @@ from ingest.models.statements import STATED_MEASURES
 
 GROUP, UNUSED_INVOICE, REST = "group", "invoice", "rest"
 FEWEST_MEASURES = ("requests", "unpriced_requests", "cost")  # that lines can be read with; each takes time
-_ROWS_PER_FETCH = 10_000
 _AMOUNTS = (*MONEY, *EXACT)
 
 
@@ -120,11 +119,7 @@ def _groups(
             window = "" if limit is None else f"LIMIT {limit:d} OFFSET {offset:d}"
             ranked = f"SELECT value, {', '.join(names)} FROM ({rows}) ORDER BY {order} {window}"
             cursor.run(f"CREATE TEMP TABLE answer AS {ranked}")
-        for start in count(step=_ROWS_PER_FETCH):
-            found = cursor.run(f"FROM answer WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}")
-            yield from (line_of(row, wanted) for row in found)
-            if len(found) < _ROWS_PER_FETCH:
-                return
+        yield from (line_of(row, wanted) for row in cursor.rows_of("answer"))
 
 
 def line_of(row: Sequence[Any], wanted: Sequence[str]) -> Line:

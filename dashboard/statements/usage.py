@@ -7,6 +7,7 @@ from itertools import chain, islice
 
 from django.db.models import QuerySet, Sum
 
+from dashboard.queries import rollups
 from dashboard.queries.scan import fill, scan
 from dashboard.queries.selection import Selection
 from ingest.calls import flags
@@ -30,12 +31,13 @@ def month_number(month: date) -> int:
 
 
 def by_provider(calendar: StatementMonths, months: Sequence[date], projects: Collection[int]) -> dict[date, Sums]:
-    """The rollups serve the months that run from midnight to midnight, and the column copy the others."""
-    irregular = [month for month in months if not calendar.is_regular(month)]
+    """The rollups serve the months that run from midnight to midnight, unless the column copy is quicker."""
+    summed = [m for m in months if calendar.is_regular(m) and rollups.are_quicker(selection(calendar, [m], projects))]
+    others = [month for month in months if month not in summed]
     pruned = _pruned(months, projects, "model").values_list("month", "project_id", "provider")
     rows = chain(
-        *(_from_rollups(month, projects) for month in months if month not in irregular),
-        _from_copy(calendar, irregular, projects) if irregular else (),
+        *(_from_rollups(month, projects) for month in summed),
+        _from_copy(calendar, others, projects) if others else (),
         pruned.annotate(*(Sum(name) for name in _SUMS)),
     )
     found: dict[date, Sums] = {month: defaultdict(Counter) for month in months}

@@ -37,6 +37,21 @@ class Cursor(NamedTuple):
     def fill(self, table: str, statement: str, parameters: Parameters) -> None:
         self.run(f"CREATE TEMP TABLE {table} AS {statement}", parameters)
 
+    def rows_of(self, table: str) -> Iterator[Any]:
+        """In order, and in bounded memory."""
+        # Every sum has 128 bits, which take six times as long as 64 to reach Python.
+        types = [kind for _name, kind, *_ in self.run(f"DESCRIBE {table}")]
+        narrowed = ", ".join(f"#{n}::BIGINT" if kind == "HUGEINT" else f"#{n}" for n, kind in enumerate(types, 1))
+        for start in count(step=_ROWS_PER_FETCH):
+            page = f"FROM {table} WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}"
+            try:
+                rows = self.run(f"SELECT {narrowed} {page}")
+            except duckdb.ConversionException:
+                rows = self.run(page)
+            yield from rows
+            if len(rows) < _ROWS_PER_FETCH:
+                return
+
 
 @contextmanager
 def cursor() -> Iterator[Cursor]:
@@ -56,11 +71,7 @@ def stream(statement: str, parameters: Parameters) -> Iterator[Any]:
     """As `run`, for more rows than belong in memory. They wait in a table, which DuckDB can move to disk."""
     with cursor() as own:
         own.fill("answer", statement, parameters)
-        for start in count(step=_ROWS_PER_FETCH):
-            rows = own.run(f"FROM answer WHERE rowid >= {start} AND rowid < {start + _ROWS_PER_FETCH}")
-            yield from rows
-            if len(rows) < _ROWS_PER_FETCH:
-                return
+        yield from own.rows_of("answer")
 
 
 @cache

@@ -68,6 +68,11 @@ def files_during(since: int | None, until: int | None) -> files.Served:
     }
 
 
+def most_requests(since: int | None, until: int | None) -> int:
+    """That a query for those times reads, in all projects."""
+    return sum(file.contents.requests for file in files_during(since, until))
+
+
 def _on_current_files(
     answer: Callable[[Query], _Rows], statement: str, parameters: duck.Parameters, scope: Scope
 ) -> _Rows:

@@ -154,6 +154,8 @@ def _by_series(rows: QuerySet[HourlyRollup], ahead: QuerySet[Request], this_hour
         hours = found[Series(provider, model, streamed)]
         totals = Totals._make(sums)
         hours[hour] = combined([hours[hour], totals]) if hour in hours else totals
+    if not ahead.exists():  # nearly always, and ten times quicker to ask
+        return found
     for key, totals in grouped(ahead, *Series._fields).items():
         hours = found[Series._make(key)]
         so_far = difference(hours.pop(this_hour, totals), totals)

@@ -1,6 +1,8 @@
 """Sums the requests of each side by driver, model and rate card, and works out what each kind of token cost there."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from dashboard.queries.explain.comparison import Rows, Slice, dimensions_of, holds
@@ -23,7 +25,8 @@ class Charge(NamedTuple):
     short_rate: float  # the same with no long-context surcharge
 
 
-class Cell(NamedTuple):
+@dataclass(order=True)
+class Cell:
     is_now: bool
     is_base: bool
     in_driver: tuple[bool, ...]
@@ -43,6 +46,7 @@ class Cell(NamedTuple):
     def has_amount(self) -> bool:
         return bool(self.totals.spend) or not self.totals.unpriced_requests
 
+    @cached_property
     def charges(self) -> dict[str, Charge]:
         """By item. They add up to its spend, since any bill or markup is spread over the rates."""
         totals = self.totals

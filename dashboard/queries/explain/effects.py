@@ -63,7 +63,7 @@ def effects(cells: Sequence[Cell], change: int, weight: float = 1, base_weight: 
 
 def _calls(cell: Cell, weight: float) -> _Calls:
     count = cell.totals.requests
-    each = {item: one._replace(quantity=one.quantity / count + _TRACE) for item, one in cell.charges().items()}
+    each = {item: Charge(quantity / count + _TRACE, *rates) for item, (quantity, *rates) in cell.charges.items()}
     return _Calls(cell, count * weight, each)
 
 
@@ -91,6 +91,8 @@ def _pair(before: list[_Calls], after: list[_Calls], same_model: bool, amounts: 
 
 
 def _average(side: list[_Calls]) -> dict[str, Charge]:
+    if len(side) == 1:
+        return side[0].each
     average = {}
     for item in (*TOKEN_ITEMS, OTHER):
         parts = [(calls.count * calls.each[item].quantity, calls.each[item]) for calls in side]

@@ -187,11 +187,10 @@ def _difference(some: list[Cell], per: Per, weights: Weights, *, is_whole: bool 
 
 
 def _switch(some: list[Cell], weights: Weights) -> Switch | None:
+    now, base = (weights.now / weights.base).as_integer_ratio()
     gains: Counter[tuple[str, str]] = Counter()
     for cell in some:
-        if cell.is_idle:
-            continue
-        weight = (weights.now if cell.is_now else 0) - (weights.base if cell.is_base else 0)
-        gains[cell.provider, cell.model] += cell.totals.requests * weight  # type: ignore[assignment]
+        if not cell.is_idle:
+            gains[cell.provider, cell.model] += cell.totals.requests * (now * cell.is_now - base * cell.is_base)
     ranked = gains.most_common()
     return Switch(ranked[-1][0], ranked[0][0]) if ranked and ranked[-1][1] < 0 < ranked[0][1] else None
