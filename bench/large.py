@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -119,11 +119,11 @@ def _explore(server: Server, repeats: int, *, verbose: bool) -> None:
     with ThreadPoolExecutor(1) as pool:
         timing = pool.submit(pages.time_questions, server, repeats, verbose=verbose)
         while not wait([timing], timeout=0.5).done:
-            peak = max(peak, _memory(server, "Pss"))
+            peak = max(peak, _memory(server.processes[0]))
         timing.result()
     show("Memory at work, all processes", f"{peak:.0f} MB at most, read twice a second")
     time.sleep(20)
-    show("Memory 20 s later", f"{_memory(server, 'Pss'):.0f} MB")
+    show("Memory 20 s later", f"{_memory(server.processes[0]):.0f} MB")
 
 
 def _in_shell(server: Server, code: str) -> float:
@@ -142,14 +142,15 @@ def _restart(server: Server) -> None:
     server.start()
     show("Start to first answer", f"{time.perf_counter() - began:.2f} s")
     time.sleep(3)
-    show("Idle memory, all processes", f"{_memory(server, 'Pss'):.0f} MB (shared pages counted once)")
+    show("Idle memory, all processes", f"{_memory(server.processes[0]):.0f} MB (shared pages counted once)")
 
 
-def _memory(server: Server, kind: str) -> float:
-    pid = server.processes[0].pid
+def _memory(process: subprocess.Popen[bytes]) -> float:
+    """In MB, with its children. Shared pages count once."""
+    pid = process.pid
     family = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     maps = (Path(f"/proc/{member}/smaps_rollup").read_text() for member in family)
-    return sum(int(re.findall(rf"^{kind}:\s+(\d+)", text, re.M)[0]) for text in maps) / 1000
+    return sum(int(size) for text in maps for size in re.findall(r"^Pss:\s+(\d+)", text, re.M)) / 1000
 
 
 def _export(server: Server, stored: int) -> None:
@@ -161,16 +162,16 @@ def _export(server: Server, stored: int) -> None:
         if lines < stored:
             raise RuntimeError(f"the export has {lines} of {stored} rows")
         speed = stored / (time.perf_counter() - began)
-        show(f"Export as {form}", f"{speed:,.0f} rows/s, server at {_memory(server, 'Pss'):.0f} MB")
+        show(f"Export as {form}", f"{speed:,.0f} rows/s, server at {_memory(server.processes[0]):.0f} MB")
 
 
 def _command(server: Server, what: str, rows: int, *arguments: object) -> None:
     began, process = time.perf_counter(), server.spawn(*arguments)
-    peak = 0
+    peak = 0.0
     while process.poll() is None:
-        # The kernel's own peak for a child starts from this process's size.
-        peak = max([peak, *map(int, re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()))])
-        time.sleep(0.05)
+        with suppress(OSError):  # one of its processes has just ended
+            peak = max(peak, _memory(process))
+        time.sleep(0.2)
     if process.returncode:
         raise RuntimeError(server.log.read_text()[-2000:])
-    show(what, f"{rows / (time.perf_counter() - began):,.0f} rows/s, peak {peak / 1000:.0f} MB")
+    show(what, f"{rows / (time.perf_counter() - began):,.0f} rows/s, peak {peak:.0f} MB")

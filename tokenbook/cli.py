@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from concurrent.futures import BrokenExecutor
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -40,6 +41,8 @@ def run(arguments: list[str]) -> None:
         execute_from_command_line([sys.argv[0], *arguments])
     except (ProjectDeleted, Unavailable) as error:
         sys.exit(str(error))
+    except BrokenExecutor:
+        sys.exit("One of the command's processes was killed, perhaps for want of memory. It is safe to run it again.")
     except DatabaseError as error:
         if engine().is_damaged(error):
             sys.exit(f"The store is damaged: {error}. Replace it from a backup, with `restore FILE --replace`.")

@@ -11,7 +11,7 @@ from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.urls import reverse
 
-from ingest.api.urls import urlpatterns as ingest_urls
+from ingest.api.middleware import VIEWS
 
 MAX_PAGES = 64  # being answered or waiting, in one process
 MAX_DOWNLOADS = 16
@@ -52,7 +52,7 @@ def in_pools(application: WSGIApplication) -> WSGIApplication:
     senders = Pool(threads=8, limit=SOCKET_THREADS)  # so many posts can share a commit
     pages = Pool(threads=4, limit=MAX_PAGES)
     downloads = Pool(threads=1, limit=MAX_DOWNLOADS)
-    senders_paths = {f"/{url.pattern}" for url in ingest_urls} | {reverse("healthz")}
+    senders_paths = {*VIEWS, reverse("healthz")}
 
     def pool_for(path: str) -> Pool:
         if path in senders_paths:

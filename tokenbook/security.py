@@ -8,7 +8,6 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.middleware.common import CommonMiddleware
 
-from ingest.api.base import IngestView
 from tokenbook.health import healthz
 from tokenbook.metrics import metrics
 
@@ -23,8 +22,8 @@ class HostAndHeadersMiddleware(CommonMiddleware):
         """The host is checked once the view is known."""
 
     def process_view(self, request: HttpRequest, view: Callable[..., Any], *arguments: Any) -> None:
-        """Senders, probes and scrapers may use any host name: their answers hold no link that is built from it."""
-        if view not in (healthz, metrics) and not issubclass(getattr(view, "view_class", object), IngestView):
+        """Like senders, probes and scrapers may use any host name: their answers hold no link that is built from it."""
+        if view not in (healthz, metrics):
             request.get_host()
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:

@@ -62,6 +62,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "ingest.api.middleware.SendersMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "dashboard.languages.LanguageMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",

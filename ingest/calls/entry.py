@@ -70,7 +70,6 @@ class Entry(Struct, gc=False):
     lifetime: int = 0
     shrinks: int = 0
     fixed_start: int = 0
-    series: int = 0
 
     @property
     def input(self) -> int:

@@ -1,11 +1,12 @@
 """The way in for every source."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.conf import settings
 from django.db import connection
+from msgspec import json
 
 from ingest.calls.event import MAX_EVENTS, Event, EventError
 from ingest.calls.report import Report
@@ -14,6 +15,7 @@ from ingest.intake.failed_events import record_or_set_aside
 from ingest.intake.scrub import to_report
 from ingest.runtime.engines import engine
 from ingest.runtime.group_commit import GroupCommit
+from ingest.runtime.helpers import Helpers
 from ingest.times import now
 
 GROUPED_EVENTS = 2000  # past this many, no further post joins a commit
@@ -59,7 +61,6 @@ class Intake:
         flush_together([self])
 
     def start_next_batch(self) -> None:
-        """Call it once the waiting reports are durable."""
         self.accepted += len(self.waiting)
         call_ids = (report.call_id for report in self.waiting if report.call_id)
         self.first_call_id = self.first_call_id or next(call_ids, "")
@@ -80,6 +81,24 @@ def flush_together(intakes: list[Intake]) -> None:
         record_or_set_aside(intakes[0].project_id, reports)
     for intake in intakes:
         intake.start_next_batch()
+
+
+class HelpedIntake(Intake):
+    """Reads on while helpers record its batches, which are durable only once the helpers have finished."""
+
+    def __init__(self, project_id: int, batch_size: int, helpers: Helpers) -> None:
+        super().__init__(project_id, batch_size)
+        self.helpers = helpers
+
+    def flush(self) -> None:
+        if self.waiting:
+            self.helpers.run(partial(_unpack_and_record, self.project_id, json.encode(self.waiting)))
+            self.start_next_batch()
+
+
+def _unpack_and_record(project_id: int, reports: bytes) -> None:
+    """Reports cross to another process far sooner as JSON than pickled."""
+    record_or_set_aside(project_id, json.decode(reports, type=list[Report]))
 
 
 class Post(Generic[Item]):

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import attrgetter
 
 from msgspec import json
 
 from ingest.calls.entry import Entry
-from ingest.models.rollups import MOST_MARKUP, SERIES
+from ingest.models.rollups import MOST_MARKUP
 from pricing import causes
 from pricing.card import fingerprint
-
-_series_values = attrgetter(*SERIES)
 
 
 @lru_cache(65_536)
@@ -19,10 +16,6 @@ def label_id(project_id: int, *values: str | int) -> int:
     """The hash is stored, so it must never change. A boolean counts as the 0 or 1 that SQLite gives back."""
     plain = [int(value) if isinstance(value, bool) else value for value in values]
     return fingerprint(json.encode([project_id, *plain]))
-
-
-def series_of(entry: Entry) -> int:
-    return label_id(entry.project_id, *_series_values(entry))
 
 
 def labels_of(entry: Entry) -> Sequence[tuple[str, str]]:

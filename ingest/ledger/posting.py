@@ -11,7 +11,6 @@ from ingest.calls import flags
 from ingest.calls.entry import Entry
 from ingest.columns import blocks
 from ingest.ledger import key_index, store
-from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import Change, rejudge
 from ingest.ledger.locks import ProjectSettings
 from ingest.ledger.rollups import RollupChanges
@@ -48,8 +47,6 @@ def _save(project: ProjectSettings, changes: list[Change], cards: dict[int, Card
         reset_derived_fields(new, project)
     updated += rejudge(changes, sessions.last_seen, lambda pk: cards.get(pk) or stored_card(pk))
     before, after = [old for old, _ in updated], added + [new for _, new in updated]
-    for entry in after:
-        entry.series = series_of(entry)
 
     store.add(added)
     store.update(updated)

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from operator import attrgetter
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from django.db.models import QuerySet
@@ -19,12 +21,15 @@ from ingest.ledger.posting import post
 from ingest.ledger.reports import unpack
 from ingest.models import BlockStamp, Project, ProjectDeleted, Request
 from ingest.runtime import jobs, sql
+from ingest.runtime.helpers import Helpers
 from pricing import book
 from pricing.changes import RepriceTotals
 from pricing.models import PriceChange
 from pricing.times import microseconds
 
 PAGE = 2000  # requests in one transaction
+_PAGES_FOR_A_HELPER = 10  # which keeps the helpers out of each other's blocks
+_END_OF_TIME = 2**62
 _CACHE_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h", "cache_write_12h")
 _NO_FIGURES = ("id", "card", "lines", "credit")
 # Posting derives the columns from `spend` on.
@@ -50,6 +55,13 @@ class ModelChange(Struct):
         self.unpriced_before += old.cost is None
         self.unpriced_after += new.cost is None
 
+    def include(self, other: "ModelChange") -> None:
+        self.requests += other.requests
+        self.cost_before += other.cost_before
+        self.cost_after += other.cost_after
+        self.unpriced_before += other.unpriced_before
+        self.unpriced_after += other.unpriced_after
+
     @property
     def difference(self) -> int:
         return self.cost_after - self.cost_before
@@ -71,42 +83,84 @@ class Outcome(Struct):
         )
 
 
+class Span(NamedTuple):
+    """A project's requests in some time."""
+
+    project_id: int
+    since: int
+    until: int
+
+    @property
+    def requests(self) -> QuerySet[Request]:
+        return Request.objects.filter(project_id=self.project_id, timestamp__gte=self.since, timestamp__lt=self.until)
+
+    def parts(self, size: int) -> Iterator[Self]:
+        """Of about that many requests each."""
+        rest = self
+        while later := rest.requests.order_by("timestamp").values_list("timestamp", flat=True)[size : size + 1]:
+            cut = max(later[0], rest.since + 1)
+            yield rest._replace(until=cut)
+            rest = rest._replace(since=cut)
+        yield rest
+
+
 def reprice(
-    month: str, author: str, dry_run: bool = False, progress: Callable[[int, int], object] = jobs.progress
+    month: str,
+    author: str,
+    dry_run: bool = False,
+    progress: Callable[[int, int], object] = jobs.progress,
+    helpers: Helpers | None = None,
 ) -> Outcome:
     """`month` is YYYY-MM, or empty for all time. Each page is a transaction, so it is safe to stop and to repeat."""
-    by_project = {project.pk: _requests(project, month) for project in Project.objects.all()}
+    spans = [_span(project, month) for project in Project.objects.all()]
     logged = PriceChange(author=author, kind=PriceChange.Kind.REPRICED, params={"month": month})
     if not dry_run:
         logged.save()
-    repricer = _Repricer()
-    checked, total = 0, sum(requests.count() for requests in by_project.values())
-    for project_id, requests in by_project.items():
-        with suppress(ProjectDeleted):
-            with writing(project_id):
-                pass  # waits for a batch that is being recorded at the old prices
-            for page, stamps in _stamped_pages(project_id, requests):
-                changes = repricer.changes(project_id, page)
-                if changes and not dry_run:
-                    changes = repricer.save(project_id, changes, stamps)
-                repricer.count(changes)
-                checked += len(page)
-                progress(checked, max(total, checked))
-    largest_first = sorted(repricer.by_model.values(), key=lambda change: (-abs(change.difference), change.model))
-    outcome = Outcome(checked, largest_first)
+    checked, total = 0, sum(span.requests.count() for span in spans)
+    by_model: dict[tuple[str, str], ModelChange] = {}
+
+    def count(part: Outcome) -> None:
+        nonlocal checked
+        checked += part.checked
+        for change in part.models:
+            names = change.provider, change.model
+            by_model.setdefault(names, ModelChange(*names)).include(change)
+        if part.checked:
+            progress(checked, max(total, checked))
+
+    size = PAGE * _PAGES_FOR_A_HELPER if helpers else PAGE
+    helpers = helpers or Helpers()
+    for span in spans:
+        with suppress(ProjectDeleted), writing(span.project_id):
+            pass  # waits for a batch that is being recorded at the old prices
+        for part in span.parts(size):
+            helpers.run(partial(_reprice_span, part, dry_run), then=count)
+    helpers.wait()
+    outcome = Outcome(checked, sorted(by_model.values(), key=lambda change: (-abs(change.difference), change.model)))
     if not dry_run:
         logged.outcome = structs.asdict(outcome.total)
         logged.save()
     return outcome
 
 
-def _requests(project: Project, month: str) -> QuerySet[Request]:
-    requests = Request.objects.filter(project=project)
+def _span(project: Project, month: str) -> Span:
     if not month:
-        return requests
+        return Span(project.pk, 0, _END_OF_TIME)
     start = datetime.strptime(month, "%Y-%m").replace(tzinfo=ZoneInfo(project.time_zone))
     end = (start + timedelta(days=31)).replace(day=1)
-    return requests.filter(timestamp__gte=microseconds(start), timestamp__lt=microseconds(end))
+    return Span(project.pk, microseconds(start), microseconds(end))
+
+
+def _reprice_span(span: Span, dry_run: bool) -> Outcome:
+    repricer, checked = _Repricer(), 0
+    with suppress(ProjectDeleted):
+        for page, stamps in _stamped_pages(span.project_id, span.requests):
+            changes = repricer.changes(span.project_id, page)
+            if changes and not dry_run:
+                changes = repricer.save(span.project_id, changes, stamps)
+            repricer.count(changes)
+            checked += len(page)
+    return Outcome(checked, list(repricer.by_model.values()))
 
 
 def _stamped_pages(project_id: int, requests: QuerySet[Request]) -> Iterator[tuple[list[Entry], Stamps]]:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from django.db import IntegrityError
 
 from ingest.calls.entry import Entry
-from ingest.ledger.labels import labels_of
+from ingest.ledger.labels import label_id, labels_of
 from ingest.ledger.locks import ProjectSettings
 from ingest.models import DailyRollup, HourlyRollup, MonthlyRollup
 from ingest.models.measures import MEASURES, REQUESTS, Amounts, add, measure, negated
@@ -20,8 +20,8 @@ from pricing.times import HOUR_US, QUARTER_HOUR_US, moment
 
 
 class TotalTooLarge(Exception):
-    def __init__(self) -> None:
-        super().__init__("It would take a total past 400 million USD, the most that is summed exactly.")
+    def __str__(self) -> str:
+        return "It would take a total past 400 million USD, the most that is summed exactly."
 
 
 class Table(NamedTuple):
@@ -35,7 +35,7 @@ HOURS = Table(HourlyRollup, HOURLY_KEY, HOURLY_KEY)
 MONTHS = Table(MonthlyRollup, MONTHLY_KEY, MONTHLY_KEY)
 
 Groups = defaultdict[Any, list[Amounts]]
-_daily_values = attrgetter("series", *SERIES)
+_series_values = attrgetter(*SERIES)
 _hourly_values = attrgetter(*HOURLY_DIMENSIONS)
 
 
@@ -67,7 +67,8 @@ class RollupChanges:
         zone = self.project.time_zone
         for entry, amounts in zip(entries, measured, strict=True):
             day, month = _day_and_month(entry.timestamp // QUARTER_HOUR_US, zone)
-            days[(day, *_daily_values(entry))].append(amounts)
+            series = _series_values(entry)
+            days[(day, label_id(entry.project_id, *series), *series)].append(amounts)
             hours[(entry.timestamp // HOUR_US, *_hourly_values(entry))].append(amounts)
             if self.pruned:
                 for dimension, value in labels_of(entry):

@@ -17,7 +17,6 @@ from django.db.models import Count
 from ingest.cache.judging import judge_lane
 from ingest.calls.entry import Entry
 from ingest.ledger import key_index, store
-from ingest.ledger.labels import series_of
 from ingest.ledger.lanes import by_position
 from ingest.ledger.locks import ProjectSettings, settings_of, writing
 from ingest.ledger.posting import post, reset_derived_fields
@@ -158,8 +157,6 @@ def derived_again(stored: list[Entry], project: ProjectSettings) -> list[Entry]:
                 lanes[entry.model].append(entry)
         for turns in lanes.values():
             judge_lane(turns, None, compactions, stored_card)
-    for entry in entries:
-        entry.series = series_of(entry)
     return entries
 
 

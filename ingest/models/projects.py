@@ -20,8 +20,8 @@ def ledger_time_zone() -> str:
 class ProjectDeleted(Exception):
     """Ends work that was under way when its project was deleted."""
 
-    def __init__(self) -> None:
-        super().__init__("The project was deleted.")
+    def __str__(self) -> str:
+        return "The project was deleted."
 
 
 class LiveProjects(models.Manager["Project"]):

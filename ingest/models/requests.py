@@ -68,7 +68,6 @@ class Request(models.Model):
     lifetime = models.IntegerField()  # seconds, of the lane's latest write up to here; 0 before any
     shrinks = models.IntegerField(default=0)  # a bit for each recent turn whose prompt did not grow, this one lowest
     fixed_start = models.BigIntegerField(default=0)  # all that the lane reuses, in tokens, if each prompt's tail is new
-    series = models.BigIntegerField()  # the hash of what `DailyRollup` groups by
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "call_id"], name="one_call_one_row")]

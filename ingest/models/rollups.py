@@ -51,7 +51,7 @@ class DailyRollup(Rollup):
     """A local day of one series, with a column for each of `SERIES`."""
 
     day = models.DateField()
-    series = models.BigIntegerField()
+    series = models.BigIntegerField()  # the hash of those columns
 
     class Meta:
         constraints = _constraints("day", DAILY_KEY)

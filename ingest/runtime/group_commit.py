@@ -1,19 +1,19 @@
 """Lets threads share a commit, whose fixed cost is many times that of a small write."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from threading import Condition
+from threading import Condition, Event
 from typing import Generic, TypeVar
 
-LINGER_SECONDS = 0.004  # in which more writes can gather
+LINGER_SECONDS = 0.004  # at most
 Write = TypeVar("Write")
 
 
 class GroupCommit(Generic[Write]):
-    """One thread at a time commits all the writes that are waiting. It lingers only if the last commit had company.
+    """One thread at a time commits all the writes that are waiting.
 
+    Busy senders send again as soon as they are answered, so it lingers until there are as many writes as last time.
     `commit` takes as many as it likes from an iterator, at least one, and returns once those are durable.
     """
 
@@ -21,13 +21,16 @@ class GroupCommit(Generic[Write]):
         self._commit = commit
         self._waiting: deque[tuple[Write, Future[None]]] = deque()
         self._is_committing = False
-        self._had_company = False
+        self._expected = 1
+        self._all_are_here = Event()
         self._changed = Condition()
 
     def submit(self, write: Write) -> None:
         """Returns once it is committed, by this thread or another. If its commit fails, that error is raised."""
         committed: Future[None] = Future()
         self._waiting.append((write, committed))
+        if len(self._waiting) >= self._expected:
+            self._all_are_here.set()
         while self._take_turn(committed):
             try:
                 self._commit_a_group()
@@ -58,8 +61,9 @@ class GroupCommit(Generic[Write]):
                 group.append(committed)
                 yield write
 
-        if self._had_company:
-            time.sleep(LINGER_SECONDS)
+        self._all_are_here.clear()
+        if len(self._waiting) < self._expected:
+            self._all_are_here.wait(LINGER_SECONDS)
         try:
             self._commit(writes())
         except BaseException as error:
@@ -68,4 +72,4 @@ class GroupCommit(Generic[Write]):
         else:
             for committed in group:
                 committed.set_result(None)
-        self._had_company = len(group) + len(self._waiting) > 1
+        self._expected = len(group) + len(self._waiting)

@@ -79,7 +79,7 @@ def test_nothing_depends_on_the_order_of_rule_requests_and_bill(send, tmp_path):
         "requests": lambda project: send(*turns, to=project),
         "bill": lambda project: bill(tmp_path, "id,cost\nb,0.024452\n", project=project.name),
     }
-    compared = [name for name in COLUMNS if name not in ("id", "project_id", "bill", "session_pk", "series")]
+    compared = [name for name in COLUMNS if name not in ("id", "project_id", "bill", "session_pk")]
     results = []
     for number, order in enumerate(permutations(steps)):
         manage("set_unit_cost", "relay", "1", "USD")

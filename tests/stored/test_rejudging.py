@@ -9,7 +9,6 @@ import pytest
 from msgspec.structs import replace
 
 from ingest.ledger import rejudging, store
-from ingest.ledger.labels import series_of
 from ingest.ledger.verify import repair, verify
 from ingest.models import Rejudging, Request
 from tests.cache_traffic import SONNET, chat, claude_chat, lane, lone, messages
@@ -52,7 +51,7 @@ def test_an_interrupted_upgrade_carries_on_at_the_next_start(send, project, monk
     right = store.entries(Request.objects.order_by("id"))
     for entry in right:
         old = replace(entry, steps="", shrinks=0, saved=entry.list_saving, verdict=entry.verdict and "hit", lost=0)
-        store.update([(entry, replace(old, series=series_of(old)))])
+        store.update([(entry, old)])
     findings = verify(project.pk)
     findings.requests.clear()
     repair(project.pk, findings)  # so that the sums agree with the old verdicts

@@ -5,11 +5,12 @@ from django.conf import settings
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from ingest.intake import inbox
-from ingest.intake.accept import Intake
+from ingest.intake.accept import HelpedIntake, Intake
 from ingest.management.arguments import project_named
 from ingest.management.importing import BATCH_SIZE, MOST_SHOWN, add_import_arguments, audit_hint, given_by
 from ingest.management.progress import progress_bar
 from ingest.models import Request
+from ingest.runtime.helpers import helper_processes
 from ingest.sources.files import Importer, files_under
 
 
@@ -29,9 +30,14 @@ class Command(BaseCommand):
         target = project_named(project, create=True)
         requests = Request.objects.filter(project=target)
         before = requests.count()
-        intake = Intake(target.pk, BATCH_SIZE)
-        self.importer = Importer(intake, given, self.complain, options["quota_per_dollar"], options["clock_ahead"])
-        self.read([file for path in paths for file in (files_under(path) if path.is_dir() else [path])], set(paths))
+        files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
+        with helper_processes() as helpers:
+            # With Redis the workers record them, and the inbox must see each batch to know when it is full.
+            intake = (
+                Intake(target.pk, BATCH_SIZE) if settings.REDIS_URL else HelpedIntake(target.pk, BATCH_SIZE, helpers)
+            )
+            self.importer = Importer(intake, given, self.complain, options["quota_per_dollar"], options["clock_ahead"])
+            self.read(files, set(paths))
         self.summarize(str(target), requests.count() - before)
 
     def read(self, files: list[Path], named: set[Path]) -> None:

@@ -6,6 +6,7 @@ from django.template.defaultfilters import pluralize
 
 from ingest.ledger.reprice import reprice
 from ingest.management.progress import progress_bar
+from ingest.runtime.helpers import helper_processes
 from pricing.money import usd_text
 
 
@@ -19,8 +20,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, month: str | None, dry_run: bool, **options: Any) -> None:
         if month is not None and not re.fullmatch(r"[12][0-9]{3}-(0[1-9]|1[0-2])", month):
             raise CommandError(f"--month is written YYYY-MM, not {month!r}.")
-        with progress_bar("Repricing") as show:
-            outcome = reprice(month or "", "reprice", dry_run, show)
+        with helper_processes() as helpers, progress_bar("Repricing") as show:
+            outcome = reprice(month or "", "reprice", dry_run, show, helpers)
         for change in outcome.models:
             before = "unpriced" if change.unpriced_before == change.requests else f"${usd_text(change.cost_before)}"
             after = "unpriced" if change.unpriced_after == change.requests else f"${usd_text(change.cost_after)}"

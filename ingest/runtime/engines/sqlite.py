@@ -78,7 +78,7 @@ class SQLite(Engine):
 
     @contextmanager
     def named_lock(self, name: str, *, wait: bool) -> Iterator[bool]:
-        with Path(settings.DATA_DIR, f"{name}.lock").open("wb", buffering=0) as lock:
+        with Path(settings.DATA_DIR, f"{name}.lock").open("ab", buffering=0) as lock:
             if wait:
                 fcntl.flock(lock, fcntl.LOCK_EX)
             yield wait or _try_to_lock(lock)

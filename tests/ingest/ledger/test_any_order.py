@@ -57,7 +57,7 @@ def figures(project):
         Session: ("session_id", "first_seen", "last_seen"),
     }
     return (
-        [replace(entry, id=0, project_id=0, session_pk=0, series=0) for entry in requests],
+        [replace(entry, id=0, project_id=0, session_pk=0) for entry in requests],
         [sorted(model.objects.filter(project=project).values_list(*key, *MEASURES)) for model, key in rollups.items()],
     )
 
