@@ -9,8 +9,9 @@ HAS_NODE = $(shell command -v npm >/dev/null && node -p 'parseInt(process.versio
 run: setup
 	@$(BIN)/python manage.py serve $(ARGS)
 
+# The tests start hundreds of processes, which need Python's bytecode cache, and often wait for them.
 test: setup-dev setup-js
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n 4 --dist loadfile $(ARGS)
 
 lint: setup-dev setup-js
 	$(BIN)/ruff check .

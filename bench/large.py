@@ -45,16 +45,7 @@ def server_in(folder: Path, *, postgresql: bool) -> Iterator[Server]:
 
 
 def run(server: Server, rows: int, shape: Shape, parts: Collection[str], repeats: int, *, verbose: bool) -> None:
-    """Fills the server's store, unless an earlier run has."""
-    is_filled = _stored(server) > 0
-    sent = min(rows, MOST_SENT)
-    traffic = Traffic(5 if is_filled else 4, sent, shape)
-    key = server.manage("create_key", "bench")
-    if not is_filled:
-        post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(traffic.clock)], 1)
-        _fill(server, key, sent, shape)
-        if rows > sent:
-            _in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
+    fill(server, rows, shape)
     if "explore" in parts:
         _explore(server, repeats, verbose=verbose)
     if "pages" in parts or "large" in parts:
@@ -62,6 +53,8 @@ def run(server: Server, rows: int, shape: Shape, parts: Collection[str], repeats
         pages.time_charts(server)
         _alerts(server)
     if "large" in parts:
+        key = server.manage("create_key", "bench")
+        traffic = Traffic(_stored(server), min(rows, MOST_SENT), shape)  # a seed that no earlier run has used
         found = rate(server, "/api/v1/events", bearer(key), list(batches(traffic, EVENTS)), CONNECTIONS)
         show(f"Events API, {rows:,} stored", f"{found:,.0f}/s")
         pages.time_pages_during_ingest(server, key, list(batches(traffic, 6 * EVENTS)), verbose=verbose)
@@ -93,7 +86,19 @@ def _alerts(server: Server) -> None:
     show("A pass of the alerts over every project", f"{float(server.manage('shell', '-v0', '-c', _TIME_ALERTS)):.2f} s")
 
 
-def _fill(server: Server, key: str, events: int, shape: Shape) -> None:
+def fill(server: Server, rows: int, shape: Shape) -> None:
+    """Unless an earlier run has."""
+    if _stored(server):
+        return
+    key, sent = server.manage("create_key", "bench"), min(rows, MOST_SENT)
+    post_all(server.port, "/api/v1/events", bearer(key), [pages.rarities(Traffic(4, sent).clock)], 1)
+    _send(server, key, sent, shape)
+    if rows > sent:
+        in_shell(server, f"from bench.multiply import multiply; multiply({rows // sent})")
+        server.start()
+
+
+def _send(server: Server, key: str, events: int, shape: Shape) -> None:
     if tuned := [model for _, model in shape.models[len(MODELS) :]]:
         load_prices(server, tuned, 3e-6)
     keys = [key, *server.manage("shell", "-v0", "-c", _MORE_KEYS.format(count=shape.projects - 1)).split()]
@@ -111,7 +116,7 @@ def _explore(server: Server, repeats: int, *, verbose: bool) -> None:
     copy = server.data / "columns"
     server.kill()
     shutil.rmtree(copy, ignore_errors=True)
-    seconds = _in_shell(server, "from ingest.columns.upkeep import tidy; tidy()")
+    seconds = in_shell(server, "from ingest.columns.upkeep import tidy; tidy()")
     megabytes = sum(path.stat().st_size for path in copy.glob("*.parquet")) / 10**6
     show("The column copy, written from nothing", f"{seconds:.0f} s, {megabytes:,.0f} MB")
     _restart(server)
@@ -119,21 +124,19 @@ def _explore(server: Server, repeats: int, *, verbose: bool) -> None:
     with ThreadPoolExecutor(1) as pool:
         timing = pool.submit(pages.time_questions, server, repeats, verbose=verbose)
         while not wait([timing], timeout=0.5).done:
-            peak = max(peak, _memory(server.processes[0]))
+            peak = max(peak, memory(server.processes[0]))
         timing.result()
     show("Memory at work, all processes", f"{peak:.0f} MB at most, read twice a second")
     time.sleep(20)
-    show("Memory 20 s later", f"{_memory(server.processes[0]):.0f} MB")
+    show("Memory 20 s later", f"{memory(server.processes[0]):.0f} MB")
 
 
-def _in_shell(server: Server, code: str) -> float:
-    """Runs it with the server stopped, and returns the seconds that it took."""
+def in_shell(server: Server, code: str) -> float:
+    """Stops the server, runs the code, and returns the seconds that it took."""
     server.kill()
     began = time.perf_counter()
     subprocess.run([*server.command, "shell", "-v0", "-c", code], env=server.env, check=True)
-    seconds = time.perf_counter() - began
-    server.start()
-    return seconds
+    return time.perf_counter() - began
 
 
 def _restart(server: Server) -> None:
@@ -142,10 +145,10 @@ def _restart(server: Server) -> None:
     server.start()
     show("Start to first answer", f"{time.perf_counter() - began:.2f} s")
     time.sleep(3)
-    show("Idle memory, all processes", f"{_memory(server.processes[0]):.0f} MB (shared pages counted once)")
+    show("Idle memory, all processes", f"{memory(server.processes[0]):.0f} MB (shared pages counted once)")
 
 
-def _memory(process: subprocess.Popen[bytes]) -> float:
+def memory(process: subprocess.Popen[bytes]) -> float:
     """In MB, with its children. Shared pages count once."""
     pid = process.pid
     family = [pid, *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
@@ -162,7 +165,7 @@ def _export(server: Server, stored: int) -> None:
         if lines < stored:
             raise RuntimeError(f"the export has {lines} of {stored} rows")
         speed = stored / (time.perf_counter() - began)
-        show(f"Export as {form}", f"{speed:,.0f} rows/s, server at {_memory(server.processes[0]):.0f} MB")
+        show(f"Export as {form}", f"{speed:,.0f} rows/s, server at {memory(server.processes[0]):.0f} MB")
 
 
 def _command(server: Server, what: str, rows: int, *arguments: object) -> None:
@@ -170,7 +173,7 @@ def _command(server: Server, what: str, rows: int, *arguments: object) -> None:
     peak = 0.0
     while process.poll() is None:
         with suppress(OSError):  # one of its processes has just ended
-            peak = max(peak, _memory(process))
+            peak = max(peak, memory(process))
         time.sleep(0.2)
     if process.returncode:
         raise RuntimeError(server.log.read_text()[-2000:])

@@ -107,6 +107,17 @@ def time_questions(server: Server, repeats: int, *, verbose: bool) -> None:
             _report(f"× {what}", _p95s(link, headers, paths, repeats), 1, verbose)
 
 
+def time_once(server: Server, paths: list[str]) -> None:
+    """For questions that take too long to repeat. The first is asked twice, to have the copy's files checked."""
+    with _signed_in(server) as (link, headers):
+        fetch(link, "GET", paths[0], headers)
+        for path in paths:
+            try:
+                show(f"  {path}", f"{fetch(link, 'GET', path, headers)[0] / 1000:.2f} s")
+            except RuntimeError as error:
+                show(f"  {path}", str(error))
+
+
 @contextmanager
 def _signed_in(server: Server) -> Iterator[tuple[http.client.HTTPConnection, dict[str, str]]]:
     headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in server.sign_in().items())}

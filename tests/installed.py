@@ -1,5 +1,6 @@
 """The main job, on the packages that `.ci/wheel` installed under the folder given."""
 
+import json
 import re
 import subprocess
 import sys
@@ -16,8 +17,8 @@ book.flush()
 """
 
 
-def main(scratch):
-    (folder := scratch / "empty").mkdir()
+def main(scratch, source):
+    (folder := scratch / source).mkdir()
     with Server(folder, [scratch / "server/bin/tokenbook"]) as server:
         ingest_key, read_key = server.keys("default")
         subprocess.run([scratch / "client/bin/python", "-c", APP, server.url, ingest_key], cwd=folder, check=True)
@@ -32,9 +33,18 @@ def main(scratch):
             assert assets, path
             for asset in assets:
                 server.http.get(asset).raise_for_status()
+
+        usage = {"input_tokens": 1_000_000, "output_tokens": 0}
+        earlier = {"timestamp": "2026-05-10T12:00:00Z", "model": "claude-haiku-4-5", "user": "ada", "usage": usage}
+        (events := folder / "events.jsonl").write_text(json.dumps(earlier))
+        server.manage("import_usage", events, "--project", "default")
+        server.manage("record_invoice", "2026-05", "1.10", "--provider", "anthropic")
+        server.manage("close_month", "2026-05")
+        (line,) = server.get(read_key, "statements/2026-05", group_by="user")["lines"]
+        assert (line["key"], line["usage"], line["amount"]) == ("ada", "1.00", "1.10")
         server.manage("verify")
-    print("installed: the server and the client work")
+    print(f"installed from {source}: the server and the client work")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2])

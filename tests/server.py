@@ -38,6 +38,7 @@ def _prepared_data():
     folder = tempfile.mkdtemp(prefix="tokenbook-prepared-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     server = Server(folder)
+    server.data.mkdir()
     server.manage("shell", "-c", "from tokenbook import startup; startup.migrate(); startup.collect_static_files()")
     (server.data / "secret_key").unlink()
     return server.data
@@ -68,10 +69,15 @@ class Server:
         self.kill()
         self.http.close()
 
-    def start(self):
+    def prepare(self):
         if self.command == MANAGE and not self.data.exists():
             unused = shutil.ignore_patterns("*.sqlite3*") if "DATABASE_URL" in self.env else None
             shutil.copytree(_prepared_data(), self.data, ignore=unused)
+
+    def start(self):
+        self.prepare()
+        if self.command == MANAGE and not (self.data / "static").exists():
+            shutil.copytree(_prepared_data() / "static", self.data / "static")
         web = self.spawn("serve", "--port", self.port)
 
         def is_up():
@@ -106,6 +112,8 @@ class Server:
             self.processes.remove(process)
 
     def manage(self, *args, check=True):
+        if args[0] != "restore":
+            self.prepare()
         done = subprocess.run(
             [*self.command, *map(str, args)], env=self.env, cwd=self.folder, capture_output=True, text=True, timeout=600
         )

@@ -12,12 +12,13 @@ import subprocess
 import sys
 import tempfile
 import uuid
+from functools import cached_property
 from pathlib import Path
 
 import psycopg
 import redis
 
-from tests.server import free_port, wait_for
+from tests.server import Server, free_port, wait_for
 
 _DEBIAN = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
 PATH = os.pathsep.join([*map(str, _DEBIAN), os.environ.get("PATH", "")])
@@ -102,11 +103,22 @@ class Postgres(Service):
             cursor = link.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
-    def new_database(self):
+    def new_database(self, template="template1"):
         """Returns its URL."""
         name = f"tokenbook_{uuid.uuid4().hex[:8]}"
-        self.run(f"CREATE DATABASE {name}")
+        self.run(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self.url(name)
+
+    def migrated_database(self):
+        """As `new_database`, but a copy of one that has the tables."""
+        return self.new_database(self._migrated)
+
+    @cached_property
+    def _migrated(self):
+        url = self.new_database()
+        with tempfile.TemporaryDirectory() as folder:
+            Server(folder, DATABASE_URL=url).manage("migrate", "--skip-checks")
+        return url.rpartition("/")[2]
 
 
 class Redis(Service):

@@ -25,7 +25,7 @@ def write(wanted: Collection[int]) -> None:
     with _cursor() as cursor:
         versions = _load(cursor, wanted)
         tags = loading.commonest_tags(cursor) if store().has_tag_columns else []
-        _save(cursor, *loading.loaded_rows(tags), versions, tags)
+        save(cursor, *loading.loaded_rows(tags), versions, tags)
 
 
 def merge(served_by: files.Served) -> None:
@@ -36,7 +36,7 @@ def merge(served_by: files.Served) -> None:
         write(versions)
         return
     with _cursor() as cursor, store().in_duckdb(served_by) as rows:
-        _save(cursor, f"SELECT * EXCLUDE (part) FROM {rows}", {}, versions, tags)
+        save(cursor, f"SELECT * EXCLUDE (part) FROM {rows}", {}, versions, tags)
 
 
 def _load(cursor: duck.Cursor, wanted: Collection[int]) -> Versions:
@@ -58,7 +58,7 @@ def _cursor() -> Iterator[duck.Cursor]:
         raise Unwritable(f"The column copy in {duck.folder()} cannot be written: {error}") from error
 
 
-def _save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
+def save(cursor: duck.Cursor, rows: str, parameters: duck.Parameters, versions: Versions, tags: list[str]) -> None:
     serial = randbits(40) << 22  # which leaves room to add a block's number
     contents = _contents(cursor, rows, parameters, versions, serial, tags)
     draft = duck.folder() / f"{serial}.draft"

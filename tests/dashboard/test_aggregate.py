@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from dataclasses import replace
 from datetime import date, timedelta
+from itertools import combinations
 
 import pytest
 
@@ -201,6 +202,29 @@ def test_the_copy_stands_in_for_rollups_that_are_many(stored, everything, projec
     monkeypatch.setattr(rollups, "FEW_ROWS", 0)
     assert not rollups.are_quicker(everything)
     assert aggregate(everything, ["model", "verdict"], over="week", limit=3) == usual
+
+
+def test_prices_count_the_same_requests_where_rollups_are_many(stored, project, api, monkeypatch):
+    prune(project.pk, (START + 5 * 86_400) * 10**6)
+    usual = api("prices")
+    unlisted = next(row for row in usual["results"] if row["model"] == "unlisted")
+    assert unlisted["requests"] == sum(entry.model == "unlisted" for entry in stored)
+    assert unlisted["unpriced_requests"] == Request.objects.filter(project=project, cost=None).count()
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    assert api("prices") == usual
+
+
+def test_any_set_of_projects_gives_only_their_requests(send):
+    projects = [Project.objects.create(name=f"p{n}") for n in range(5)]
+    for one in projects:
+        send(event("a", user=str(one.pk)), to=one)
+    for size in range(len(projects) + 1):
+        for pks in combinations([one.pk for one in projects], size):
+            assert set(totals_by(Selection(pks), "user")) == set(map(str, pks))
+
+
+def test_a_streamed_sum_past_64_bits_stays_exact(db):
+    assert list(duck.stream("SELECT 1::HUGEINT, (1::HUGEINT << 70) + 1", {})) == [(1, 2**70 + 1)]
 
 
 def test_the_names_that_files_list_are_those_of_the_projects_requests(stored, everything, send):

@@ -351,9 +351,10 @@ def test_of_many_models_the_overview_still_counts_every_one(many_models, admin_c
     assert "cache" in [concern["kind"] for concern in found["needs_attention"]]
     assert len(found["spend_by_model"]) == 4
 
-    chart = charts.daily_spend(admin_client.get("/", {"month": MONTH}).context["overview"])
-    bars = {trace["name"]: sum(trace["y"]) for trace in chart["data"]}
+    page = admin_client.get("/", {"month": MONTH})
+    bars = {trace["name"]: sum(trace["y"]) for trace in charts.daily_spend(page.context["overview"])["data"]}
     assert (bars["dear-3"], bars["Other models"]) == (300, 300)
+    assert found["undiagnosed_models"] == 2 and "Of 4 models, the prompt cache was checked on the 2" in page.text
 
     monkeypatch.setattr(leading_models, "MOST_MODELS", 4)
-    assert api("overview", month=MONTH) == found
+    assert api("overview", month=MONTH) == found | {"undiagnosed_models": 0}

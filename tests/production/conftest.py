@@ -12,7 +12,7 @@ def installed():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"not installed: {', '.join(missing)}")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def postgres(installed):
     with services.Postgres() as running:
         yield running
@@ -27,7 +27,7 @@ def redis(installed):
 @pytest.fixture(scope="module")
 def production(postgres, redis, tmp_path_factory):
     """A web server and a worker. A test leaves them running, as it found them."""
-    urls = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url()}
+    urls = {"DATABASE_URL": postgres.migrated_database(), "REDIS_URL": redis.url()}
     with Deployment(tmp_path_factory.mktemp("production"), **urls) as running:
         running.set_prices()
         yield running

@@ -28,7 +28,7 @@ def urls(request):
     if request.param == "embedded":
         return {}
     postgres, redis = map(request.getfixturevalue, ("postgres", "redis"))
-    return {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url()}
+    return {"DATABASE_URL": postgres.migrated_database(), "REDIS_URL": redis.url()}
 
 
 def add_a_rival(server):

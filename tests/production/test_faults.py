@@ -227,7 +227,7 @@ def deliver(server, key, path, body):
 
 @pytest.mark.parametrize("views_of", [spans, log_lines])
 def test_a_full_inbox_refuses_an_original_and_keeps_its_duplicate(postgres, redis, tmp_path, views_of):
-    settings = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(2), "TOKENBOOK_MAX_BACKLOG": "1"}
+    settings = {"DATABASE_URL": postgres.migrated_database(), "REDIS_URL": redis.url(2), "TOKENBOOK_MAX_BACKLOG": "1"}
     with Deployment(tmp_path, **settings) as server:
         server.kill(*server.running("worker"))
         sender, (duplicate, original) = Sender(server), views_of(1)

@@ -25,7 +25,6 @@ for name in ("never analyzed", "newer than the statistics"):
 
 
 def test_recording_reads_no_table_whole(postgres, tmp_path):
-    store = Deployment(tmp_path, DATABASE_URL=postgres.new_database())
-    store.manage("migrate")
+    store = Deployment(tmp_path, DATABASE_URL=postgres.migrated_database())
     rows_per_event = [int(line) for line in store.manage("shell", "-v0", "-c", SCRIPT).split()]
     assert len(rows_per_event) == 6 and max(rows_per_event) < 20, rows_per_event

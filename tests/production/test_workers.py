@@ -39,7 +39,7 @@ def check_a_job_outlives_its_process(folder, **env):
 
 
 def test_a_job_on_a_worker_is_run_again_after_a_kill(postgres, redis, tmp_path):
-    check_a_job_outlives_its_process(tmp_path, DATABASE_URL=postgres.new_database(), REDIS_URL=redis.url(1))
+    check_a_job_outlives_its_process(tmp_path, DATABASE_URL=postgres.migrated_database(), REDIS_URL=redis.url(1))
 
 
 def test_a_job_inside_serve_is_run_again_after_a_kill(tmp_path):
@@ -75,7 +75,7 @@ def test_a_bad_event_is_kept_as_failed_and_blocks_nothing(production, sender):
 
 
 def test_a_backlog_past_its_limit_is_answered_with_503_until_a_worker_catches_up(postgres, redis, tmp_path):
-    urls = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(1)}
+    urls = {"DATABASE_URL": postgres.migrated_database(), "REDIS_URL": redis.url(1)}
     with Deployment(tmp_path, TOKENBOOK_MAX_BACKLOG="100", **urls) as server:
         server.kill(*server.running("worker"))
         server.set_prices()
@@ -90,7 +90,7 @@ def test_a_backlog_past_its_limit_is_answered_with_503_until_a_worker_catches_up
 
 
 def test_an_import_larger_than_the_backlog_waits_for_the_workers(postgres, redis, tmp_path):
-    urls = {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis.url(1)}
+    urls = {"DATABASE_URL": postgres.migrated_database(), "REDIS_URL": redis.url(1)}
     (tmp_path / "events.jsonl").write_text("\n".join(json.dumps(event) for n in range(100) for event in batch(n)))
     with Deployment(tmp_path, TOKENBOOK_MAX_BACKLOG="100", **urls) as server:
         server.kill(*server.running("worker"))

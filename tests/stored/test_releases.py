@@ -30,7 +30,8 @@ def less_savings(then):
 @pytest.mark.parametrize("store", STORES, ids=lambda path: path.name)
 def test_a_released_database_opens_with_the_same_figures_and_knows_its_calls(store, tmp_path):
     expected = json.loads(store.with_name(store.name.replace(".sqlite3.gz", ".json")).read_text())
-    expected["figures"] = less_savings(expected["figures"])
+    if store.name.startswith("0.1.0"):
+        expected["figures"] = less_savings(expected["figures"])
     (tmp_path / "data").mkdir()
     (tmp_path / "data/tokenbook.sqlite3").write_bytes(gzip.decompress(store.read_bytes()))
     with Server(tmp_path) as server:

@@ -3,6 +3,7 @@ from django.core.management import CommandError
 from django.utils import timezone
 
 from dashboard.periods import Period
+from dashboard.queries import rollups
 from dashboard.statements import closing
 from dashboard.statements.charges import charges
 from dashboard.statements.scope import WHOLE
@@ -41,6 +42,17 @@ def test_a_closed_statement_stays_put_and_changes_are_explained(books, set_price
     for path in duck.folder().glob("*.parquet"):
         path.unlink()
     assert (books.every_grouping(MAY), charges(Period.month_named(MAY), WHOLE)) == (closed, focus)
+
+
+def test_a_statement_is_the_same_where_rollups_are_many(books, monkeypatch):
+    books.spend("1", team="a", user="ada")
+    prune_all(books)
+    books.spend("2", "2026-05-31T23:59:59Z", project="other", provider="openai", model="unlisted")
+    books.spend("4", "2026-06-01T00:00:00Z", team="b")
+    books.invoice(MAY, "3.33")
+    usual = books.every_grouping(MAY), books.every_grouping(JUNE)
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    assert (books.every_grouping(MAY), books.every_grouping(JUNE)) == usual
 
 
 def test_an_invoice_settles_its_month_until_it_changes(books):
