@@ -58,10 +58,9 @@ def test_a_killed_import_leaves_no_helper_and_the_rest_is_imported_and_repriced_
 
 
 def test_an_import_says_that_its_project_was_deleted(store):
-    command = store.spawn(*IMPORT)
-    wait_for(lambda: store.query("SELECT id FROM ingest_request LIMIT 1"))
-    store.query("UPDATE ingest_project SET deleted = true")
-    assert command.wait() == 1 and store.log.read_text() == "The project was deleted.\n"
+    store.query("CREATE TRIGGER gone AFTER INSERT ON ingest_request BEGIN UPDATE ingest_project SET deleted = 1; END")
+    refused = store.manage(*IMPORT, check=False)
+    assert (refused.returncode, refused.stderr) == (1, "The project was deleted.\n")
 
 
 def test_an_import_says_that_the_store_is_damaged(store):
