@@ -1,8 +1,9 @@
 """Fires, updates and resolves alerts. A crash leaves either an alert with its deliveries, or neither."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 
@@ -10,6 +11,7 @@ from dashboard.alerts import delivery
 from dashboard.alerts.check import Check, Lapsed, Problem, Resolved, Results
 from dashboard.alerts.detectors import billing, budgets, caching, spend, unpriced
 from dashboard.alerts.messages import FIRED, RESOLVED
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
 from ingest.models import Project
@@ -19,38 +21,46 @@ from ingest.times import now
 
 log = logging.getLogger(__name__)
 
+
+class Detector(NamedTuple):
+    projects_to_check: Callable[[Survey], Iterable[int]]
+    detect: Callable[[Check], Results]
+
+
 # The cache detectors run first, since the spend detector allows for their open alerts.
-DETECTORS: dict[Alert.Kind, Callable[[Check], Results]] = {
-    Alert.Kind.HIT_RATE_DROP: caching.HitRate().detect,
-    Alert.Kind.CACHE_FIELDS_MISSING: caching.Reporting().detect,
-    Alert.Kind.SPEND_SPIKE: spend.detect,
-    Alert.Kind.BILLING_DRIFT: billing.detect,
-    Alert.Kind.UNPRICED_MODEL: unpriced.detect,
-    Alert.Kind.BUDGET: budgets.detect,
+DETECTORS = {
+    Alert.Kind.HIT_RATE_DROP: Detector(caching.projects_to_check, caching.HitRate().detect),
+    Alert.Kind.CACHE_FIELDS_MISSING: Detector(caching.projects_to_check, caching.Reporting().detect),
+    Alert.Kind.SPEND_SPIKE: Detector(spend.projects_to_check, spend.detect),
+    Alert.Kind.BILLING_DRIFT: Detector(billing.projects_to_check, billing.detect),
+    Alert.Kind.UNPRICED_MODEL: Detector(unpriced.projects_to_check, unpriced.detect),
+    Alert.Kind.BUDGET: Detector(budgets.projects_to_check, budgets.detect),
 }
 
 
 def evaluate() -> None:
-    """Runs every detector on every project. If one fails, that is logged and the others still run."""
-    for project_id in list(Project.objects.values_list("pk", flat=True)):
-        evaluate_project(project_id, *DETECTORS)
+    """Runs every detector wherever it could find something. If one fails, that is logged and the others still run."""
+    survey = Survey(now())
+    projects = set(Project.objects.values_list("pk", flat=True))
+    for kind, detector in DETECTORS.items():
+        with_open_alerts = projects_of(Alert.objects.filter(kind=kind, resolved_at=None))
+        for project_id in sorted(projects & {*with_open_alerts, *detector.projects_to_check(survey)}):
+            evaluate_project(project_id, kind)
 
 
-def evaluate_project(project_id: int, *kinds: Alert.Kind) -> None:
-    open_alerts = list(Alert.objects.filter(project_id=project_id, resolved_at=None))
-    for kind in kinds:
-        by_subject = {alert.subject: alert for alert in open_alerts if alert.kind == kind}
-        try:
-            _run(Check(project_id, kind, now(), by_subject))
-        except Exception as error:
-            if storage.is_unavailable(error):
-                raise
-            log.exception("The %s detector failed on project %s", kind, project_id)
+def evaluate_project(project_id: int, kind: Alert.Kind) -> None:
+    open_alerts = Alert.objects.filter(project_id=project_id, kind=kind, resolved_at=None)
+    try:
+        _run(Check(project_id, kind, now(), {alert.subject: alert for alert in open_alerts}))
+    except Exception as error:
+        if storage.is_unavailable(error):
+            raise
+        log.exception("The %s detector failed on project %s", kind, project_id)
 
 
 def _run(check: Check) -> None:
     with snapshot():
-        results = list(DETECTORS[check.kind](check))
+        results = list(DETECTORS[check.kind].detect(check))
     for result in results:
         if isinstance(result, Resolved):
             resolve(result.alert, result.resolution)

@@ -1,14 +1,16 @@
 """A provider's charges have drifted from the computed cost. Yesterday counts too, since bills arrive late."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum
 
 from dashboard.alerts.check import IDLE_DAYS, Check, Problem, Resolved, Results
 from dashboard.alerts.details import MAX_LISTED, BillingDrift
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.models import Alert
 from dashboard.periods import DAY, local, midnight
 from dashboard.queries.totals import combined, grouped
@@ -66,12 +68,15 @@ class BilledDay:
         return self.mismatched.requests >= MIN_REQUESTS and self.gap >= max(self.tolerance, MIN_GAP_TICKS)
 
 
+def projects_to_check(survey: Survey) -> Iterable[int]:
+    mismatched = survey.since_yesterday().exclude(cause__in=(*_NO_COMPARISON, *_AS_AGREED))
+    return projects_of(mismatched.values("project_id").annotate(count=Sum("requests")).filter(count__gte=MIN_REQUESTS))
+
+
 def detect(check: Check) -> Results:
     for alert in check.open_alerts.values():
         yield _recheck(check, alert)
     recent = check.days_since(check.today - DAY).exclude(provider__in=check.open_alerts)
-    if _count_requests(recent.exclude(cause__in=(*_NO_COMPARISON, *_AS_AGREED))) < MIN_REQUESTS:
-        return
     for provider, days in _by_provider_and_day(recent).items():
         drifted = {day: billed for day, billed in days.items() if billed.has_drifted}
         if not drifted:

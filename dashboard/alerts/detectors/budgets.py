@@ -1,7 +1,10 @@
 """A budget's spend has reached a threshold, or is heading over. Of several passed at once, only the highest fires."""
 
+from collections.abc import Iterable
+
 from dashboard.alerts.check import Check, Lapsed, Problem, Resolved, Results
 from dashboard.alerts.details import BudgetWarning
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.models import Alert, Budget
 from dashboard.periods import DAY, Period
 from dashboard.queries.budgets import BudgetStatus, readable_statuses
@@ -10,6 +13,10 @@ HEADING_OVER = 0  # the threshold of an alert about the projection, so that any 
 PROJECTION_MARGIN = 0.1  # of the budget, since a projection is rough
 MIN_PROJECTION_DAYS = 7  # of the month's traffic, before its pace is trusted
 _LAPSING = (Alert.Resolution.RECOVERED, Alert.Resolution.BUDGET_CHANGED)
+
+
+def projects_to_check(survey: Survey) -> Iterable[int]:
+    return projects_of(Budget.objects.all())
 
 
 def detect(check: Check) -> Results:

@@ -5,15 +5,17 @@ Streamed calls are judged apart from the rest, since relays often break only tho
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, Sum
 from msgspec import json
 
 from dashboard.alerts.check import HOURS_PER_DAY, IDLE_DAYS, RECENT_HOURS, Check, Problem, Resolved, Results, start_of
 from dashboard.alerts.details import MAX_LISTED, CacheFieldsMissing, CacheProblem, HitRateDrop, RateDrop
 from dashboard.alerts.detectors import drops
 from dashboard.alerts.detectors.drops import Drop, Sample, TotalsByHour, Window
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
 from dashboard.queries.totals import combined, difference, grouped
@@ -21,6 +23,7 @@ from ingest.models import HourlyRollup, Request
 from ingest.models.measures import MEASURES, Totals
 
 BASELINE_HOURS = 15 * HOURS_PER_DAY
+_LATEST_WINDOW_HOURS = RECENT_HOURS + drops.MAX_WINDOW_HOURS  # how far back it can start
 
 
 class Series(NamedTuple):
@@ -29,6 +32,12 @@ class Series(NamedTuple):
     provider: str
     model: str
     streamed: bool
+
+
+def projects_to_check(survey: Survey) -> Iterable[int]:
+    """Those with a series that is busy enough to fill a window."""
+    series = survey.last_hours(_LATEST_WINDOW_HOURS).values("project_id", *Series._fields)
+    return projects_of(series.annotate(count=Sum("requests")).filter(count__gte=drops.MIN_TURNS))
 
 
 class Detector(ABC):
@@ -41,7 +50,7 @@ class Detector(ABC):
 
     def detect(self, check: Check) -> Results:
         candidates: dict[str, list[Series]] = {subject: [] for subject in check.open_alerts}
-        recent = check.hours_since(check.hour - RECENT_HOURS - drops.MAX_WINDOW_HOURS)
+        recent = check.hours_since(check.hour - _LATEST_WINDOW_HOURS)
         for series, hours in _by_series(recent, check.ahead(), check.hour).items():
             windows = drops.to_windows(hours, self.measure)
             if windows and drops.could_be_a_drop(windows[0], check.hour):

@@ -1,6 +1,7 @@
 """A project is spending far more than it usually does at this hour."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
 from statistics import mean, median
@@ -19,6 +20,7 @@ from dashboard.alerts.check import (
     start_of,
 )
 from dashboard.alerts.details import SpendSpike
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.api.shapes import instant
 from dashboard.models import Alert
 from dashboard.queries.totals import difference, grouped, total
@@ -105,6 +107,12 @@ class Baseline:
         return peaks[-2]
 
 
+def projects_to_check(survey: Survey) -> Iterable[int]:
+    spent = Sum(F("spend") * 1.0)  # as a float, so that one project's sum cannot overflow and hide the others
+    recent = survey.last_hours(MAX_RISE_HOURS).values("project_id").annotate(spent=spent)
+    return projects_of(recent.filter(spent__gte=MIN_EXCESS_TICKS))
+
+
 def detect(check: Check) -> Results:
     alert = check.open_alerts.get(SUBJECT)
     if alert:
@@ -124,8 +132,6 @@ def detect(check: Check) -> Results:
 def _spike_start(check: Check) -> int | None:
     """The first hour of a run of high hours that reaches the present, if its excess is worth an alert."""
     earliest = check.hour - MAX_RISE_HOURS
-    if check.hours_since(earliest).aggregate(sum=Sum("spend", default=0))["sum"] < MIN_EXCESS_TICKS:
-        return None
     # A failing cache has its own alert, so then only a rise that it does not explain counts.
     baseline = Baseline(check, earliest, uncached=_cache_is_failing(check))
     if not baseline.has_enough_history:

@@ -1,6 +1,7 @@
 """A model is in use that no price list knows."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import date
 
 from django.db.models import F, QuerySet
@@ -8,6 +9,7 @@ from msgspec import json
 
 from dashboard.alerts.check import HOURS_PER_DAY, IDLE_DAYS, RECENT_HOURS, Check, Problem, Resolved, Results
 from dashboard.alerts.details import UnpricedModel
+from dashboard.alerts.survey import Survey, projects_of
 from dashboard.models import Alert
 from dashboard.periods import DAY, local, midnight
 from dashboard.queries.totals import combined, grouped
@@ -18,6 +20,10 @@ from ingest.models.measures import Totals
 MIN_REQUESTS = 5  # this or MIN_TOKENS is enough
 MIN_TOKENS = 100_000
 MAX_ALERTS_PER_DAY = 10  # an app that makes up model names must not flood anyone's inbox
+
+
+def projects_to_check(survey: Survey) -> Iterable[int]:
+    return projects_of(survey.last_hours(RECENT_HOURS).filter(unpriced_requests__gt=0))
 
 
 def detect(check: Check) -> Results:

@@ -17,6 +17,7 @@ from pricing.usage import Terms
 INPUT_ITEMS = ("uncached_input", "cache_read", "cache_write", "cache_write_1h")
 TOKEN_ITEMS = (*INPUT_ITEMS, "output")
 OTHER = "other"  # fees, audio and whatever else the counts above do not account for
+_TRACE = 1e-18  # of each item in every call, so that one which was not used still has a rate
 
 
 class Charge(NamedTuple):
@@ -48,7 +49,7 @@ class Cell:
 
     @cached_property
     def charges(self) -> dict[str, Charge]:
-        """By item. They add up to its spend, since any bill or markup is spread over the rates."""
+        """Of an average call, by item. They add up to its spend, since any bill or markup is spread over the rates."""
         totals = self.totals
         counts = (totals.uncached_input, totals.cache_read, totals.cache_write - self.hour_writes, self.hour_writes)
         quantities: dict[str, float] = dict(zip(TOKEN_ITEMS, (*counts, totals.output), strict=True))
@@ -63,7 +64,9 @@ class Cell:
         paid = totals.spend / (for_tokens + for_other)
         surcharges = self._surcharges(card)
         return {
-            item: Charge(quantity, rates[item] * paid, rates[item] * paid / surcharges.get(item, 1))
+            item: Charge(
+                quantity / totals.requests + _TRACE, rates[item] * paid, rates[item] * paid / surcharges.get(item, 1)
+            )
             for item, quantity in quantities.items()
         }
 

@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 from dashboard.queries.explain.cells import INPUT_ITEMS, OTHER, TOKEN_ITEMS, Cell, Charge
 
-_TRACE = 1e-18  # of each item in every call, so that one which was not used still has a rate
-
 
 class Effects(NamedTuple):
     """In ticks."""
@@ -62,9 +60,7 @@ def effects(cells: Sequence[Cell], change: int, weight: float = 1, base_weight: 
 
 
 def _calls(cell: Cell, weight: float) -> _Calls:
-    count = cell.totals.requests
-    each = {item: Charge(quantity / count + _TRACE, *rates) for item, (quantity, *rates) in cell.charges.items()}
-    return _Calls(cell, count * weight, each)
+    return _Calls(cell, cell.totals.requests * weight, cell.charges)
 
 
 def _cost(calls: _Calls) -> float:

@@ -4,12 +4,15 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from dashboard.alerts import episodes
 from dashboard.alerts.check import Check, Problem
 from dashboard.alerts.details import SpendSpike
 from dashboard.models import Alert
 from ingest.ledger.reprice import reprice
+from ingest.models import Project
 from ingest.times import now
 from tests.events import MODEL, RATES, event
 from tests.faults import hour_of, noisy_hour
@@ -215,6 +218,15 @@ def test_an_alert_ends_two_weeks_after_its_traffic(clock, kind):
     assert clock.alerts == [(kind, "")]
     clock.history(3 * DAY, sessions=0)
     assert clock.alerts == [(kind, "idle")]
+
+
+def test_quiet_projects_add_nothing_to_a_pass(clock, django_assert_num_queries):
+    clock.history(6)
+    with CaptureQueriesContext(connection) as alone:
+        episodes.evaluate()
+    Project.objects.bulk_create(Project(name=f"quiet-{n}") for n in range(20))
+    with django_assert_num_queries(len(alone)):
+        episodes.evaluate()
 
 
 def test_the_database_refuses_an_evaluator_that_is_late_to_the_same_episode(clock, project):
