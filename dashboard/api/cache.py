@@ -1,5 +1,6 @@
 from typing import Self
 
+from django import forms
 from django.http import HttpResponse
 from msgspec import Struct
 from rest_framework.request import Request
@@ -9,10 +10,21 @@ from dashboard.api.base import ReadView, documented, reply
 from dashboard.api.pruned import Pruned
 from dashboard.api.shapes import Group, Totals, instant, money
 from dashboard.filters import PeriodFilters
+from dashboard.params import Checked
 from dashboard.queries import cache, diagnosis, rollups
 from dashboard.queries.cache_traces import Trace, traces
+from dashboard.queries.leading_models import leading_models
 from ingest.runtime.sql import snapshot
 from pricing.money import usd_text
+
+
+class ModelLimit(Checked):
+    limit = forms.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=1000,
+        help_text="Models to diagnose: half that lost most, and half that spent most. By default, every one.",
+    )
 
 
 class WorstSession(Struct):
@@ -76,6 +88,7 @@ class ModelCache(Totals):
 
 class Caches(Struct):
     results: list[ModelCache]
+    undiagnosed_models: int  # that `limit` left out
     pruned: Pruned | None
 
 
@@ -96,12 +109,15 @@ def _shape(model: cache.ModelCache, traced: dict[diagnosis.Diagnosis, Trace]) ->
 
 
 class CacheView(ReadView):
-    @documented("get_cache", Caches, PeriodFilters)
+    @documented("get_cache", Caches, PeriodFilters, ModelLimit)
     def get(self, request: Request) -> HttpResponse:
         """Verdicts and diagnoses by provider and model. A negative `one_hour_saving` is a cost."""
         selection = PeriodFilters(request.GET).selection(chosen_ids(request))
+        limit = ModelLimit(request.GET).checked()["limit"]
         with snapshot():
-            models = cache.by_model(selection)
+            leading = leading_models(selection, limit) if limit else None
+            models = cache.by_model(leading.selection if leading else selection)
             traced = traces(selection, [found for model in models for found in model.with_normal_drops])
             left_out = None if rollups.can_filter(selection) else rollups.pruned_among(selection)
-        return reply(Caches([_shape(model, traced) for model in models], Pruned.of(left_out)))
+        results = [_shape(model, traced) for model in models]
+        return reply(Caches(results, leading.left_out if leading else 0, Pruned.of(left_out)))

@@ -346,6 +346,14 @@ def test_of_many_models_the_page_takes_those_that_lost_or_spent_most(many_models
     assert len(api("cache", month=MONTH)["results"]) == 4
 
 
+def test_a_limit_gives_the_api_the_leading_models_with_the_same_figures(many_models, api):
+    whole = api("cache", month=MONTH)
+    leading = [model for model in whole["results"] if model["model"] in (SONNET, "dear-3")]
+    assert whole["undiagnosed_models"] == 0
+    assert api("cache", month=MONTH, limit=2) == whole | {"results": leading, "undiagnosed_models": 2}
+    assert api("cache", month=MONTH, limit=4) == whole
+
+
 def test_of_many_models_the_overview_still_counts_every_one(many_models, admin_client, api, monkeypatch):
     found = api("overview", month=MONTH)
     assert "cache" in [concern["kind"] for concern in found["needs_attention"]]
