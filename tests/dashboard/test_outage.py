@@ -120,3 +120,14 @@ def test_a_wrong_address_is_not_quoted(monkeypatch, url):
     with pytest.raises(ImproperlyConfigured, match="CLICKHOUSE_URL must be like") as refusal:
         environment.clickhouse_url()
     assert PASSWORD not in str(refusal.value) and not refusal.value.__context__
+
+
+@pytest.mark.parametrize("option", ["cacert", "max_memory_usage", "query_limit", "port"])
+def test_an_option_that_would_fail_or_change_answers_is_refused_by_name(monkeypatch, option):
+    url = f"https://tokenbook:{PASSWORD}@clickhouse.internal:8443/tokenbook?cluster=main&ca_cert=/etc/ca.pem"
+    monkeypatch.setenv("CLICKHOUSE_URL", url)
+    assert environment.clickhouse_url() == url
+    monkeypatch.setenv("CLICKHOUSE_URL", f"{url}&{option}=1")
+    with pytest.raises(ImproperlyConfigured, match=f"does not take the option '{option}'") as refusal:
+        environment.clickhouse_url()
+    assert PASSWORD not in str(refusal.value)
