@@ -9,6 +9,8 @@ from bench.load import show
 from tests.clickhouse.front import Front
 from tests.server import Server
 
+# Without them, grouping by the unique tag can take all of the machine's memory.
+MEMORY_LIMITS = {"max_memory_usage": 4 * 10**9, "max_bytes_before_external_group_by": 10**9}
 QUESTIONS = [
     "group_by=model",
     "group_by=tag:feature",
@@ -26,7 +28,7 @@ def run(store: Path, folder: Path, rows: int, *, clickhouse: bool) -> None:
     """On a copy of `store`, which holds a million requests."""
     shutil.copytree(store, folder, ignore=shutil.ignore_patterns("columns"))
     with ExitStack() as stack:
-        front = stack.enter_context(Front()) if clickhouse else None
+        front = stack.enter_context(Front(MEMORY_LIMITS)) if clickhouse else None
         server = Server(folder, **({"CLICKHOUSE_URL": front.url} if front else {}))
         large.in_shell(server, f"from bench.multiply import multiply_copy; multiply_copy({rows // large.MOST_SENT})")
         stack.enter_context(server)

@@ -28,9 +28,10 @@ class HangUp(Exception):
 
 
 class Front:
-    """It keeps its port and its data across restarts."""
+    """It keeps its port and its data across restarts. `profile` holds the settings of its user."""
 
-    def __init__(self):
+    def __init__(self, profile=None):
+        self.profile = profile or {}
         self.database, self.port, self.server = f"tokenbook_{uuid.uuid4().hex[:8]}", 0, None
         self.connections = set()
         self.before = self.after = lambda statement: None  # called around each statement
@@ -115,7 +116,7 @@ class Handler(BaseHTTPRequestHandler):
         if len(sizes) > MOST_FIELDS or max(sizes, default=0) > LARGEST_FIELD or len(statement) > LARGEST_QUERY:
             raise RuntimeError("Code: 1000. Poco::Exception: HTML Form Exception: too long. (POCO_EXCEPTION)")
         self.session.query(f"USE {fields.get('database', 'default')}")
-        for name, value in fields.items():
+        for name, value in (self.front.profile | fields).items():
             if name not in NOT_SETTINGS and not name.startswith("param_") and self.settings.get(name) != value:
                 self.session.query(f"SET {name} = '{value}'")
                 self.settings[name] = value
