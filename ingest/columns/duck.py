@@ -32,7 +32,18 @@ class Cursor(NamedTuple):
     def run(self, statement: str, parameters: Mapping[str, Any] | None = None) -> list[Any]:
         """One statement runs at a time. It has every core anyway, and two large ones would run out of memory."""
         with self.turn:
+            try:
+                return self.connection.execute(statement, parameters).fetchall()
+            except duckdb.OutOfMemoryException:
+                return self._on_one_core(statement, parameters)
+
+    def _on_one_core(self, statement: str, parameters: Mapping[str, Any] | None) -> list[Any]:
+        """Each thread holds groups that it cannot spill, so one thread can finish what several cannot."""
+        self.connection.execute("SET threads = 1")
+        try:
             return self.connection.execute(statement, parameters).fetchall()
+        finally:
+            self.connection.execute(f"SET threads = {_threads()}")
 
     def fill(self, table: str, statement: str, parameters: Parameters) -> None:
         self.run(f"CREATE TEMP TABLE {table} AS {statement}", parameters)
@@ -82,7 +93,7 @@ def _database(pid: int, home: Path) -> tuple[Cursor, Path]:
         config={
             "memory_limit": f"{settings.QUERY_MEMORY_MB}MiB",
             "temp_directory": str(spill),
-            "threads": min(os.cpu_count() or 2, settings.QUERY_MEMORY_MB // _MB_PER_THREAD),
+            "threads": _threads(),
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "enable_external_file_cache": False,  # the system's own cache has the files
@@ -94,8 +105,13 @@ def _database(pid: int, home: Path) -> tuple[Cursor, Path]:
         SET GLOBAL parquet_metadata_cache = true;
         SET allowed_directories = [{literal(home)}];
         SET enable_external_access = false;
+        SET allowed_configs = ['threads'];
         SET lock_configuration = true""")
     return Cursor(connection, Lock()), spill
+
+
+def _threads() -> int:
+    return min(os.cpu_count() or 2, settings.QUERY_MEMORY_MB // _MB_PER_THREAD)
 
 
 def literal(text: str | Path) -> str:
