@@ -1,18 +1,18 @@
 """Each model's requests in a selection, summed by day and by what the prompt cache did."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from dashboard.periods import Period, midnight
 from dashboard.queries import rollups
 from dashboard.queries.aggregate import every_group
 from dashboard.queries.figures import TOTALS
 from dashboard.queries.selection import Selection
-from dashboard.queries.totals import combined, days_in, regrouped
+from dashboard.queries.totals import combined, days_in, regrouped, sums_by
 from ingest.cache.caching import NO_CARD, Caching, caching_of
 from ingest.models.measures import REQUESTS, Amounts, Totals, add
 from pricing import book
@@ -45,9 +45,8 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
     dimensions = ("provider", "model", "day", *Cell._fields)
     found = defaultdict(list)
     if rollups.can_filter(selection) and rollups.are_quicker(selection):
-        # The rows are few and already by day, so reading them is quicker than having them summed.
-        for row in rollups.days(selection).values_list(*dimensions, *TOTALS):
-            found[row[:2]].append(DailySum(row[2], Cell._make(row[3:6]), row[6:]))
+        for key, amounts in _in_rollups(selection, dimensions):
+            found[key[:2]].append(DailySum(key[2], Cell._make(key[3:]), amounts))
         return found
     for group in every_group(selection, dimensions, figures=(*TOTALS, "first_seen", "last_seen"), sort=None):
         provider, model, day, verdict, streamed, cause = group.key
@@ -55,6 +54,14 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
         times = group.figures["first_seen"], group.figures["last_seen"]
         found[provider or "", model or ""].append(DailySum(day, cell, group.totals, *times))
     return found
+
+
+def _in_rollups(selection: Selection, dimensions: Sequence[str]) -> list[tuple[tuple[Any, ...], Amounts]]:
+    """A key may repeat, for each project. A few rows are quicker to read as they are than to have summed."""
+    rows, width = rollups.days(selection), len(dimensions)
+    if rows[rollups.FEW_ROWS :].exists():
+        return sums_by(rows, dimensions, TOTALS)
+    return [(row[:width], row[width:]) for row in rows.values_list(*dimensions, *TOTALS)]
 
 
 @dataclass(eq=False)

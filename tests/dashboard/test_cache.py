@@ -325,6 +325,16 @@ def test_the_copy_gives_the_same_answer_where_rollups_are_many(send, api, projec
     assert api(route, month=MONTH) == usual
 
 
+def test_rollups_that_the_database_sums_give_the_same_answer(send, api, monkeypatch):
+    for day in (-3, 0):
+        send(*lane(SONNET, claude_chat(30, misses=range(0, 30, 3)), name=f"chat{day}", at=day * DAY))
+    usual = api("cache", month=MONTH)
+    assert usual["results"][0]["diagnoses"]
+    monkeypatch.setattr(rollups, "FEW_ROWS", 0)
+    monkeypatch.setattr(rollups, "are_quicker", lambda _selection: True)
+    assert api("cache", month=MONTH) == usual
+
+
 @pytest.fixture
 def many_models(send, monkeypatch):
     """Two more than the pages diagnose. The one that loses money spends least."""
