@@ -9,7 +9,7 @@ from bench.load import show
 from tests.clickhouse.front import Front
 from tests.server import Server
 
-# Without them, grouping by the unique tag can take all of the machine's memory.
+# For ClickHouse, since TOKENBOOK_QUERY_MEMORY_MB bounds only DuckDB.
 MEMORY_LIMITS = {"max_memory_usage": 4 * 10**9, "max_bytes_before_external_group_by": 10**9}
 QUESTIONS = [
     "group_by=model",

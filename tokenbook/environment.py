@@ -18,9 +18,24 @@ _POSTGRESQL = (
     "-c jit=off -c synchronous_commit=on -c random_page_cost=1.1"
     " -c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3"
 )
-# These say only how to reach it. Some of clickhouse-connect's others, such as query_limit, would change its answers.
-_CLICKHOUSE_OPTIONS = """cluster ca_cert client_cert client_cert_key tls_mode verify server_host_name access_token
-    http_proxy https_proxy proxy_path compress connect_timeout send_receive_timeout client_name"""
+# These say only how to reach ClickHouse. Others of clickhouse-connect, such as query_limit, would change its answers.
+_CLICKHOUSE_OPTIONS = (
+    "cluster",
+    "ca_cert",
+    "client_cert",
+    "client_cert_key",
+    "tls_mode",
+    "verify",
+    "server_host_name",
+    "access_token",
+    "http_proxy",
+    "https_proxy",
+    "proxy_path",
+    "compress",
+    "connect_timeout",
+    "send_receive_timeout",
+    "client_name",
+)
 
 
 def whole_number(name: str, default: int, least: int = 0) -> int:
@@ -69,10 +84,9 @@ def clickhouse_url() -> str:
             "CLICKHOUSE_URL must be like https://user:password@host:8443/database, at ClickHouse's HTTP port, "
             "with any of @ / ? # [ ] in the password percent-encoded"
         )
-    options = _CLICKHOUSE_OPTIONS.split()
-    if unknown := sorted(parse_qs(urlsplit(url).query).keys() - options):
+    if unknown := sorted(parse_qs(urlsplit(url).query).keys() - _CLICKHOUSE_OPTIONS):
         raise ImproperlyConfigured(
-            f"CLICKHOUSE_URL does not take the option {unknown[0]!r}. It takes {', '.join(options)}. "
+            f"CLICKHOUSE_URL does not take the option {unknown[0]!r}. It takes {', '.join(_CLICKHOUSE_OPTIONS)}. "
             "ClickHouse's own settings go in its user's profile"
         )
     if not (find_spec("clickhouse_connect") and find_spec("sqlglot")):

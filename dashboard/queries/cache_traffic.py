@@ -45,8 +45,8 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
     dimensions = ("provider", "model", "day", *Cell._fields)
     found = defaultdict(list)
     if rollups.can_filter(selection) and rollups.are_quicker(selection):
-        for key, amounts in _in_rollups(selection, dimensions):
-            found[key[:2]].append(DailySum(key[2], Cell._make(key[3:]), amounts))
+        for (provider, model, day, verdict, streamed, cause), amounts in _rollup_sums(selection, dimensions):
+            found[provider, model].append(DailySum(day, Cell(verdict, streamed, cause), amounts))
         return found
     for group in every_group(selection, dimensions, figures=(*TOTALS, "first_seen", "last_seen"), sort=None):
         provider, model, day, verdict, streamed, cause = group.key
@@ -56,12 +56,12 @@ def daily_sums(selection: Selection) -> dict[Names, list[DailySum]]:
     return found
 
 
-def _in_rollups(selection: Selection, dimensions: Sequence[str]) -> list[tuple[tuple[Any, ...], Amounts]]:
-    """A key may repeat, for each project. A few rows are quicker to read as they are than to have summed."""
+def _rollup_sums(selection: Selection, dimensions: Sequence[str]) -> list[tuple[tuple[Any, ...], Amounts]]:
+    """Pairs of the dimensions' values and their amounts. Several pairs may have the same values."""
     rows, width = rollups.days(selection), len(dimensions)
-    if rows[rollups.FEW_ROWS :].exists():
-        return sums_by(rows, dimensions, TOTALS)
-    return [(row[:width], row[width:]) for row in rows.values_list(*dimensions, *TOTALS)]
+    if rollups.are_few(rows):  # reading them as they are is then quicker than having the database sum them
+        return [(row[:width], row[width:]) for row in rows.values_list(*dimensions, *TOTALS)]
+    return sums_by(rows, dimensions, TOTALS)
 
 
 @dataclass(eq=False)

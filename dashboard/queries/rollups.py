@@ -43,11 +43,15 @@ def can_group(dimensions: Sequence[str]) -> bool:
     return set(dimensions) <= _FIELDS.keys()
 
 
+def are_few(rows: QuerySet[DailyRollup]) -> bool:
+    return not rows[FEW_ROWS:].exists()
+
+
 def are_quicker(selection: Selection) -> bool:
     """Than the copy. With thousands of models or hundreds of projects, they are nearly as many as the requests."""
     # Only the projects and days are in the index. Any other filter has to read every row that those leave.
     rows = DailyRollup.objects.filter(project_id__in=selection.projects, day__range=selection.dates)
-    if not rows[FEW_ROWS:].exists():
+    if are_few(rows):
         return True
     try:
         requests = reading.most_requests(selection.since, selection.until)
